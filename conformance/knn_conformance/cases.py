@@ -9,7 +9,8 @@ from knn_conformance.expectation import Expectation
 from knn_conformance.guest.recipes import expand, is_recipe
 from knn_conformance.operations import OPERATIONS, Operation
 
-CORPUS_VERSION = 1
+FIRST_CORPUS = 1
+CORPUS_VERSION = 2
 LAYOUTS = ("fortran", "strided", "integer")
 
 
@@ -55,7 +56,7 @@ class Case:
     """PROFILE/FAMILY/NAME."""
     hunts: str
     calls: tuple[Call, ...]
-    since: int = CORPUS_VERSION
+    since: int = FIRST_CORPUS
     declared: dict[str, Any] | None = None
     """The keys that the stored answers assume, where they are not the profile's defaults."""
 

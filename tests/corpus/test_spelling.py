@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from knn_conformance.corpus.files import PACKAGED, files_under
 from knn_conformance.corpus.parse import parse_json, parse_yaml
-from knn_conformance.corpus.spell import as_json, as_yaml
+from knn_conformance.corpus.spell import DENSE, ROOMY, as_json, as_yaml
 
 TESTS = Path(__file__).parent.parent
 RISKY_TEXT = [
@@ -57,11 +57,12 @@ def no_constants(name):
 
 
 @settings(derandomize=True, deadline=None, max_examples=100)
-@given(st.dictionaries(keys, values, min_size=1))
-@example(RISKY)
-def test_values_survive_both_formats_and_other_readers(case):
+@given(st.dictionaries(keys, values, min_size=1), st.sampled_from([ROOMY, DENSE]))
+@example(RISKY, ROOMY)
+@example(RISKY, DENSE)
+def test_values_survive_both_formats_and_other_readers(case, style):
     document = {"format": 1, "cases": [case]}
-    in_yaml, in_json = as_yaml(document), as_json(document)
+    in_yaml, in_json = as_yaml(document, style), as_json(document)
     assert in_yaml.isascii() and in_json.isascii()
     # repr tells 1 from 1.0 and 0.0 from -0.0, and lets nan equal itself.
     assert repr(parse_yaml(in_yaml)) == repr(document)

@@ -24,7 +24,7 @@ def _drafts(family: str) -> tuple[Draft, ...]:
 def all_cases(profile: str) -> list[Case]:
     operations = operations_of(profile)
     return [
-        Case(f"{profile}/{family}/{draft.name}", draft.hunts, draft.calls)
+        Case(f"{profile}/{family}/{draft.name}", draft.hunts, draft.calls, draft.since)
         for family in FAMILIES
         for draft in _drafts(family)
         if draft.calls[0].op in operations

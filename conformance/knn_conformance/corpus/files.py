@@ -20,7 +20,7 @@ from knn_conformance.corpus.parse import line_of, parse_json, parse_yaml
 from knn_conformance.corpus.records import call_records, from_record, to_record
 from knn_conformance.corpus.seals import CORPUS, blank_seal, seal_in, sealed
 from knn_conformance.corpus.sizes import check_work, recipe_numbers
-from knn_conformance.corpus.spell import as_json, as_yaml
+from knn_conformance.corpus.spell import DENSE, ROOMY, as_json, as_yaml
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.operations import PROFILES
 
@@ -193,7 +193,7 @@ def fixture_text(path: Path, cases: Iterable[Case], seal: str | None = None) -> 
     """The text of a fixture file: JSON where `path` says so, otherwise YAML."""
     head = {"generated": blank_seal(seal)} if seal else {}
     document = {"format": FORMAT, **head, "cases": [to_record(case) for case in cases]}
-    text = as_json(document) if _is_json(path) else as_yaml(document)
+    text = as_json(document) if _is_json(path) else as_yaml(document, DENSE if seal == CORPUS else ROOMY)
     if len(text) > MAX_FILE_BYTES:
         cause = f"{path} would be larger than {MAX_FILE_BYTES >> 20} MiB, too large to read back"
         raise KnncheckError(cause, "spread the cases over several files")

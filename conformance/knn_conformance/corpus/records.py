@@ -5,7 +5,7 @@ import re
 import zlib
 from typing import Any
 
-from knn_conformance.cases import CORPUS_VERSION, LAYOUTS, Call, Case
+from knn_conformance.cases import FIRST_CORPUS, LAYOUTS, Call, Case
 from knn_conformance.corpus.mistakes import Mistake, Place, brief, check_keys, inside, not_among
 from knn_conformance.declaration import KEYS, declare
 from knn_conformance.operations import GENERIC, ID_ORDER, OPERATIONS, PROFILES, Operation
@@ -69,7 +69,7 @@ def from_record(record: Any, family: str, number: int) -> Case:
             if calls[-1].operation.profile != calls[0].operation.profile:
                 raise Mistake(f"{calls[-1].op} and {calls[0].op} belong to different profiles", "op")
     profile = calls[0].operation.profile
-    hunts, since = record.get("hunts", DEFAULT_HUNTS), record.get("since", CORPUS_VERSION)
+    hunts, since = record.get("hunts", DEFAULT_HUNTS), record.get("since", FIRST_CORPUS)
     if not isinstance(hunts, str):
         raise Mistake(f"expected text, not {brief(hunts)}", "hunts")
     if type(since) is not int or since < 1:

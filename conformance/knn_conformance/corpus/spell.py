@@ -8,12 +8,11 @@ import math
 import re
 import struct
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from knn_conformance.corpus.parse import FLOAT, TEXT_KEYS, UTF16
 
-WIDTH = 120
-_LONGEST_SPACED = 32  # Nobody reads a longer list, and its spaces add up.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BARE = re.compile(r"[A-Za-z$][\w/.-]*( [\w/.()'-]+)*", re.ASCII)
 # Words that YAML 1.1 reads as another type. Some of its readers take e5 for a number.
@@ -22,28 +21,41 @@ _ESCAPED = re.compile(r'[^ -~]|["\\]')
 _TAGS = {int: "!!int ", float: "!!float ", bool: "!!bool ", type(None): "!!null "}
 
 
-def as_yaml(document: dict[str, Any]) -> str:
+@dataclass(frozen=True)
+class Style:
+    width: int
+    longest_spaced: int
+    """The longest list that has a space after each comma."""
+
+
+ROOMY = Style(120, 32)
+DENSE = Style(160, 0)
+"""For the corpus, whose size is limited."""
+
+
+def as_yaml(document: dict[str, Any], style: Style = ROOMY) -> str:
     """The document, with each of its `cases` in block style."""
     head = {key: value for key, value in document.items() if key != "cases"}
-    lines = [*_block(head, ""), "cases:" if document["cases"] else "cases: []"]
+    lines = [*_block(head, "", style), "cases:" if document["cases"] else "cases: []"]
     for case in document["cases"]:
-        lines += _dashed(_block(case, "  "), "")
+        lines += _dashed(_block(case, "  ", style), "")
     return "\n".join(lines) + "\n"
 
 
-def _block(mapping: dict[str, Any], indent: str) -> Iterator[str]:
+def _block(mapping: dict[str, Any], indent: str, style: Style) -> Iterator[str]:
     for key, value in mapping.items():
-        line = indent + _pair(key, value)
-        if len(line) <= WIDTH or not value:
+        line = indent + _pair(key, value, style)
+        if len(line) <= style.width or not value:
             yield line
         elif isinstance(value, dict):
             yield f"{indent}{_text(key)}:"
-            yield from _block(value, indent + "  ")
+            yield from _block(value, indent + "  ", style)
         elif isinstance(value, list | tuple) and all(isinstance(item, dict) and item for item in value):
             yield f"{indent}{_text(key)}:"
             for item in value:
-                line = f"{indent}- {_flow(item)}"
-                yield from [line] if len(line) <= WIDTH else _dashed(_block(item, indent + "  "), indent)
+                line = f"{indent}- {_flow(item, style)}"
+                fits = len(line) <= style.width
+                yield from [line] if fits else _dashed(_block(item, indent + "  ", style), indent)
         else:
             yield line
 
@@ -53,22 +65,22 @@ def _dashed(lines: Iterator[str], indent: str) -> Iterator[str]:
     yield from lines
 
 
-def _pair(key: str, value: Any) -> str:
+def _pair(key: str, value: Any, style: Style) -> str:
     # Where a bare scalar would be read as text, a number or the like says what it is.
     tag = _TAGS.get(type(value), "") if key in TEXT_KEYS else ""
-    return f"{_text(key)}: {tag}{_flow(value)}"
+    return f"{_text(key)}: {tag}{_flow(value, style)}"
 
 
-def _flow(value: Any) -> str:
+def _flow(value: Any, style: Style = ROOMY) -> str:
     if isinstance(value, list | tuple):
-        separator = ", " if len(value) <= _LONGEST_SPACED else ","
-        return f"[{separator.join(map(_flow, value))}]"
+        separator = ", " if len(value) <= style.longest_spaced else ","
+        return f"[{separator.join(_flow(item, style) for item in value)}]"
     if isinstance(value, float):
         return _float(value)
     if isinstance(value, str):
         return _text(value)
     if isinstance(value, dict):
-        return f"{{{', '.join(_pair(key, item) for key, item in value.items())}}}"
+        return f"{{{', '.join(_pair(key, item, style) for key, item in value.items())}}}"
     return str(value) if type(value) is int else json.dumps(value)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import cycle, islice
 from typing import Any, NamedTuple
 
-from knn_conformance.cases import Call
+from knn_conformance.cases import FIRST_CORPUS, Call
 from knn_conformance.corpus.families.draw import recipe
 from knn_conformance.guest.recipes import RECIPE, expand, is_recipe, row_count
 from knn_conformance.operations import GENERIC, OPERATIONS
@@ -49,6 +49,12 @@ class Draft(NamedTuple):
     name: str
     hunts: str
     calls: tuple[Call, ...]
+    since: int = FIRST_CORPUS
+
+
+def since(version: int, *groups: Iterable[Draft]) -> Iterator[Draft]:
+    """Cases that arrived in a later version of the corpus."""
+    return (draft._replace(since=version) for group in groups for draft in group)
 
 
 @dataclass(frozen=True)

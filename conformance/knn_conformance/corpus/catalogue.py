@@ -11,7 +11,8 @@ from knn_conformance.operations import operations_of
 FAMILIES = (
     *("documented", "plain", "k-edges", "ties", "near-ties", "duplicates", "votes", "centroids"),
     *("targets", "guards", "densities", "radii", "matrices", "metrics", "norms", "ids"),
-    *("accepted", "refusals", "magnitudes", "dimensions", "sizes", "crowds", "layouts", "state", "reported"),
+    *("accepted", "refusals", "magnitudes", "dimensions", "sizes", "crowds", "crossings", "mixes", "layouts"),
+    *("long-sheets", "state", "reported"),
 )
 
 

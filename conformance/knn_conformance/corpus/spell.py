@@ -26,10 +26,16 @@ class Style:
     width: int
     longest_spaced: int
     """The longest list that has a space after each comma."""
+    whole_as: str = ".0"
+    """How a whole double ends."""
+    for_answers: "Style | None" = None
+
+    def under(self, key: str) -> "Style":
+        return self.for_answers if self.for_answers and key == "expect" else self
 
 
 ROOMY = Style(120, 32)
-DENSE = Style(160, 0)
+DENSE = Style(240, 0, for_answers=Style(1000, 0, whole_as=""))
 """For the corpus, whose size is limited."""
 
 
@@ -42,8 +48,9 @@ def as_yaml(document: dict[str, Any], style: Style = ROOMY) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _block(mapping: dict[str, Any], indent: str, style: Style) -> Iterator[str]:
+def _block(mapping: dict[str, Any], indent: str, outer: Style) -> Iterator[str]:
     for key, value in mapping.items():
+        style = outer.under(key)
         line = indent + _pair(key, value, style)
         if len(line) <= style.width or not value:
             yield line
@@ -68,7 +75,7 @@ def _dashed(lines: Iterator[str], indent: str) -> Iterator[str]:
 def _pair(key: str, value: Any, style: Style) -> str:
     # Where a bare scalar would be read as text, a number or the like says what it is.
     tag = _TAGS.get(type(value), "") if key in TEXT_KEYS else ""
-    return f"{_text(key)}: {tag}{_flow(value, style)}"
+    return f"{_text(key)}: {tag}{_flow(value, style.under(key))}"
 
 
 def _flow(value: Any, style: Style = ROOMY) -> str:
@@ -76,7 +83,7 @@ def _flow(value: Any, style: Style = ROOMY) -> str:
         separator = ", " if len(value) <= style.longest_spaced else ","
         return f"[{separator.join(_flow(item, style) for item in value)}]"
     if isinstance(value, float):
-        return _float(value)
+        return _float(value, style)
     if isinstance(value, str):
         return _text(value)
     if isinstance(value, dict):
@@ -84,10 +91,12 @@ def _flow(value: Any, style: Style = ROOMY) -> str:
     return str(value) if type(value) is int else json.dumps(value)
 
 
-def _float(number: float) -> str:
+def _float(number: float, style: Style) -> str:
     if not math.isfinite(number):
         return str(number).replace("inf", ".inf").replace("nan", ".nan")
     digits = float.__repr__(number)
+    if digits.endswith(".0") and digits != "-0.0":
+        return digits.removesuffix(".0") + style.whole_as
     return digits if "." in digits else digits.replace("e", ".0e")  # YAML 1.1 needs the dot.
 
 

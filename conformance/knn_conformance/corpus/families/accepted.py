@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from knn_conformance.corpus.families.scene import Draft, single
+from knn_conformance.corpus.families.scene import Draft, since, single
 from knn_conformance.corpus.families.sheet import both, derived, state
 
 _PAIR = [(0, 2), (3, 4)]
@@ -39,3 +39,17 @@ def drafts() -> Iterator[Draft]:
         hunts = "a frame reused because its query has the same x"
         yield single(f"query-above-the-{name}-trace", hunts, "trace", state([(1, 0)], query=(x, 2)))
     yield derived("float-power", "p = 2.0 refused", state(_PAIR, metric="Lp", p=2.0, scales=[1.0, 2.0]))
+    yield from since(2, _lookalikes())
+
+
+def _lookalikes() -> Iterator[Draft]:
+    hunts = "a frame reused because its query is close to another"
+    for name, query in (("middle", (1e-13, 0)), ("last", (1.5, 1e-13))):
+        yield single(f"query-beside-the-{name}-trace", hunts, "trace", state([(query[0], 0)], query=query))
+    hunts = "boundaryTie dropped because the tied samples agree"
+    value = state([(1, 2), (-1, 2), (3, 0)], categories="AAB", targets=[4, 4, 9])
+    yield derived("tied-and-alike", hunts, value)
+    value = state(_PAIR)
+    value["samples"][0] |= {"X": 9, "ID": "", "z": 7, "weight": 5, "label": "A"}
+    value["query"] |= {"z": 1, "id": "s5"}
+    yield derived("tempting-fields", "an extra field taken for a coordinate, weight or ID", value | {"K": 2})

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from knn_conformance.corpus.families.draw import Draw
-from knn_conformance.corpus.families.scene import Draft
+from knn_conformance.corpus.families.scene import Draft, since
 from knn_conformance.corpus.families.sheet import both, derived, state
 
 ID_SETS: dict[str, tuple[str, tuple[str, ...]]] = {
@@ -46,3 +46,13 @@ def drafts() -> Iterator[Draft]:
     ids = ("a", "A", "b", "b ", "1", "01", "\u00e9", "e\u0301")
     value = state([(0, 1 + row // 2) for row in range(len(ids))], ids=ids)
     yield derived("alike-in-pairs", "a duplicate with a similar ID taken for the row itself", value)
+    yield from since(2, _in_other_settings())
+
+
+def _in_other_settings() -> Iterator[Draft]:
+    hunts, ids = ID_SETS["astral"]
+    mirrored = [(1, 2), (-1, 2), (1, -2)]
+    yield derived("astral-excess-k", hunts, state(mirrored, 4, ids=ids))
+    yield derived("astral-all-rows", hunts, state(mirrored, 3, ids=ids, metric="Lp", p=3))
+    ids = ("\U0001f601a", "\U0001f600b", "\ud83d", "\ud83d\uffff")
+    yield derived("second-unit", "a pair of units ordered by the first alone", state([(0, 2)] * 4, ids=ids))

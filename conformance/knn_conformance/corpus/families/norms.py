@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from knn_conformance.corpus.families.metrics import RIVALS
-from knn_conformance.corpus.families.scene import Draft
+from knn_conformance.corpus.families.scene import Draft, since
 from knn_conformance.corpus.families.sheet import NORMS, both, derived, measured, state
 
 Point = Sequence[float]
@@ -30,6 +30,7 @@ def drafts() -> Iterator[Draft]:
     yield from _minor_gaps()
     yield from _scales()
     yield from _range()
+    yield from since(2, _edges_of_each_power())
 
 
 def _powers() -> Iterator[Draft]:
@@ -125,3 +126,12 @@ def _range() -> Iterator[Draft]:
     hunts = "rescaling by the smaller difference, or by the coordinates"
     yield from _each_operation("lopsided", hunts, [(1e-300, 1e300)], traced=False)
     yield from _each_operation("shared-giant", hunts, [(1e300, 3e-10)], (1e300, 0), traced=False)
+
+
+def _edges_of_each_power() -> Iterator[Draft]:
+    """Differences whose p-th power has just left the range, although a lower power of them has not."""
+    hunts = "rescaling skipped within limits that suit a lower power"
+    for p in (1.5, 2, 3, 4, 5, 6, 7.5):
+        for size, exponent in (("large", int(1026 / p) + 1), ("small", -int(1070 / p))):
+            a = [math.ldexp(1.1, exponent), math.ldexp(0.7, exponent)]
+            yield measured(f"edge-{size}-p{p}".replace(".", "-"), hunts, a, [0, 0], metric="Lp", p=p)

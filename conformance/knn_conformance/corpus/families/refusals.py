@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
-from knn_conformance.corpus.families.scene import Draft
+from knn_conformance.corpus.families.scene import Draft, since
 from knn_conformance.corpus.families.sheet import NORMS, State, both, derived, measured, state
 
 MISSING = object()
@@ -121,6 +121,7 @@ def drafts() -> Iterator[Draft]:
     for name, value in _overflowing_states():
         yield from both(name, "arithmetic that is not finite accepted", value)
     yield from _malformed_distances()
+    yield from since(2, _hidden_faults())
 
 
 def _is_variant(name: str) -> bool:
@@ -204,3 +205,21 @@ def _malformed_distances() -> Iterator[Draft]:
     yield measured("scaled-difference-overflows", hunts, [0, 1], [0, 0], scales=[1, 5e-324])
     for name, norm in NORMS.items():
         yield measured(f"norm-overflows-{name}", hunts, [1.7e308, 1.7e308], [0, 0], **norm)
+
+
+def _hidden_faults() -> Iterator[Draft]:
+    """Faults in a part that the answer does not need, or beside a field that could stand in."""
+    hunts = "a scale unchecked where the difference is zero"
+    for name, scale in (("zero", 0), ("negative", -1), ("nan", math.nan)):
+        yield measured(f"unmoved-scale-{name}", hunts, [1, 2], [4, 2], scales=[1, scale])
+    yield derived("unmoved-scale-negative", hunts, state([(1, 0)], scales=[1, -1]))
+    hunts = "a missing field taken from one with a similar name"
+    lone = state([(1, 0)])
+    for key, stand_ins in (("target", ("targets", "Target", "value")), ("id", ("identifier", "ID", "name"))):
+        sample = dict(lone["samples"][0])
+        sample |= dict.fromkeys(stand_ins, sample.pop(key))
+        yield derived(f"{key}-misnamed", hunts, lone | {"samples": [sample]})
+    hunts = "malformed input accepted where there is no prediction"
+    for name, changes in {"p": {"p": 9}, "metric": {"metric": "L3"}, "provenance": {"provenance": 1}}.items():
+        yield derived(f"excess-k-{name}", hunts, lone | {"k": 2} | changes)
+    yield derived("excess-k-id-repeated", hunts, state([(1, 0), (2, 0)], 3, ids="aa"))

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby, product
+from typing import Any
 
 from knn_conformance.cases import Call
+from knn_conformance.corpus.families.draw import recipe
 from knn_conformance.corpus.families.scene import (
     CENTROIDS,
     INVERSE_WEIGHTS,
@@ -16,6 +18,7 @@ from knn_conformance.corpus.families.scene import (
     Draft,
     Scene,
     kebab,
+    since,
 )
 from knn_conformance.corpus.families.sheet import State, measured, state
 
@@ -87,6 +90,43 @@ def drafts() -> Iterator[Draft]:
     masks = ([[1, 1], [0, 0]], [[1, 0], [0, 1]], [[1, 0]])
     yield Draft("one-change-neighbour-count", hunts, tuple(Call("neighbourCount", {"m": m}) for m in masks))
     yield from _sheets(hunts)
+    yield from since(2, _at_size(), _same_bytes())
+
+
+def _at_size() -> Iterator[Draft]:
+    """A program may cache only what is costly, and look at a large argument only roughly."""
+    hunts = "a large set recognised by a sample, a sum or a tolerance"
+    far = 10**9
+
+    def with_rows(rows: int, *moved: list[Any]) -> Scene:
+        x = recipe(rows, columns=1, offset=far, step=4, set=list(moved))
+        labels = recipe(rows, cycle=[0], set=[[37, 1]])
+        return Scene("", "", x, [[far - 9]], y=recipe(rows), labels=labels, r=5, h=4)
+
+    large = [with_rows(600), with_rows(600, [37, [far - 7]], [41, [far + 319]])]
+    for op in ("neighboursOf", "knnRegress", "kernelDensity", "search", "radius", "classify", "logKde"):
+        yield sequence("large-set", hunts, op, large)
+    for op in CENTROIDS:
+        yield sequence("large-set", hunts, op, [scene.but(z=[[far + 300], [far + 620]]) for scene in large])
+    for op in ("neighboursIn", "kDistance"):
+        yield sequence("large-set", hunts, op, [with_rows(66), with_rows(66, [37, [far - 7]])])
+    cloud = Scene("", "", recipe(300, columns=2, seed=1, levels=999), [[1200, 1300]])
+    metrics = [cloud.under("minkowski", p=p, scales=[scale, 1]) for p, scale in ((1, 1), (8, 1), (8, 4))]
+    yield sequence("large-set-other-metric", "an index kept from another power or scale", "search", metrics)
+    line = Scene("", "", recipe(66, columns=1, pad=2, set=[[65, [70.25, 6]]]), k=2)
+    powers = [line.under("minkowski", p=p) for p in (1, 2)]
+    yield sequence("large-set-other-metric", "a graph kept from another power", "lof", powers)
+
+
+def _same_bytes() -> Iterator[Draft]:
+    hunts = "an array recognised by its bytes, whatever its shape or order"
+    square = _FIRST.but(x=[[0, 1, 9], [5, 0, 2], [3, 20, 0]], z=[[1, 1, 1]], labels=[7, 3, 10])
+    turned = square.but(x=[[0, 5, 3], [1, 0, 20], [9, 2, 0]], layout="fortran")
+    tall = square.but(x=[[value] for row in square.x for value in row], z=[[2.25]], labels=None)
+    for op in ("neighboursOf", "kDistance", "search"):
+        yield sequence(
+            "same-bytes", hunts, op, [square, turned] if op == "kDistance" else [square, turned, tall]
+        )
 
 
 def _sheets(hunts: str) -> Iterator[Draft]:

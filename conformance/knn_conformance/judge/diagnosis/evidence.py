@@ -115,8 +115,8 @@ def _paired(got: Any, due: Any) -> Iterator[tuple[float, float]]:
     elif isinstance(due, list) and isinstance(got, list):
         for ours, theirs in zip(got, due, strict=False):
             yield from _paired(ours, theirs)
-    elif isinstance(due, float) and isinstance(got, float):
-        yield got, due
+    elif type(due) in (int, float) and isinstance(got, float):
+        yield got, float(due)
 
 
 def _flat(value: Any) -> Sequence[float]:

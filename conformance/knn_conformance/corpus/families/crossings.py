@@ -1,0 +1,185 @@
+"""Every operation on every kind of data at size, for shortcuts that are wrong only where two conditions meet.
+
+Size, k and layout take turns, so that each operation and each kind of data meets each of their values.
+"""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+from knn_conformance.corpus.families import terrains as on
+from knn_conformance.corpus.families.draw import recipe
+from knn_conformance.corpus.families.scene import (
+    CENTROIDS,
+    DENSITIES,
+    INVERSE_WEIGHTS,
+    OTHER_AVERAGES,
+    Draft,
+    Scene,
+    since,
+    spread,
+)
+from knn_conformance.corpus.families.terrains import Terrain, usual_distance
+
+_TERRAINS = (
+    *(on.TIED_LINE, on.TIED_PLANE, on.SIGNED, on.SORTED, on.BYTES, on.BITS, on.FRACTIONS),
+    *(on.TINY, on.HUGE, on.REMOTE, on.ON_ROWS, on.STRAGGLERS),
+)
+_ROWS = (300, 1100, 600)
+_LAYOUTS = (None, "fortran", None, "strided", None, "integer", None)
+# Squares of these would overflow 64-bit integers.
+_NEVER_INTEGERS = (on.HUGE, on.REMOTE)
+_FEW, _ANY = (1, 2, 3), (1, 3, 21, 5, 41)
+# For each operation: as many queries as its answers leave room for, and the values of k.
+_BUDGETS: dict[str, tuple[int, tuple[int, ...]]] = {
+    "neighboursOf": (9, (1, 2, 5, 3)),
+    "knnVotes": (6, _ANY),
+    "knnClassify": (9, _ANY),
+    "knnRegress": (3, _ANY),
+    "knnWeighted": (2, _ANY),
+    "centroidPredict": (20, (1,)),
+    "kernelDensity": (2, (1,)),
+    "search": (2, _FEW[:2]),
+    "radius": (2, (1,)),
+    "classify": (30, _ANY),
+    "regress": (3, _ANY),
+    "centroid": (30, (1,)),
+    "logKde": (2, (1,)),
+}
+# These share their work with an operation above, and meet every other kind of data.
+_SECONDARY = {"knnShares": (2, _ANY), "knnCloseness": (1, _FEW), "shares": (2, _ANY), "kde": (2, (1,))}
+
+
+def drafts() -> Iterator[Draft]:
+    return since(
+        2,
+        _each_terrain(),
+        _each_metric(),
+        _each_weighting(),
+        _most_rows(),
+        _many_classes(),
+        _abandoned(),
+        _within(),
+    )
+
+
+def _asked(scene: Scene, op: str) -> Iterator[Draft]:
+    """With a radius or bandwidth that suits the data."""
+    if op in ("radius", *DENSITIES, *CENTROIDS):
+        scene = scene.but(name=scene.name.rpartition("-k")[0])
+    if op == "radius":
+        scene = scene.but(r=usual_distance(scene))
+    if op in DENSITIES:
+        scene = scene.but(h=usual_distance(scene) / 4)
+    return spread(scene, [op])
+
+
+def _each_terrain() -> Iterator[Draft]:
+    for (i, terrain), (j, (op, (queries, ks))) in product(
+        enumerate(_TERRAINS), enumerate((_BUDGETS | _SECONDARY).items())
+    ):
+        if (op in _SECONDARY or terrain is on.BITS) and (i + j) % 2:
+            continue
+        layout = _LAYOUTS[(i + 3 * j) % len(_LAYOUTS)]
+        if layout == "integer" and terrain in _NEVER_INTEGERS:
+            layout = None
+        scene = terrain.scene(_ROWS[(i + j) % len(_ROWS)], queries, ks[(i + 2 * j) % len(ks)], seed=10 + j)
+        yield from _asked(scene.but(layout=layout), op)
+
+
+def _each_metric() -> Iterator[Draft]:
+    """With a label for almost every row, the winner at k = 1 shows the nearest row in a few bytes."""
+    norms: list[dict[str, Any]] = [{"name": name} for name in ("sqeuclidean", "manhattan", "chebyshev")]
+    norms += [{"name": "minkowski", "p": 1.5}, {"name": "manhattan", "scales": [0.25, 8]}]
+    products: list[dict[str, Any]] = [{"name": "cosine"}, {"name": "dot"}]
+    pairs: list[tuple[Terrain, dict[str, Any]]] = [
+        *product((on.TINY, on.STRAGGLERS), norms),
+        *product((on.ASKEW, on.SIGNED, on.BYTES), products),
+        *product((on.FRACTIONS, on.BYTES), norms[:3]),
+    ]
+    for turn, (terrain, metric) in enumerate(pairs):
+        rows = min(_ROWS[1 + turn % 2], terrain.most_rows)
+        scene = terrain.scene(rows, 8 if terrain is on.BYTES else 24, 1, seed=turn).but(
+            labels=recipe(rows, seed=8, levels=50)
+        )
+        name = scene.name + "-scaled" * ("scales" in metric)
+        yield from _asked(scene.but(name=name).under(**metric), "classify")
+        if turn % 2 == 0:
+            yield from _asked(terrain.scene(rows, 2, 1, seed=turn).but(name=name).under(**metric), "radius")
+
+
+def _each_weighting() -> Iterator[Draft]:
+    terrains = (on.ON_ROWS, on.TINY, on.STRAGGLERS, on.FRACTIONS, on.HUGE)
+    for turn, (weights, average) in enumerate(product(("uniform", *INVERSE_WEIGHTS), OTHER_AVERAGES)):
+        scene = terrains[turn % len(terrains)].scene(600, 2, (6, 40)[turn % 2], seed=turn)
+        yield from _asked(scene.but(weights=weights, average=average), "regress")
+    for turn, (terrain, op) in enumerate(product(terrains, ("classify", "regress"))):
+        scene = terrain.scene(300, 30 if op == "classify" else 2, (4, 24, 9)[turn % 3], seed=turn)
+        yield from _asked(scene.but(weights=INVERSE_WEIGHTS[turn // 2 % 2]), op)
+
+
+def _most_rows() -> Iterator[Draft]:
+    hunts = "another method when k takes most rows, or all"
+    for k, rows in ((139, 140), (140, 140), (150, 140)):
+        scene = on.SIGNED.scene(rows, 2, k, seed=k).but(hunts=hunts)
+        yield from spread(scene, ("knnVotes", "knnRegress", "knnWeighted"))
+        yield from spread(scene.but(weights=INVERSE_WEIGHTS[k % 2]), ("shares", "regress"))
+    for weights, average in product(INVERSE_WEIGHTS, OTHER_AVERAGES):
+        scene = on.SIGNED.scene(70, 4 if average == "median" else 1, 70, seed=3).but(hunts=hunts)
+        yield from spread(scene.but(weights=weights, average=average), ["regress"])
+
+    hunts = "a vote closed early, although ties bring far more than k rows"
+    piles = Terrain("piles", hunts, {"columns": 1, "seed": 1, "levels": 4}, {"levels": 8, "step": 0.5}, True)
+    for k in (3, 17, 65):
+        scene = piles.scene(600, 8, k, seed=k).but(labels=recipe(600, seed=k, levels=3))
+        yield from spread(scene, ("knnClassify", "knnShares" if k == 17 else "knnRegress"))
+
+
+def _many_classes() -> Iterator[Draft]:
+    hunts = "another method for many classes"
+    scene = on.SIGNED.scene(70, 60, 1, seed=5).but(hunts=hunts)
+    scene = scene.but(name="classes-40", labels=recipe(70, cycle=list(range(40))))
+    yield from spread(scene, CENTROIDS)
+    yield from spread(scene.but(z=on.SIGNED.scene(70, 3, 1, seed=5).z, k=4), ("knnClassify", "classify"))
+    walk = recipe(99, columns=1, offset=-9.25, step=2.5)
+    line = Scene("classes-24", "the last winner tried first", recipe(24, columns=1, step=9), walk)
+    yield from spread(line.but(labels=recipe(24)), CENTROIDS)
+
+    hunts = "rows taken to be grouped by label"
+    for name, cycle in (
+        ("rising", [0] * 64 + [1] * 64 + [2] * 128),
+        ("falling", [2] * 9 + [1] * 9 + [0] * 22),
+    ):
+        rows = 600 if name == "rising" else 40
+        scene = on.SIGNED.scene(rows, 30, 1, seed=2).but(labels=recipe(rows, cycle=cycle))
+        yield from spread(scene.but(name=f"labels-{name}", hunts=hunts), CENTROIDS)
+
+
+def _abandoned() -> Iterator[Draft]:
+    """Row 150 ties the nearest until its last coordinate, and row 200 ties it in the end."""
+    x = recipe(300, cycle=[[9]], set=[[0, [2]], [150, [2, *[0] * 68, 1]], [200, [*[0] * 69, 2]]], pad=70)
+    hunts = "a sum abandoned as soon as it reaches the bound"
+    scene = Scene("abandoned", hunts, x, recipe(1, cycle=[[0]], pad=70), r=2)
+    return spread(scene, ("neighboursOf", "radius"))
+
+
+def _within() -> Iterator[Draft]:
+    """Each row has an answer, so these sets are smaller."""
+    for terrain, rows, k in (
+        (on.STRAGGLERS, 270, 1),
+        (on.TIED_PLANE, 140, 2),
+        (on.BYTES, 70, 1),
+        (on.FRACTIONS, 70, 2),
+        (on.REMOTE, 70, 1),
+        (on.TINY, 70, 3),
+    ):
+        yield from spread(terrain.scene(rows, 1, k, seed=1), ["neighboursIn"])
+    yield from spread(on.TIED_PLANE.scene(140, 1, 4, seed=1), ["kDistance"])
+    yield from spread(on.STRAGGLERS.scene(72, 1, 2, seed=1), ("kDistance", "outlierFactor", "lof"))
+    yield from spread(on.STRAGGLERS.scene(72, 1, 1, seed=1), ["searchSelf"])
+    yield from spread(on.BYTES.scene(34, 1, 2, seed=1), ("kDistance", "lof"))
+    piles = Terrain("piles", "repeated rows merged", {"columns": 1, "seed": 1, "levels": 40}, has_ties=True)
+    yield from spread(piles.scene(130, 1, 4, seed=1), ("kDistance", "localDensity", "outlierFactor"))
+    # From row 417, the last two rows lie in a smaller box than the line does, but farther off.
+    x = recipe(420, columns=1, pad=2, set=[[417, [200.25, 270]], [418, [0, 470]], [419, [400, 471]]])
+    yield from spread(Scene("across-a-gap", on.STRAGGLERS.hunts, x, k=2), ["lof"])

@@ -52,10 +52,11 @@ class Catch:
 
 
 def catalogue():
-    """Each module's name and faults, less those that have been shown to be correct."""
+    """Each module's name and faults, less those that are correct after all, or out of the corpus's reach."""
+    excused = EQUIVALENT["catalogue"] | EQUIVALENT["out-of-reach"]
     names = sorted(module.name for module in pkgutil.iter_modules(faults.__path__) if module.name != "fault")
     listed = {name: import_module(f"faults.{name}").FAULTS for name in names}
-    return {name: [f for f in listed[name] if f.id not in EQUIVALENT["catalogue"]] for name in names}
+    return {name: [f for f in listed[name] if f.id not in excused] for name in names}
 
 
 @cache

@@ -21,8 +21,12 @@ class Verdict(StrEnum):
     TIMEOUT = "timeout"
 
     @property
+    def is_right(self) -> bool:
+        return self in (Verdict.PASS, Verdict.ADMISSIBLE)
+
+    @property
     def fails(self) -> bool:
-        return self not in (Verdict.PASS, Verdict.ADMISSIBLE, Verdict.UNCLAIMED)
+        return not self.is_right and self is not Verdict.UNCLAIMED
 
 
 @dataclass(frozen=True)

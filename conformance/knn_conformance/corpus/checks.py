@@ -35,9 +35,12 @@ def checked_call(case: Case, call: Call, stored_digest: Any, renew: bool) -> Cal
     except Mistake as mistake:
         mistake.hint = mistake.hint or (_INPUTS_ONLY if stored_digest is None else None)
         raise
-    if derived_now and not case.declared and _goldens(derived_now) != _goldens(call.expect):
+    if not derived_now or case.declared:
+        return call
+    if _goldens(derived_now) != _goldens(call.expect):
         raise Mistake("this is not the exact answer for these inputs", "expect", hint=_RENEW)
-    return call
+    # Other inputs can have the same exact answer, but other ties and tolerances.
+    return replace(call, expect=derived_now)
 
 
 def _goldens(expect: Expectation) -> list[Any]:

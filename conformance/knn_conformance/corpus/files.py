@@ -191,9 +191,10 @@ def _case_records(document: Any) -> list[tuple[Place, Any]]:
 
 def fixture_text(path: Path, cases: Iterable[Case], seal: str | None = None) -> str:
     """The text of a fixture file: JSON where `path` says so, otherwise YAML."""
+    is_dense = seal == CORPUS and not _is_json(path)
     head = {"generated": blank_seal(seal)} if seal else {}
-    document = {"format": FORMAT, **head, "cases": [to_record(case) for case in cases]}
-    text = as_json(document) if _is_json(path) else as_yaml(document, DENSE if seal == CORPUS else ROOMY)
+    document = {"format": FORMAT, **head, "cases": [to_record(case, is_dense) for case in cases]}
+    text = as_json(document) if _is_json(path) else as_yaml(document, DENSE if is_dense else ROOMY)
     if len(text) > MAX_FILE_BYTES:
         cause = f"{path} would be larger than {MAX_FILE_BYTES >> 20} MiB, too large to read back"
         raise KnncheckError(cause, "spread the cases over several files")

@@ -20,11 +20,14 @@ _DEFAULT_ARGUMENTS: dict[str, dict[str, Any]] = {
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def to_record(case: Case) -> dict[str, Any]:
+def to_record(case: Case, is_brief: bool = False) -> dict[str, Any]:
+    """A brief record has no digest where the reader can check its answer by deriving it."""
     record: dict[str, Any] = {"id": case.id, "hunts": case.hunts, "since": case.since}
     if case.declared:
         record["declared"] = case.declared
     calls = [_call_record(call, case.declared) for call in case.calls]
+    if is_brief and not case.declared:
+        calls = [{key: value for key, value in call.items() if key != "digest"} for call in calls]
     return record | (calls[0] if len(calls) == 1 else {"calls": calls})
 
 

@@ -9,6 +9,7 @@ from knn_conformance.judge.diagnosis import patterns
 from knn_conformance.judge.diagnosis.choice import modelled_causes
 from knn_conformance.judge.diagnosis.clues import clue
 from knn_conformance.judge.diagnosis.evidence import Evidence
+from knn_conformance.judge.diagnosis.experiments import cause_by_experiment
 from knn_conformance.judge.diagnosis.other_keys import (
     CANCELLING,
     EXPANDED,
@@ -33,7 +34,7 @@ _ANSWERED = (Verdict.WRONG, Verdict.REFUSED)
 def diagnose(run: Run, candidate: Candidate | None = None) -> Run:
     """The run with its findings: those with a cause first, and then the largest.
 
-    Only with the candidate, which is restarted, can left-over state be found.
+    Only with the candidate, which is restarted, can left-over state be found and experiments be made.
     """
     with warnings.catch_warnings(action="ignore"):  # Mistaken steps overflow and divide by zero.
         return replace(run, findings=tuple(_Diagnosis(run, candidate).findings()))
@@ -78,7 +79,7 @@ class _Diagnosis:
         )
 
     def _groups(self) -> Iterator[Group]:
-        unanswered: dict[object, list[Outcome]] = defaultdict(list)
+        unanswered: dict[tuple[Verdict, str], list[Outcome]] = defaultdict(list)
         answered = []
         stale = self._stale_operations()
         for outcome in self.failed:
@@ -90,8 +91,12 @@ class _Diagnosis:
                 yield cause, [outcome]
             else:
                 answered.append(outcome)
-        for outcomes in unanswered.values():
-            yield patterns.confinement(outcomes, self._passes_like(outcomes)), outcomes
+        for (verdict, _), outcomes in unanswered.items():
+            cause = patterns.confinement(outcomes, self._passes_like(outcomes))
+            if not cause and verdict is Verdict.REFUSED:
+                refused = [Evidence(outcome, self.declaration) for outcome in outcomes]
+                cause = self._tested(refused, says_how=True) or self._tested(refused, says_how=False)
+            yield cause, outcomes
 
         wrong = self._by_operation(answered)
         remainders: dict[str, list[Evidence]] = {}
@@ -113,7 +118,16 @@ class _Diagnosis:
                 failed[outcome.call.op].append(outcome)
         return stale_operations(failed, self.candidate, self.declaration) if self.candidate else set()
 
-    def _unmodelled(self, failures: Sequence[Sequence[Evidence]]) -> Iterator[Group]:
+    def _tested(self, failed: Sequence[Evidence], says_how: bool) -> Cause | None:
+        return cause_by_experiment(failed, self.candidate, says_how) if self.candidate else None
+
+    def _unmodelled(self, groups: Sequence[Sequence[Evidence]]) -> Iterator[Group]:
+        failures = []
+        for group in groups:
+            if cause := self._tested(group, says_how=True):
+                yield cause, [each.outcome for each in group]
+            else:
+                failures.append(group)
         everything = [each.outcome for group in failures for each in group]
         if everything and (cause := patterns.confinement(everything, self._passes_like(everything))):
             yield cause, everything
@@ -121,7 +135,8 @@ class _Diagnosis:
         for group in failures:
             outcomes = [each.outcome for each in group]
             cause = patterns.confinement(outcomes, self._passes_like(outcomes))
-            yield cause or admitted_cause(group, self.declaration), outcomes
+            cause = cause or admitted_cause(group, self.declaration)
+            yield cause or self._tested(group, says_how=False), outcomes
 
     def _with_shared_rounding(self, groups: list[Group]) -> Iterator[Group]:
         """Failures with no cause of their own join a rounding found elsewhere, if it would admit them."""

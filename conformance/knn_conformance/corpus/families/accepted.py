@@ -49,7 +49,12 @@ def _lookalikes() -> Iterator[Draft]:
     hunts = "boundaryTie dropped because the tied samples agree"
     value = state([(1, 2), (-1, 2), (3, 0)], categories="AAB", targets=[4, 4, 9])
     yield derived("tied-and-alike", hunts, value)
+    yield derived("tied-and-identical", hunts, state([(1, 2), (1, 2)], categories="BB", targets=[4, 4]))
+    hunts = "an overflow that only a bound on all the samples has"
+    yield derived("far-apart", hunts, state([(1.5e308, 0), (0, 1.5e308), (-1.5e308, 0)], 3))
     value = state(_PAIR)
-    value["samples"][0] |= {"X": 9, "ID": "", "z": 7, "weight": 5, "label": "A"}
-    value["query"] |= {"z": 1, "id": "s5"}
-    yield derived("tempting-fields", "an extra field taken for a coordinate, weight or ID", value | {"K": 2})
+    value["samples"][0] |= {"X": 9, "ID": "", "z": 7, "weight": 5, "label": "A", "note": None}
+    value["samples"][1] |= {"k": 2, "metric": "L1", "scales": [9, 9], "query": {"x": 3, "y": 4}}
+    value["query"] |= {"z": 1, "id": "s5", "k": 2, "metric": "L1", "scales": [9, 9]}
+    value |= {"K": 2, "x": 5, "target": 0, "rows": [], "selectedIds": ["none"], "regression": 99}
+    yield derived("tempting-fields", "an extra field taken for one that counts", value)

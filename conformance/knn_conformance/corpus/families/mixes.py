@@ -25,6 +25,10 @@ def _with_duplicates() -> Iterator[Draft]:
     hunts = "k cut to the number of rows that are apart"
     pile = Scene("duplicates-most-rows", hunts, on_axis(0, 0, 3, 0, 7), on_axis(0, 3), k=4)
     yield from spread(pile, (*LOF_STEPS, "neighboursIn", "searchSelf", "knnRegress", "knnWeighted"))
+    for name, exponent in (("huge", 60), ("tiny", -60)):
+        hunts = "points rescaled, although the guard on a zero sum is not"
+        beside = Scene(f"pile-at-{name}-scale", hunts, on_axis(0, 0, 0, 1, 4), k=2).scaled(exponent)
+        yield from spread(beside, ("localDensity", "outlierFactor", "lof"))
     hunts = "several coincident rows averaged in another way"
     hits = Scene("on-two-rows", hunts, on_axis(0, 1, 0, 5), k=3, y=[2, 9, 32, 4])
     for weights, average in product(INVERSE_WEIGHTS, OTHER_AVERAGES[:2]):
@@ -65,6 +69,13 @@ def _averages() -> Iterator[Draft]:
     y = recipe(300, cycle=[0.5, 2, 1.25], set=[[0, 1e-9], [1, 1e9]])
     scene = Scene("far-flung-targets", hunts, recipe(300, columns=2), k=270, y=y, average="geometric")
     yield from spread(scene, ["regress"])
+    y = recipe(259, cycle=[0.01, 200], set=[[0, 1e-20]])
+    yield from spread(
+        scene.but(name="two-kinds-of-target", x=recipe(259, columns=2), k=259, y=y), ["regress"]
+    )
+
+    hunts = "a weight dropped because it is tiny beside the largest"
+    yield from spread(Scene("faint-weight", hunts, on_axis(2**-10, 2**50), k=2), ["knnCloseness"])
 
 
 def _matrices() -> Iterator[Draft]:

@@ -131,7 +131,7 @@ def _range() -> Iterator[Draft]:
 def _edges_of_each_power() -> Iterator[Draft]:
     """Differences whose p-th power has just left the range, although a lower power of them has not."""
     hunts = "rescaling skipped within limits that suit a lower power"
-    for p in (1.5, 2, 3, 4, 5, 6, 7.5):
-        for size, exponent in (("large", int(1026 / p) + 1), ("small", -int(1070 / p))):
+    for p in (1.5, 2, 3, 4, 5, 6, 7.5, 8):
+        for size, exponent in (("large", int(1026 / p) + 1), ("small", -int(1044 / p))):
             a = [math.ldexp(1.1, exponent), math.ldexp(0.7, exponent)]
             yield measured(f"edge-{size}-p{p}".replace(".", "-"), hunts, a, [0, 0], metric="Lp", p=p)

@@ -220,6 +220,6 @@ def _hidden_faults() -> Iterator[Draft]:
         sample |= dict.fromkeys(stand_ins, sample.pop(key))
         yield derived(f"{key}-misnamed", hunts, lone | {"samples": [sample]})
     hunts = "malformed input accepted where there is no prediction"
-    for name, changes in {"p": {"p": 9}, "metric": {"metric": "L3"}, "provenance": {"provenance": 1}}.items():
-        yield derived(f"excess-k-{name}", hunts, lone | {"k": 2} | changes)
+    for key, fault in (("p", 9), ("metric", "L3"), ("provenance", 1)):
+        yield derived(f"excess-k-{key}", hunts, lone | {"k": 2, key: fault})
     yield derived("excess-k-id-repeated", hunts, state([(1, 0), (2, 0)], 3, ids="aa"))

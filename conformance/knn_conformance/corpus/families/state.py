@@ -17,6 +17,7 @@ from knn_conformance.corpus.families.scene import (
     WITH_METRIC,
     Draft,
     Scene,
+    column,
     kebab,
     since,
 )
@@ -124,9 +125,11 @@ def _same_bytes() -> Iterator[Draft]:
     turned = square.but(x=[[0, 5, 3], [1, 0, 20], [9, 2, 0]], layout="fortran")
     tall = square.but(x=[[value] for row in square.x for value in row], z=[[2.25]], labels=None)
     for op in ("neighboursOf", "kDistance", "search"):
-        yield sequence(
-            "same-bytes", hunts, op, [square, turned] if op == "kDistance" else [square, turned, tall]
-        )
+        yield sequence("same-bytes", hunts, op, [square, turned, tall])
+    pairs = _FIRST.but(x=[[0, 1], [9, 5], [3, 20]], z=[[1, 4]], labels=None)
+    line = pairs.but(x=column(0, 1, 9, 5, 3, 20), z=column(1, 4))
+    for op in ("neighboursIn", "outlierFactor", "kernelDensity", "searchSelf", "lof", "logKde"):
+        yield sequence("same-bytes", hunts, op, [pairs, line])
 
 
 def _sheets(hunts: str) -> Iterator[Draft]:

@@ -85,8 +85,10 @@ class _Sorter:
 
     def _allows(self, declaration: Declaration, outcome: Outcome) -> bool:
         sent, expectation = self._expectations.of(self._cases[outcome.case.id], outcome.index, declaration)
-        verdict = outcome.reply and compare(sent, expectation, outcome.reply, declaration).verdict
-        return verdict in (Verdict.PASS, Verdict.ADMISSIBLE)
+        return (
+            outcome.reply is not None
+            and compare(sent, expectation, outcome.reply, declaration).verdict.is_right
+        )
 
     @staticmethod
     def _is_tie(first: Outcome, second: Outcome) -> bool:

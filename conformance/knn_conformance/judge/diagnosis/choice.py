@@ -10,7 +10,7 @@ from knn_conformance.judge.diagnosis.patterns import Cause
 from knn_conformance.judge.diagnosis.trial import Explanation, explain
 
 # Any small disturbance can tip a near-tie, so these need more than a few tipped ones.
-_EASILY_MISTAKEN = ("float32", "expanded", "rounding", "epsilon", "tolerance")
+_EASILY_MISTAKEN = ("float32", "expanded", "cancellation", "rounding", "epsilon", "tolerance")
 _MANY = 6
 _PLENTY = 30
 
@@ -60,7 +60,9 @@ def _is_convincing(best: Sequence[Explanation], support: int, failures: int) -> 
         return True
     if len({each.hypothesis.kind for each in best}) > 1 or first.unexplained:
         return False
-    return first.is_telling or not (first.hypothesis.kind in _EASILY_MISTAKEN or first.scope)
+    if first.is_telling:
+        return True
+    return first.hypothesis.kind not in _EASILY_MISTAKEN and (support > 1 or not first.scope)
 
 
 def _with_range(alike: Sequence[Hypothesis]) -> str:

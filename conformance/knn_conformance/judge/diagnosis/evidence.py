@@ -16,7 +16,8 @@ from knn_conformance.judge.sizes import sizes_of
 from knn_conformance.operations import Result
 from knn_conformance.results import Outcome
 
-_MOST_STEPS = 100_000
+_LIGHT_STEPS = 100_000
+_MOST_STEPS = 1_200_000
 _STEPS_PER_QUERY = 1000
 _ROUNDING = 1e-14
 _CORRECT = Model()
@@ -35,13 +36,21 @@ class Evidence:
         return situations(self.outcome.call, self.declaration)
 
     @cached_property
-    def is_usable(self) -> bool:
-        """The call is small enough to try often, and the model gets it right when no step is swapped."""
+    def steps(self) -> int:
         sizes = sizes_of(self.outcome.call)
-        steps = sizes.get("queries", 1) * (
+        return sizes.get("queries", 1) * (
             sizes.get("rows", 1) * sizes.get("dimensions", 1) + _STEPS_PER_QUERY
         )
-        return steps <= _MOST_STEPS and self._is_accepted(self.predict(_CORRECT))
+
+    @property
+    def is_light(self) -> bool:
+        """The call is small enough to try every hypothesis on."""
+        return self.steps <= _LIGHT_STEPS
+
+    @cached_property
+    def is_usable(self) -> bool:
+        """The call is not too large, and the model gets it right when no step is swapped."""
+        return self.steps <= _MOST_STEPS and self._is_accepted(self.predict(_CORRECT))
 
     @cached_property
     def is_open(self) -> bool:
@@ -94,7 +103,9 @@ class Evidence:
         if self.outcome.call.operation.result in (Result.AVERAGE, Result.LOG_DENSITY):
             return self._unit, max((tolerance for _, tolerance in pairs), default=0)
         ratios = [tolerance / abs(value) for value, tolerance in pairs if abs(value) > 1e6 * tolerance]
-        return max([self._unit, *ratios]), 1e-320
+        # The model's density comes from a logarithm, whose own rounding grows with its size.
+        own = self._unit * (100 if self.outcome.call.operation.result is Result.DENSITY else 1)
+        return max([own, *ratios]), 1e-320
 
     @property
     def _unit(self) -> float:
@@ -151,7 +162,7 @@ def _is_close(predicted: Any, got: Any, relative: float, absolute: float) -> boo
     if isinstance(predicted, list):
         if not isinstance(got, list) or len(got) != len(predicted):
             return False
-        return all(
+        return predicted == got or all(
             _is_close(ours, theirs, relative, absolute) for ours, theirs in zip(predicted, got, strict=True)
         )
     if isinstance(predicted, float) and isinstance(got, int | float):

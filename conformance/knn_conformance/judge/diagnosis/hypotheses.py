@@ -10,6 +10,8 @@ from knn_conformance.judge.diagnosis import (
     of_distances,
     of_selection,
     of_sheets,
+    of_shortcuts,
+    of_votes,
 )
 from knn_conformance.judge.diagnosis.model import Hypothesis
 from knn_conformance.operations import Result
@@ -18,6 +20,7 @@ _SHEETS = {Result.DERIVATION, Result.TRACE}
 _VOTED = {Result.VOTES, Result.WINNER_MASK, Result.WINNER, Result.SHARES}
 _CENTROIDS = {Result.CENTROID, Result.CENTROID_MASK}
 _OUTLIERS = {Result.K_DISTANCE, Result.REACH, Result.LOCAL_DENSITY, Result.OUTLIER_FACTOR}
+_DENSITIES = {Result.DENSITY, Result.LOG_DENSITY}
 _LISTED = {Result.NEIGHBOUR_MASK, Result.NEIGHBOUR_LIST}
 _SELECTING = _LISTED | _VOTED | _OUTLIERS | {Result.AVERAGE, Result.WEIGHTS}
 _ALL = set(Result)
@@ -25,7 +28,7 @@ _ALL = set(Result)
 _FAMILIES: list[tuple[Callable[[], Iterator[Hypothesis]], set[Result]]] = [
     (of_selection.of_ties, _SELECTING),
     (of_sheets.of_order, _SHEETS),
-    (of_aggregates.of_votes, _VOTED | _CENTROIDS),
+    (of_votes.of_winners, _VOTED | _CENTROIDS),
     (of_selection.of_self, _SELECTING),
     (of_selection.of_counts, _SELECTING | _SHEETS),
     (of_sheets.of_fields, _SHEETS),
@@ -39,11 +42,20 @@ _FAMILIES: list[tuple[Callable[[], Iterator[Hypothesis]], set[Result]]] = [
     (of_arithmetic.of_precision, _ALL),
     (of_arithmetic.of_cancellation, _ALL),
     (of_aggregates.of_averages, {Result.AVERAGE}),
+    (of_aggregates.of_medians, {Result.AVERAGE}),
     (of_aggregates.of_divisors, {Result.AVERAGE, Result.SHARES}),
     (of_aggregates.of_centroids, _CENTROIDS),
     (of_densities.of_outliers, _OUTLIERS),
-    (of_densities.of_kernels, {Result.DENSITY, Result.LOG_DENSITY}),
+    (of_densities.of_kernels, _DENSITIES),
     (of_selection.of_radii, {Result.RADIUS_LIST}),
+    (of_votes.of_tallies, _VOTED | _CENTROIDS),
+    (of_shortcuts.of_searches, _SELECTING),
+    (of_shortcuts.of_boxes, {Result.RADIUS_LIST}),
+    (of_shortcuts.of_sums, _DENSITIES | _CENTROIDS),
+    (
+        of_densities.of_small_divisors,
+        {Result.AVERAGE, Result.LOCAL_DENSITY, Result.OUTLIER_FACTOR, Result.DENSITY},
+    ),
     (of_selection.of_given_matrices, {Result.COUNTS, Result.PUSHED_DIAGONAL, Result.REACH}),
     (of_selection.of_tolerances, _SELECTING | _SHEETS | _CENTROIDS | {Result.COUNTS}),
     (of_arithmetic.of_small_changes, _ALL),

@@ -25,6 +25,12 @@ def _same(value: Any, *_: Any) -> Any:
     return value
 
 
+def nearest(d: Array, k: int, ties: str = "first") -> list[int]:
+    """The reference's ranking, spared the rows that are too far to matter."""
+    rows = np.flatnonzero(~(d > np.partition(d, k - 1)[k - 1])) if 0 < k < len(d) else np.arange(len(d))
+    return list(rows[by_rank(d[rows].tolist(), k, ties)])
+
+
 def guarded_weights(divisors: Array, s: Situation) -> Array:
     rule, _, epsilon = s.zero_distance.partition(":")
     if rule == "coincident":
@@ -36,6 +42,10 @@ def guarded_weights(divisors: Array, s: Situation) -> Array:
 def guarded_density(reach: Array, s: Situation) -> Any:
     rule, _, epsilon = s.lof_duplicates.partition(":")
     return len(reach) if rule == "unit" and not reach.any() else 1 / (reach.mean() + float(epsilon or 0))
+
+
+def outlier_ratio(own: Any, around: Array, s: Situation) -> Any:
+    return 1 if own == around.mean() else around.mean() / own
 
 
 def weighted_median(values: Array, w: Array, s: Situation) -> Any:
@@ -57,23 +67,31 @@ class Model:
     """Changes them for selection alone."""
     report: Callable[[Array], Array] = _same
     """Changes them for all but selection."""
-    choose: Callable[[Array, int, str], Sequence[int]] = lambda d, k, ties: by_rank(d.tolist(), k, ties)
+    choose: Callable[[Array, int, str], Sequence[int]] = nearest
     others: Callable[[Array, int], Array] = lambda d, point: np.delete(np.arange(len(d)), point)
     """The rows that a point may choose from, given its distances."""
+    searched: Callable[[Situation, int], Array] | None = None
+    """For a query, a mask of the rows that are looked at."""
     inside: Callable[[Array, float], Array] = np.less_equal
     weigh: Callable[[Array, Situation], Array] = guarded_weights
     divisor: Callable[[Array, Situation], Any] = lambda w, s: w.sum() or 1
+    pool: Callable[[Array, Array, Situation], tuple[Array, Array]] = lambda values, w, s: (values, w)
+    """Changes the neighbours' targets and weights before they are averaged."""
+    logarithm: Callable[[Array], Array] = np.log
+    tally: Callable[[Array, Array, Situation], Array] = _same
+    """Changes each class's votes, given the neighbours' classes in order."""
     median: Callable[[Array, Array, Situation], Any] = weighted_median
     winners: Callable[[Array, Array], Array] = lambda scores, voters: np.flatnonzero(scores == scores.max())
     """From each class's score, and the neighbours' classes in order. A label is the first of these."""
     centre: Callable[[Array, Situation], Array] = lambda members, s: members.mean(axis=0)
     k_distance: Callable[[Array], Any] = np.max
     reach: Callable[[Array, Any, Array], Array] = lambda d, own, theirs: np.maximum(d, theirs)
+    reads_backwards: bool = False
+    """Reachability takes the distance from the neighbour to the point."""
     local_density: Callable[[Array, Situation], Any] = guarded_density
-    factor: Callable[[Any, Array, Situation], Any] = lambda own, around, s: (
-        1 if own == around.mean() else around.mean() / own
-    )
+    factor: Callable[[Any, Array, Situation], Any] = outlier_ratio
     exponent: Callable[[Array, float], Array] = lambda squares, h: -squares / (2 * h * h)
+    log_sum: Callable[[Array], Array] = lambda exponents: np.logaddexp.reduce(exponents, axis=1)
     log_normaliser: Callable[[int, int, float], Any] = lambda n, p, h: (
         np.log(n) + p / 2 * np.log(2 * np.pi * h * h)
     )
@@ -85,10 +103,14 @@ class Model:
     amend: Callable[[dict[str, Any], Situation], dict[str, Any]] = lambda derived, s: {}
     """The fields of an id-order result to change."""
     frames: Callable[[list[Situation]], list[Situation]] = _same
+    carry: Callable[["Model", list[dict[str, Any]]], "Model"] = _same
+    """The model for a trace's next frame, given the frames so far."""
 
     def answer(self, kind: Result, given: list[Situation]) -> Any:
         if kind is Result.TRACE:
-            derived = (self._derived(self.read(s)) for s in self.frames(given))
+            derived: list[dict[str, Any]] = []
+            for s in self.frames(given):
+                derived.append((self.carry(self, derived) if derived else self)._derived(self.read(s)))
             return [{"index": index, "derived": frame} for index, frame in enumerate(derived)]
         s = self.read(given[0])
         if kind is Result.DERIVATION:
@@ -105,14 +127,20 @@ class Model:
     def _near(self, s: Situation) -> Near:
         near = []
         for query, d in enumerate(self._distances(s)):
-            rows = self.others(d, query) if s.within else np.arange(len(d))
+            rows = self._rows(s, query, self.others(d, query) if s.within else np.arange(len(d)))
             chosen = rows[np.array(self.choose(self.rank_by(d[rows]), s.k, s.ties), int)]
             near.append((chosen, self.report(d[chosen])))
         return near
 
+    def _rows(self, s: Situation, query: int, rows: Array) -> Array:
+        return rows[self.searched(s, query)[rows]] if self.searched else rows
+
     def _within_radius(self, s: Situation) -> Near:
-        found = [(np.flatnonzero(self.inside(self.rank_by(d), s.r)), d) for d in self._distances(s)]
-        return [(rows, self.report(d[rows])) for rows, d in found]
+        near = []
+        for query, d in enumerate(self._distances(s)):
+            rows = self._rows(s, query, np.flatnonzero(self.inside(self.rank_by(d), s.r)))
+            near.append((rows, self.report(d[rows])))
+        return near
 
     def _weights(self, d: Array, s: Situation) -> Array:
         return self.weigh(d**s.weight_power, s) if s.weight_power else np.ones(len(d))
@@ -125,7 +153,7 @@ class Model:
         if kind is Result.PUSHED_DIAGONAL:
             return self.push(self._distances(s))
         if kind in (Result.DENSITY, Result.LOG_DENSITY):
-            log_sums = np.logaddexp.reduce(self.exponent(self.report(self._distances(s)), s.h), axis=1)
+            log_sums = self.log_sum(self.exponent(self.report(self._distances(s)), s.h))
             logarithms = log_sums - self.log_normaliser(len(s.x), s.x.shape[1], s.h * s.unit)
             return np.exp(logarithms) if kind is Result.DENSITY else logarithms
         if kind in (Result.CENTROID, Result.CENTROID_MASK):
@@ -140,8 +168,8 @@ class Model:
         if kind in (Result.NEIGHBOUR_MASK, Result.WEIGHTS):
             return np.bincount(rows, w, s.row_count)
         if kind is Result.AVERAGE:
-            return self._average(s.y[rows], w, s)
-        votes = np.bincount(s.labels[rows], w, len(s.classes))
+            return self._average(*self.pool(s.y[rows], w, s), s)
+        votes = self.tally(np.bincount(s.labels[rows], w, len(s.classes)), s.labels[rows], s)
         if kind in (Result.WINNER, Result.WINNER_MASK):
             return self._decision(kind, votes, s.labels[rows], s)
         return votes if kind is Result.VOTES else votes / self.divisor(w, s)
@@ -156,7 +184,7 @@ class Model:
         if s.average == "median":
             return self.median(values, w, s)
         if s.average == "geometric":
-            return np.exp(np.log(values) @ w / self.divisor(w, s))
+            return np.exp(self.logarithm(values) @ w / self.divisor(w, s))
         if s.average == "harmonic":
             return self.divisor(w, s) / ((1 / values) @ w)
         return values @ w / self.divisor(w, s)
@@ -169,6 +197,8 @@ class Model:
         if kind is Result.REACH:
             apart = self.push(self.report(self._distances(s)))
             return [self.reach(d, own, k_distances) for d, own in zip(apart, k_distances, strict=True)]
+        if self.reads_backwards:
+            near = [(rows, s.distances[rows, point]) for point, (rows, _) in enumerate(near)]
         reach = [
             self.reach(d, own, k_distances[rows]) for (rows, d), own in zip(near, k_distances, strict=True)
         ]
@@ -223,6 +253,12 @@ def reading(**changes: Any) -> Callable[[Situation], Situation]:
     return lambda s: replace(s, **{name: new(s) if callable(new) else new for name, new in changes.items()})
 
 
+def any_way(kind: str, cause: str, step: str, ways: Iterable[Any]) -> Hypothesis:
+    """One mistake that programs make in several ways, which all swap the same step."""
+    return Hypothesis(kind, cause, tuple(Model(**{step: way}) for way in ways))
+
+
 EPSILONS = (*(float(f"1e-{n}") for n in (*range(3, 17), 18, 20, 24, 30, 100, 300)), 2.0**-52, 2.0**-23)
 DECIMALS = range(2, 16)
 SIZES = (10, 16, 20, 32, 50, 64, 100, 128, 250, 255, 256, 512, 1000, 1024)
+BLOCKS = (32, 64, 100, 128, 256, 500, 512, 1000, 1024, 2048)

@@ -1,4 +1,4 @@
-"""Hypotheses about weights, votes, averages and centroids."""
+"""Hypotheses about weights, averages and centroids."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -9,10 +9,10 @@ import numpy as np
 
 from knn_conformance.declaration import AVERAGES
 from knn_conformance.judge.diagnosis.model import (
-    DECIMALS,
     EPSILONS,
     Hypothesis,
     Model,
+    any_way,
     guarded_weights,
     hypothesis,
     reading,
@@ -23,14 +23,14 @@ from knn_conformance.judge.diagnosis.of_arithmetic import single
 from knn_conformance.judge.diagnosis.situation import Array, Situation
 
 
-def _best(scores: Array) -> Array:
-    return np.flatnonzero(scores == scores.max())
-
-
 def _with_power(factor: float) -> tuple[Model, ...]:
     """The weights' power is off by a factor, before the guard or after it."""
     before = Model(read=lambda s: replace(s, weight_power=s.weight_power * factor))
     return before, Model(weigh=lambda divisors, s: guarded_weights(divisors, s) ** factor)
+
+
+def _coincident_or_guarded(divisors: Array, s: Situation) -> Array:
+    return guarded_weights(divisors, s if divisors.all() else replace(s, zero_distance="coincident"))
 
 
 def of_weights() -> Iterator[Hypothesis]:
@@ -42,12 +42,16 @@ def of_weights() -> Iterator[Hypothesis]:
         "float32", "the weights are rounded to float32", weigh=lambda d, s: single(guarded_weights(d, s))
     )
     rule = {"zero_distance": "coincident"}
-    yield hypothesis("guard", "only coincident rows count when there are any", rule, read=reading(**rule))
+    models = Model(read=reading(**rule)), Model(weigh=_coincident_or_guarded)
+    yield Hypothesis("guard", "only coincident rows count when there are any", models, rule)
     guards: dict[str, Callable[[Array, Situation], Any]] = {
         "nothing guards the weight of a zero distance": lambda d, s: 1 / d,
         "rows at distance 0 get no weight": lambda d, s: np.where(d == 0, 0, 1 / d),
         "rows at distance 0 get the weight 1": lambda d, s: np.where(d == 0, 1, 1 / d),
         "only the first coincident row counts": lambda d, s: np.eye(len(d))[0] if d[0] == 0 else 1 / d,
+        "the guard is applied only where a distance is 0": lambda d, s: (
+            1 / d if d.all() else guarded_weights(d, s)
+        ),
         "the guard is applied to d, not to its square": lambda d, s: (
             guarded_weights(d ** (1 / s.weight_power), s) ** s.weight_power
         ),
@@ -94,14 +98,61 @@ def _one_middle(middle: Callable[[int], int], values: Array, w: Array, s: Situat
     return weighted_median(values, w, s) if s.weight_power else np.sort(values)[middle(len(values))]
 
 
-def of_averages() -> Iterator[Hypothesis]:
-    cause = "the {} average is taken, whichever is due"
-    yield from series("average", cause, AVERAGES, read=lambda name, s: replace(s, average=name))
+def _one_weight_each(step: int, values: Array, w: Array, s: Situation) -> tuple[Array, Array]:
+    _, kept = np.unique(values[::step], return_index=True)
+    return values[::step][kept], w[::step][kept]
+
+
+def _one_of_each_pair(values: Array, w: Array, s: Situation) -> tuple[Array, Array]:
+    kept = np.unique(np.column_stack([values, w]), axis=0)
+    return kept[:, 0], kept[:, 1]
+
+
+def _near_half(absolute: float, relative: float, share: float, values: Array, w: Array, s: Situation) -> Any:
+    """Close to half the weight, it goes this share of the way to the next target."""
+    order = np.argsort(values)
+    gaps = np.abs(np.cumsum(w[order]) - w.sum() / 2)
+    close = np.flatnonzero(gaps[:-1] <= absolute + relative * w.sum() / 2)
+    if not (s.weight_power and len(close)):
+        return weighted_median(values, w, s)
+    return np.array([1 - share, share]) @ values[order][close[0] :][:2]
+
+
+def _plain_median_if(holds: Callable[[Array], Any], values: Array, w: Array, s: Situation) -> Any:
+    return np.median(values) if holds(w) else weighted_median(values, w, s)
+
+
+def of_medians() -> Iterator[Hypothesis]:
     for name, middle in (("lower", lambda n: (n - 1) // 2), ("upper", lambda n: n // 2)):
         cause = f"an even median is the {name} middle value, not the mean of the two"
         yield hypothesis("average", cause, median=partial(_one_middle, middle))
     cause = "the median's weights are not sorted along with the targets"
     yield hypothesis("average", cause, median=lambda values, w, s: weighted_median(np.sort(values), w, s))
+    tolerances = ((1e-8, 1e-5), (0, 1e-5), (0, 1e-9))
+    ways = [partial(_near_half, atol, rtol, share) for atol, rtol in tolerances for share in (0.5, 0)]
+    yield any_way("average", "a running weight that is only close to half counts as half", "median", ways)
+    conditions: dict[str, Callable[[Array], Any]] = {
+        "the weights are close, as all tiny ones are": lambda w: np.allclose(w, w[0]),
+        "the query is on a row": lambda w: not w.all(),
+    }
+    for when, holds in conditions.items():
+        cause = f"the median ignores the weights when {when}"
+        yield hypothesis("average", cause, median=partial(_plain_median_if, holds))
+
+
+def of_averages() -> Iterator[Hypothesis]:
+    ways = [partial(_one_weight_each, step) for step in (1, -1)]
+    yield any_way("average", "a repeated target counts once", "pool", ways)
+    yield hypothesis(
+        "average", "neighbours with equal targets and weights count once", pool=_one_of_each_pair
+    )
+    yield hypothesis(
+        "average", "targets of 0 are left out", pool=lambda values, w, s: (values, w * (values != 0))
+    )
+    cause = "the logarithm of a target is taken as log1p(y - 1), which loses small ones"
+    yield hypothesis("average", cause, logarithm=lambda values: np.log1p(values - 1))
+    cause = "the {} average is taken, whichever is due"
+    yield from series("average", cause, AVERAGES, read=lambda name, s: replace(s, average=name))
     yield hypothesis(
         "rounding", "targets are truncated to integers", read=lambda s: replace(s, y=np.trunc(s.y))
     )
@@ -110,44 +161,6 @@ def of_averages() -> Iterator[Hypothesis]:
     )
     cause = "each target is floored at {}"
     yield from series("epsilon", cause, EPSILONS, read=lambda e, s: replace(s, y=np.maximum(s.y, e)))
-
-
-def of_votes() -> Iterator[Hypothesis]:
-    choices: dict[str, Callable[[Array, Array], Array]] = {
-        "the first class alone": lambda scores, voters: _best(scores)[:1],
-        "the last class": lambda scores, voters: _best(scores)[-1:],
-        "the class that is met first": lambda scores, voters: voters[np.isin(voters, _best(scores))][:1],
-        "no class": lambda scores, voters: _best(scores)[: int(len(_best(scores)) == 1)],
-    }
-    for who, winners in choices.items():
-        yield hypothesis(
-            "votes", f"a tie between classes goes to {who}", {"vote_ties": "any"}, winners=winners
-        )
-    rules: dict[str, Callable[[Array, Array], Array]] = {
-        "no class is marked when there are no votes": lambda votes, _: _best(votes)[
-            : len(votes) * votes.any()
-        ],
-        "a class needs more than half of the votes": lambda votes, _: np.flatnonzero(votes > votes.sum() / 2),
-        "a class needs half of the votes": lambda votes, _: np.flatnonzero(votes >= votes.sum() / 2),
-        "the worst class wins, not the best": lambda scores, _: _best(-scores),
-    }
-    for cause, winners in rules.items():
-        yield hypothesis("votes", cause, winners=winners)
-    cause = "votes are compared to {} decimals"
-    yield from series(
-        "rounding", cause, DECIMALS, winners=lambda n, votes, _: _best((votes / abs(votes.sum())).round(n))
-    )
-    cause = "the label's position among the labels is given, not the label"
-    yield hypothesis("labels", cause, read=lambda s: replace(s, classes=np.arange(len(s.classes))))
-    orders: dict[str, Callable[[Array, Situation], Array]] = {
-        "descending order of label": lambda rows, s: rows[:, ::-1],
-        "the order in which labels first appear": lambda rows, s: rows[
-            :, list(dict.fromkeys(s.labels.tolist()))
-        ],
-        "the order of the labels as text": lambda rows, s: rows[:, np.argsort(s.classes.astype(str))],
-    }
-    for how, finish in orders.items():
-        yield hypothesis("labels", f"the columns are in {how}", finish=finish)
 
 
 def of_centroids() -> Iterator[Hypothesis]:

@@ -10,8 +10,10 @@ import numpy as np
 from knn_conformance.judge.diagnosis.model import (
     EPSILONS,
     Hypothesis,
+    Model,
     guarded_density,
     hypothesis,
+    outlier_ratio,
     reading,
     series,
 )
@@ -29,6 +31,40 @@ def _factor_by_k(own: Any, around: Array, s: Situation) -> Any:
     return 1 if np.isinf(own) else around.sum() / s.k / own
 
 
+def _among_finite(own: Any, around: Array, s: Situation) -> Any:
+    finite = around[np.isfinite(around)]
+    return outlier_ratio(own, finite if len(finite) else around, s)
+
+
+def _with_floored_reach(least: float, reach: Array, s: Situation) -> Any:
+    return min(guarded_density(reach, s), 1 / least) if reach.any() else guarded_density(reach, s)
+
+
+def _with_tolerant_guard(least: float) -> tuple[Model, ...]:
+    """In any one of keep-ties' divisions, or in both of the outlier factor's."""
+
+    def safe(divisor: Any) -> Any:
+        return divisor if divisor >= least else 1
+
+    density = Model(local_density=lambda reach, s: len(reach) / safe(reach.sum()))
+    factor = Model(factor=lambda own, around, s: around.sum() / safe(len(around) * own))
+    kernel = Model(log_normaliser=lambda n, p, h: np.log(safe(n * np.power(_TAU * h * h, p / 2))))
+    return (
+        Model(divisor=lambda w, s: safe(w.sum())),
+        density,
+        factor,
+        replace(density, factor=factor.factor),
+        kernel,
+    )
+
+
+def of_small_divisors() -> Iterator[Hypothesis]:
+    for least in (*EPSILONS, 10 * 2.0**-52):
+        yield Hypothesis(
+            "epsilon", f"a divisor below {least:g} counts as 0, and becomes 1", _with_tolerant_guard(least)
+        )
+
+
 def of_outliers() -> Iterator[Hypothesis]:
     reaches: dict[str, Callable[[Array, Any, Array], Array]] = {
         "uses the point's own k-distance, not the neighbour's": lambda d, own, theirs: np.maximum(d, own),
@@ -39,6 +75,8 @@ def of_outliers() -> Iterator[Hypothesis]:
     }
     for how, reach in reaches.items():
         yield hypothesis("formula", f"reachability {how}", reach=reach)
+    cause = "reachability reads the distance from the neighbour to the point, not the other way"
+    yield hypothesis("formula", cause, reads_backwards=True)
     for name, pick in (("mean", np.mean), ("least", np.min)):
         yield hypothesis("formula", f"the k-distance is the {name} distance to a neighbour", k_distance=pick)
     cause = "k stands in for the number of neighbours in "
@@ -49,6 +87,9 @@ def of_outliers() -> Iterator[Hypothesis]:
         "the local density is 1 over the sum, not over the mean": lambda r, s: 1 / (r.sum() or 1),
         "duplicates get the density 1: a zero mean, not a zero sum, becomes 1": lambda r, s: (
             1 / (r.mean() or 1)
+        ),
+        "a zero reachability sum gives the density k, not the number of neighbours": lambda r, s: (
+            1 / r.mean() if r.any() else s.k
         ),
         "a zero reachability sum gives the density 0": lambda r, s: r.any() and 1 / r.mean(),
         "the reachability sum is raised to at least 1": lambda r, s: len(r) / max(r.sum(), 1),
@@ -70,6 +111,14 @@ def of_outliers() -> Iterator[Hypothesis]:
     }
     for cause, guarded in sums.items():
         yield from series("epsilon", cause, EPSILONS, local_density=guarded)
+    cause = "infinitely dense neighbours are left out of the mean"
+    yield hypothesis("guard", cause, factor=_among_finite)
+    cause = "the mean reachability is floored at {}"
+    yield from series("epsilon", cause, EPSILONS, local_density=_with_floored_reach)
+    cause = "the outlier factor's divisor is floored at {}"
+    yield from series(
+        "epsilon", cause, EPSILONS, factor=lambda e, own, around, s: around.sum() / max(len(around) * own, e)
+    )
     cause = "{} is added to the point's own density"
     yield from series("epsilon", cause, EPSILONS, factor=lambda e, own, around, s: around.mean() / (own + e))
 
@@ -100,7 +149,7 @@ def of_kernels() -> Iterator[Hypothesis]:
     yield from series(
         "cutoff",
         "kernels are cut off at {} bandwidths",
-        (3, 4, 5, 6, 8, 10),
+        (3, 4, 5, 6, 7, 8, 9, 10, 12),
         exponent=lambda width, squares, h: np.where(
             squares > (width * h) ** 2, -np.inf, _exponents(squares, h)
         ),
@@ -111,6 +160,8 @@ def of_kernels() -> Iterator[Hypothesis]:
         (30, 50, 100, 500, 700),
         exponent=lambda most, squares, h: np.maximum(_exponents(squares, h), -most),
     )
+    cause = "the largest kernel is taken for the sum"
+    yield hypothesis("formula", cause, log_sum=partial(np.max, axis=1))
     yield from series(
         "cutoff", "kernels below {} of the largest are dropped", EPSILONS[:12], exponent=_without_faint
     )

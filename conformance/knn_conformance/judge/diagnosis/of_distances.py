@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.guest.starters.generic import POWERS, pairwise
-from knn_conformance.judge.diagnosis.model import EPSILONS, SIZES, Hypothesis, hypothesis, series
+from knn_conformance.judge.diagnosis.model import EPSILONS, SIZES, Hypothesis, any_way, hypothesis, series
 from knn_conformance.judge.diagnosis.situation import Array, Situation
 
 Metric = dict[str, Any]
@@ -82,6 +82,9 @@ def of_norms() -> Iterator[Hypothesis]:
     yield hypothesis("metric", "p is used whatever the metric", read=lambda s: _with(s, p=s.stated_p))
     for how, change in (("rounded down", np.floor), ("rounded", np.round), ("taken as 2", lambda p: 2)):
         yield hypothesis("metric", f"the power p is {how}", read=partial(_with_power, change))
+    cause = "a power that is close to a whole number is rounded to it"
+    snapped = partial(_with_power, lambda p: round(p) if abs(p - round(p)) < 1e-4 else p)
+    yield hypothesis("metric", cause, read=snapped)
     yield from series(
         "metric",
         "the power p is taken as infinite from a limit of {}",
@@ -99,7 +102,26 @@ def of_norms() -> Iterator[Hypothesis]:
         yield hypothesis("metric", cause, measure=partial(_norm, form))
 
 
+def _without_minor(least: float, gaps: Array, p: float) -> Array:
+    sizes = np.abs(gaps)
+    return np.asarray(np.linalg.norm(sizes * (sizes >= least * sizes.max(axis=2, keepdims=True)), p, axis=2))
+
+
+def _without_constant(is_equal: Callable[..., Array], z: Array, x: Array, metric: Metric) -> Array:
+    varies = ~is_equal(x, x[0]).all(axis=0) | (len(x) == 1)
+    return pairwise(z * varies, x * varies, metric)
+
+
 def of_coordinates() -> Iterator[Hypothesis]:
+    ways = [partial(_without_constant, is_equal) for is_equal in (np.equal, np.isclose)]
+    cause = "a coordinate in which the rows agree is left out, although the query differs"
+    yield any_way("metric", cause, "measure", ways)
+    yield from series(
+        "metric",
+        "differences below {} of the largest are dropped",
+        EPSILONS[:12],
+        measure=lambda least, *given: _norm(partial(_without_minor, least), *given),
+    )
     for which, kept in (("last", lambda n: slice(n - 1)), ("first", lambda n: slice(1, n))):
         measure = partial(_over_coordinates, kept)
         yield hypothesis("metric", f"the {which} coordinate is left out of the distance", measure=measure)
@@ -117,6 +139,19 @@ def of_coordinates() -> Iterator[Hypothesis]:
     )
 
 
+def _mismatches(key: Callable[[Array], Any], z: Array, x: Array) -> Array:
+    return np.asarray((key(z)[:, None] != key(x)).mean(axis=2))
+
+
+def _as_if_bits(z: Array, x: Array) -> Array:
+    return _mismatches(lambda rows: rows != 0 if np.isin(x, (0, 1)).all() else rows, z, x)
+
+
+def _as_if_unit(z: Array, x: Array) -> Array:
+    is_unit = np.allclose(np.linalg.norm(np.vstack([z, x]), axis=1), 1, atol=1e-3)
+    return np.clip(1 - z @ x.T, 0, 2) if is_unit else pairwise(z, x, _COSINE)
+
+
 def of_other_metrics() -> Iterator[Hypothesis]:
     others: list[tuple[str, str, Callable[[Array, Array], Array]]] = [
         ("dot", "the dot product is not negated", lambda z, x: z @ x.T),
@@ -130,11 +165,21 @@ def of_other_metrics() -> Iterator[Hypothesis]:
             "hamming takes close values as equal",
             lambda z, x: 1 - np.isclose(z[:, None], x).mean(axis=2),
         ),
+        ("hamming", "hamming compares in float32", partial(_mismatches, np.float32)),
+        ("hamming", "hamming takes every value but 0 as 1", partial(_mismatches, lambda rows: rows != 0)),
+        ("hamming", "hamming tells -0 from 0", partial(_mismatches, lambda rows: rows.view(np.int64))),
         (
             "hamming",
-            "hamming compares in float32",
-            lambda z, x: (np.float32(z[:, None]) != np.float32(x)).mean(axis=2),
+            "hamming compares values as bytes",
+            partial(_mismatches, lambda rows: np.trunc(rows) % 256),
         ),
+        (
+            "hamming",
+            "hamming counts in a byte, which wraps",
+            lambda z, x: (z[:, None] != x).sum(axis=2) % 256 / x.shape[1],
+        ),
+        ("hamming", "hamming takes the queries for bits when the rows are", _as_if_bits),
+        ("cosine", "vectors of almost unit length are not normalised", _as_if_unit),
         ("precomputed", "given distances lose their sign", lambda z, x: np.abs(z)),
         ("precomputed", "negative distances are taken as 0", lambda z, x: np.maximum(z, 0)),
         ("precomputed", "the given matrix is read transposed", lambda z, x: z.T if len(z) == len(z.T) else z),

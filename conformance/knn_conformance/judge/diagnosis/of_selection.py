@@ -14,11 +14,11 @@ from knn_conformance.judge.diagnosis.model import (
     Hypothesis,
     Model,
     hypothesis,
+    nearest,
     reading,
     series,
 )
-from knn_conformance.judge.diagnosis.situation import Array
-from knn_reference.selection import by_rank
+from knn_conformance.judge.diagnosis.situation import Array, Situation
 
 UNORDERED_TIES = "ties at the k-th distance are broken in no fixed order, as an unstable sort does"
 _TIE_RULES = {
@@ -26,10 +26,6 @@ _TIE_RULES = {
     "last": "ties at the k-th distance are broken in favour of the last rows",
     "keep": "ties at the k-th distance are kept, not broken",
 }
-
-
-def _ranked(d: Array, k: int, ties: str = "first") -> list[int]:
-    return by_rank(d.tolist(), k, ties)
 
 
 def _in_order(d: Array, rows: Array) -> Sequence[int]:
@@ -45,7 +41,7 @@ def _partitioned(offset: int, d: Array, k: int, ties: str) -> Sequence[int]:
 
 
 def _by_distinct_values(d: Array, k: int, ties: str) -> list[int]:
-    return _ranked(d, np.isin(d, np.unique(d)[:k]).sum())
+    return nearest(d, np.isin(d, np.unique(d)[:k]).sum())
 
 
 def _merged(absolute: float, relative: float, d: Array) -> Array:
@@ -59,7 +55,7 @@ def _merged(absolute: float, relative: float, d: Array) -> Array:
 
 def _close_to_kth(absolute: float, relative: float, d: Array, k: int, ties: str) -> list[int]:
     kth = np.sort(d)[min(k, len(d)) - 1]
-    return _ranked(d, k and (d <= kth + absolute + relative * abs(kth)).sum())
+    return nearest(d, k and (d <= kth + absolute + relative * abs(kth)).sum())
 
 
 def _hiding(rows: Callable[[Array], Array], d: Array) -> Array:
@@ -76,7 +72,7 @@ def of_ties() -> Iterator[Hypothesis]:
     yield hypothesis(
         "ties",
         "a tie across the k-th place is dropped whole",
-        choose=lambda d, k, ties: [row for row in _ranked(d, k) if (d <= d[row]).sum() <= k],
+        choose=lambda d, k, ties: [row for row in nearest(d, k) if (d <= d[row]).sum() <= k],
     )
 
 
@@ -95,18 +91,19 @@ def of_counts() -> Iterator[Hypothesis]:
         yield hypothesis("k", cause, read=partial(lambda f, s: replace(s, k=f(s.k, s.row_count)), count))
     yield from series("size", "k is capped at {}", SIZES, read=lambda most, s: replace(s, k=min(s.k, most)))
     yield from series(
-        "size", "at most {} neighbours are taken", SIZES, choose=lambda most, *given: _ranked(*given)[:most]
+        "size", "at most {} neighbours are taken", SIZES, choose=lambda most, *given: nearest(*given)[:most]
     )
 
 
 def of_order() -> Iterator[Hypothesis]:
     cause = "the nearest row is skipped"
-    yield hypothesis("order", cause, choose=lambda d, k, ties: _ranked(d, k + 1, ties)[1:])
+    yield hypothesis("order", cause, choose=lambda d, k, ties: nearest(d, k + 1, ties)[1:])
     keys: dict[str, Callable[[Array], Array]] = {
         "the farthest rows are taken, not the nearest": np.negative,
         "rows are ordered by the size of the distance, without its sign": np.abs,
         "distances are ordered as text": lambda d: np.unique(d.astype(str), return_inverse=True)[1],
         "-0 is taken as less than 0": lambda d: np.where((d == 0) & np.signbit(d), -5e-324, d),
+        "distances are ordered by their bits, which reverses negative ones": lambda d: d.view(np.int64),
         "the first row is never considered": partial(_hiding, lambda rows: rows == 0),
         "the last row is never considered": partial(_hiding, lambda rows: rows == rows[-1]),
     }
@@ -115,10 +112,10 @@ def of_order() -> Iterator[Hypothesis]:
     yield hypothesis(
         "order",
         "neighbours are listed by row, not by distance",
-        choose=lambda *given: sorted(_ranked(*given)),
+        choose=lambda *given: sorted(nearest(*given)),
     )
     yield hypothesis(
-        "order", "neighbours are listed farthest first", choose=lambda *given: _ranked(*given)[::-1]
+        "order", "neighbours are listed farthest first", choose=lambda *given: nearest(*given)[::-1]
     )
 
 
@@ -130,14 +127,35 @@ def _zeros_moved(far: float, d: Array) -> Array:
     return np.where(d == 0, far, d)
 
 
+def _without_first_if_crowded_out(s: Situation, point: int) -> Array:
+    found = nearest(s.distances[point], s.k + 1, "last" if s.ties == "last" else "first")
+    hidden = point if point in found else found[0]
+    return np.asarray(np.arange(s.row_count) != (hidden if s.within else -1))
+
+
 def of_self() -> Iterator[Hypothesis]:
     yield hypothesis("self", "each point counts as its own neighbour", others=_every_row)
     cause = "the nearest row is dropped as being the point itself, which it need not be"
     yield hypothesis("self", cause, others=lambda d, point: np.delete(np.arange(len(d)), np.argmin(d)))
+    cause = "k + 1 rows are found, and the nearest is dropped when the point itself is not among them"
+    yield hypothesis("self", cause, searched=_without_first_if_crowded_out)
+    yield from series(
+        "constant",
+        "a point is hidden from itself by a distance of only {}",
+        (1e6, 1e9, 1e10, 1e12, 1e15, 1e18, 1e20, 1e30, 1e38, 1e100),
+        bend=lambda far, d: d + far * np.eye(*d.shape),
+        others=lambda far, *given: _every_row(*given),
+        push=lambda far, d: d,
+    )
     models = [Model(bend=partial(_zeros_moved, far), others=_every_row) for far in (1e300, np.inf)]
+    models.append(Model(bend=partial(_zeros_moved, 1e300), others=_every_row, push=lambda d: d))
     models.append(Model(others=lambda d, point: np.flatnonzero(d)))
     models.append(Model(rank_by=partial(_zeros_moved, np.inf)))
     yield Hypothesis("self", "rows at distance 0, such as duplicates, are never neighbours", tuple(models))
+
+
+def _at_most(most: int, d: Array, r: float) -> Array:
+    return (d <= r) & (np.cumsum(d <= r) <= most)
 
 
 def of_radii() -> Iterator[Hypothesis]:
@@ -145,6 +163,7 @@ def of_radii() -> Iterator[Hypothesis]:
     yield hypothesis("self", "rows at distance 0 are left out", inside=lambda d, r: (d <= r) & (d != 0))
     yield hypothesis("squared", "r is compared with the squared distance", inside=lambda d, r: d * d <= r)
     yield hypothesis("squared", "the distance is compared with r squared", inside=lambda d, r: d <= r * r)
+    yield from series("size", "at most {} rows are found", SIZES, inside=_at_most)
     yield from series("epsilon", "{} is added to the radius", EPSILONS, inside=lambda e, d, r: d <= r + e)
     cause = "the radius is widened by a relative {}"
     yield from series("epsilon", cause, EPSILONS, inside=lambda e, d, r: d <= r + e * abs(r))

@@ -6,11 +6,20 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from knn_conformance.judge.diagnosis.model import DECIMALS, EPSILONS, Hypothesis, hypothesis, series
+from knn_conformance.judge.diagnosis.model import (
+    DECIMALS,
+    EPSILONS,
+    Hypothesis,
+    Model,
+    any_way,
+    hypothesis,
+    series,
+)
 from knn_conformance.judge.diagnosis.situation import Situation
 from knn_reference.id_order import Sample, id_key
 
@@ -35,6 +44,9 @@ def of_order() -> Iterator[Hypothesis]:
         "by the length of the ID first": lambda row, sample: (len(sample.id), id_key(sample.id)),
         "by trimmed ID": lambda row, sample: (id_key(sample.id.strip()), row),
         "by normalised ID": lambda row, sample: (id_key(unicodedata.normalize("NFC", sample.id)), row),
+        "by signed bytes": lambda row, sample: [byte ^ 128 for byte in id_key(sample.id)],
+        "by ID padded with spaces": lambda row, sample: (id_key(sample.id.ljust(99)), row),
+        "by ID less any U+0000 at its end": lambda row, sample: (id_key(sample.id.rstrip("\0")), row),
         "by category first": lambda row, sample: (sample.category, id_key(sample.id)),
         "by target first": lambda row, sample: (sample.target, id_key(sample.id)),
     }
@@ -42,7 +54,10 @@ def of_order() -> Iterator[Hypothesis]:
         yield hypothesis("ids", f"equal distances are ordered {how}", precedence=precedence)
     cause = "only the first {} characters of an ID are compared"
     yield from series(
-        "ids", cause, (1, 2, 4, 8, 16, 32), precedence=lambda n, row, sample: (id_key(sample.id[:n]), row)
+        "ids",
+        cause,
+        (1, 2, 4, 8, 16, 32, 64),
+        precedence=lambda n, row, sample: (id_key(sample.id[:n].rstrip("\0")), row),
     )
 
 
@@ -55,9 +70,42 @@ def _in_input_order(names: list[str], s: Situation) -> list[str]:
 
 
 def _sharing(fields: str, derived: Derived, s: Situation) -> list[str]:
-    def key(row: dict[str, Any]) -> tuple[Any, ...]:
-        return tuple(repr(row[f[1:]]) if f[0] == "!" else row[f] for f in fields.split())
+    return _alike(lambda row: tuple(row[field] for field in fields.split()), derived)
 
+
+def _sharing_as(change: Callable[[float], Any], derived: Derived, s: Situation) -> list[str]:
+    return _alike(lambda row: (change(row["x"]), change(row["y"])), derived)
+
+
+def _sharing_offset(derived: Derived, s: Situation) -> list[str]:
+    return _alike(lambda row: (row["x"] - s.z[0, 0], row["y"] - s.z[0, 1]), derived)
+
+
+def _adjacent_duplicates(derived: Derived, s: Situation) -> list[str]:
+    return [row["id"] for row in _in_runs(derived)]
+
+
+def _once_adjacent(derived: Derived, s: Situation) -> list[str]:
+    places = {(row["x"], row["y"]) for row in _in_runs(derived)}
+    return [row["id"] for row in derived["rows"] if (row["x"], row["y"]) in places]
+
+
+def _in_runs(derived: Derived) -> list[dict[str, Any]]:
+    runs = (list(run) for _, run in groupby(derived["rows"], lambda row: (row["x"], row["y"])))
+    return [row for run in runs if len(run) > 1 for row in run]
+
+
+def _tied_unless_alike(fields: str, derived: Derived, s: Situation) -> bool:
+    return bool(derived["boundaryTie"]) and not _sharing(
+        fields, {"rows": derived["rows"][s.k - 1 : s.k + 1]}, s
+    )
+
+
+def _in_units(unit_of: Callable[[Any, Situation], Any], derived: Derived, s: Situation) -> Any:
+    return _averaged(lambda y: (unit := unit_of(y, s)) * (y / unit).mean(), derived, s)
+
+
+def _alike(key: Callable[[dict[str, Any]], Any], derived: Derived) -> list[str]:
     counts = Counter(map(key, derived["rows"]))
     return [row["id"] for row in derived["rows"] if counts[key(row)] > 1]
 
@@ -78,8 +126,7 @@ def _nearly_tied(absolute: float, relative: float, derived: Derived, s: Situatio
 
 
 def _rounded_duplicates(decimals: int, derived: Derived, s: Situation) -> Derived:
-    rows = [row | {axis: round(row[axis], decimals) for axis in "xy"} for row in derived["rows"]]
-    return {"duplicateIds": _sharing("x y", {"rows": rows}, s)}
+    return {"duplicateIds": _sharing_as(partial(round, ndigits=decimals), derived, s)}
 
 
 def _with_shared_ranks(derived: Derived, s: Situation) -> list[dict[str, Any]]:
@@ -138,6 +185,25 @@ _FIELD_MISTAKES: list[tuple[str, str, str, Callable[[Derived, Situation], Any]]]
         "is true for a tie on either side of rank k",
         lambda d, s: d["boundaryTie"] or _tied_at(-1, d, s),
     ),
+    ("field", "boundaryTie", "is false when the two rows coincide", partial(_tied_unless_alike, "x y")),
+    (
+        "field",
+        "boundaryTie",
+        "is false when the two rows share a category",
+        partial(_tied_unless_alike, "category"),
+    ),
+    (
+        "field",
+        "boundaryTie",
+        "is false when the two rows coincide and share a category",
+        partial(_tied_unless_alike, "x y category"),
+    ),
+    (
+        "field",
+        "boundaryTie",
+        "is false when the two rows share category and target",
+        partial(_tied_unless_alike, "category target"),
+    ),
     ("field", "boundaryTie", "is never true", lambda d, s: False),
     ("field", "selectedIds", "is in input order", lambda d, s: _in_input_order(d["selectedIds"], s)),
     ("field", "selectedIds", "is sorted by ID", lambda d, s: sorted(d["selectedIds"], key=id_key)),
@@ -155,7 +221,18 @@ _FIELD_MISTAKES: list[tuple[str, str, str, Callable[[Derived, Situation], Any]]]
     ("field", "duplicateIds", "compares y alone", partial(_sharing, "y")),
     ("field", "duplicateIds", "needs equal categories too", partial(_sharing, "x y category")),
     ("field", "duplicateIds", "needs equal targets too", partial(_sharing, "x y target")),
-    ("field", "duplicateIds", "tells -0 from 0", partial(_sharing, "!x !y")),
+    ("field", "duplicateIds", "tells -0 from 0", partial(_sharing_as, repr)),
+    ("field", "duplicateIds", "compares positions by their hashes", partial(_sharing_as, hash)),
+    (
+        "field",
+        "duplicateIds",
+        "compares positions to 15 digits",
+        partial(_sharing_as, lambda v: f"{v + 0:.15g}"),
+    ),
+    ("field", "duplicateIds", "compares positions in float32", partial(_sharing_as, np.float32)),
+    ("field", "duplicateIds", "compares offsets from the query, which round", _sharing_offset),
+    ("field", "duplicateIds", "compares adjacent ranks only", _adjacent_duplicates),
+    ("field", "duplicateIds", "compares adjacent ranks only", _once_adjacent),
     ("field", "rows", "ranks from 0", lambda d, s: [row | {"rank": row["rank"] - 1} for row in d["rows"]]),
     ("ties", "rows", "gives equal distances one rank", _with_shared_ranks),
     ("ties", "rows", "flags rows tied with the k-th as selected", _with_ties_flagged),
@@ -187,6 +264,24 @@ _FIELD_MISTAKES: list[tuple[str, str, str, Callable[[Derived, Situation], Any]]]
         "averages every sample",
         lambda d, s: float(s.y.mean()) if _chosen(d) else None,
     ),
+    (
+        "average",
+        "regression",
+        "is rescaled by the largest target of all, selected or not",
+        partial(_in_units, lambda y, s: np.abs(s.y).max() or 1),
+    ),
+    (
+        "average",
+        "regression",
+        "is rescaled by the greatest target, not the greatest in size",
+        partial(_in_units, lambda y, s: y.max() or 1),
+    ),
+    (
+        "guard",
+        "regression",
+        "is NaN when every selected target is 0",
+        partial(_in_units, lambda y, s: np.abs(y).max()),
+    ),
     ("float32", "regression", "is computed in float32", partial(_averaged, lambda y: np.float32(y).mean())),
 ]
 
@@ -202,6 +297,15 @@ def of_fields() -> Iterator[Hypothesis]:
     yield from series(
         "rounding", "duplicateIds compares positions to {} decimals", DECIMALS, amend=_rounded_duplicates
     )
+
+
+def _in_order_of(frame: int, model: Model, earlier: list[Derived]) -> Model:
+    ranks = {row["id"]: row["rank"] for row in earlier[frame]["rows"]}
+    return replace(model, precedence=lambda row, sample: ranks[sample.id])
+
+
+def _with_first_duplicates(model: Model, earlier: list[Derived]) -> Model:
+    return replace(model, amend=lambda derived, s: {"duplicateIds": earlier[0]["duplicateIds"]})
 
 
 def of_frames() -> Iterator[Hypothesis]:
@@ -224,3 +328,8 @@ def of_frames() -> Iterator[Hypothesis]:
     }
     for cause, frames in changes.items():
         yield hypothesis("frames", cause, frames=frames)
+    cause = "a frame orders equal distances as an earlier frame did, not by ID"
+    yield any_way("frames", cause, "carry", [partial(_in_order_of, frame) for frame in (-1, 0)])
+    yield hypothesis(
+        "frames", "the later frames reuse the first frame's duplicateIds", carry=_with_first_duplicates
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from knn_conformance.judge.sizes import sizes_of
@@ -19,13 +20,28 @@ class Scope:
     holds: Callable[[Outcome], bool]
     size: tuple[str, int] | None = None
 
+    def within(self, other: "Scope") -> "Scope":
+        return Scope(f"{other.text}, {self.text}", lambda o: other.holds(o) and self.holds(o), self.size)
+
 
 def option_scopes(failed: Sequence[Outcome]) -> Iterator[Scope]:
-    for describe in (_metric, _norm, _scaled, _weights, _average):
+    for describe in (_metric, _norm, _power, _scaled, _weights, _average):
         values = {describe(outcome) for outcome in failed}
         if None not in values and len(values) <= _MOST_VALUES:
             text = " or ".join(sorted(map(str, values)))
             yield Scope(text, _among(describe, values))
+
+
+def shape_scopes(failed: Sequence[Outcome]) -> Iterator[Scope]:
+    """A program may have a path of its own for these."""
+    for name, text in (("dimensions", "in one dimension"), ("k", "when k is 1")):
+        scope = Scope(text, partial(_is_one, name))
+        if all(map(scope.holds, failed)):
+            yield scope
+
+
+def _is_one(name: str, outcome: Outcome) -> bool:
+    return sizes_of(outcome.call).get(name) == 1
 
 
 def size_scopes(failed: Sequence[Outcome]) -> Iterator[Scope]:
@@ -66,6 +82,11 @@ def _norm(outcome: Outcome) -> str | None:
     metric = settings_of(outcome).get("metric")
     is_euclidean = isinstance(metric, dict) and (metric.get("name") == "euclidean" or metric.get("p") == 2)
     return "where p is 2" if is_euclidean else None
+
+
+def _power(outcome: Outcome) -> str | None:
+    metric = outcome.call.metric
+    return f"where minkowski's p is {metric['p']:g}" if "p" in metric else None
 
 
 def _scaled(outcome: Outcome) -> str | None:

@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 from knn_conformance.judge.diagnosis.evidence import Evidence
 from knn_conformance.judge.diagnosis.model import Hypothesis
-from knn_conformance.judge.diagnosis.scopes import Scope, option_scopes, size_scopes
+from knn_conformance.judge.diagnosis.scopes import Scope, option_scopes, shape_scopes, size_scopes
 
 # A hypothesis that reproduces none of this many smallest failures is not tried on the rest.
 _FIRST_LOOK = 2
 _MOST_FAILURES = 40
 _MOST_PASSES = 200
+_MOST_LARGE_PASSES = 40
 # The model's ties and rounding are not quite the candidate's, so a few calls may go unexplained.
 _SHARE_TO_REPRODUCE = 0.7
 _SHARE_CONTRADICTED = 0.1
-# The shortcuts that programs take only on large input. Large cases are too few to test any other that way.
-_SWITCHED_ON_BY_SIZE = ("expanded", "float32", "ties")
+# The shortcuts that programs take only on large input. Any other must show in measured numbers.
+_SWITCHED_ON_BY_SIZE = ("expanded", "float32", "ties", "size", "pruning")
 
 
 @dataclass(frozen=True)
@@ -47,18 +49,26 @@ def explain(
     hypotheses: Sequence[Hypothesis], failed: Sequence[Evidence], passed: Sequence[Evidence]
 ) -> list[Explanation]:
     """The equally good best explanations, in the order given."""
-    usable = [each for each in failed[:_MOST_FAILURES] if each.is_usable]
+    usable = [each for each in failed[:_MOST_FAILURES] if each.is_light and each.is_usable]
+    if not usable:
+        usable = [each for each in failed[:_FIRST_LOOK] if each.is_usable]
+        hypotheses = [hypothesis for hypothesis in hypotheses if hypothesis.kind == "size"]
+    # The largest calls are what a mistake of size must get right too.
+    light = [each for each in passed if each.is_light]
+    passed = light[:_MOST_PASSES] + light[_MOST_PASSES:][-_MOST_LARGE_PASSES:]
     first_look = sorted(usable, key=lambda each: each.is_open)[:_FIRST_LOOK]
     outcomes = [each.outcome for each in failed]
-    options, sizes = list(option_scopes(outcomes)), list(size_scopes(outcomes))
+    options, sizes = [*option_scopes(outcomes), *shape_scopes(outcomes)], list(size_scopes(outcomes))
+    options += [first.within(second) for second, first in combinations(options, 2)]
+    sizes += [size.within(option) for size in sizes for option in options]
     found: list[Explanation] = []
     for hypothesis in hypotheses:
         if found and found[0].is_final and hypothesis.series != found[0].hypothesis.series:
             continue
         if any(each.is_reproduced_by(hypothesis.models) for each in first_look):
             least = found[0].merit if found else 0
-            scopes = options + sizes if hypothesis.kind in _SWITCHED_ON_BY_SIZE else options
-            explanation = _tried(hypothesis, usable, passed[:_MOST_PASSES], scopes, least)
+            is_testable = hypothesis.kind in _SWITCHED_ON_BY_SIZE or any(each.is_telling for each in usable)
+            explanation = _tried(hypothesis, usable, passed, options + sizes * is_testable, least)
             if explanation and explanation.merit >= least:
                 found = [*found, explanation] if explanation.merit == least else [explanation]
     return found

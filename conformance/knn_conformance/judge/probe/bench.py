@@ -111,7 +111,7 @@ class Bench:
 
 
 def is_right(outcome: Outcome) -> bool:
-    return outcome.verdict in (Verdict.PASS, Verdict.ADMISSIBLE)
+    return outcome.verdict.is_right
 
 
 def is_declined(outcome: Outcome) -> bool:

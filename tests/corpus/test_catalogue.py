@@ -1,5 +1,6 @@
 """What the corpus as a whole must be: well named, within its budget, decisive, and even in its coverage."""
 
+import hashlib
 import re
 from collections import Counter
 from functools import cache
@@ -45,6 +46,14 @@ def test_the_fixtures_hold_the_catalogue(profile):
         return {case.id: repr([(call.op, call.args, call.layout) for call in case.calls]) for case in cases}
 
     assert inputs(stored(profile)) == inputs(all_cases(profile))
+
+
+@pytest.mark.parametrize(("version", "checksum"), [(1, "acd65bb37250a758")])
+def test_a_released_version_of_the_corpus_never_changes(version, checksum):
+    """Users pin a version, and list known failures by id."""
+    cases = [case for profile in PROFILES for case in stored(profile) if case.since == version]
+    inputs = sorted((case.id, [(c.op, c.written, c.layout) for c in case.calls]) for case in cases)
+    assert hashlib.sha256(ascii(inputs).encode()).hexdigest()[:16] == checksum
 
 
 def test_the_fixtures_are_under_3_mb():

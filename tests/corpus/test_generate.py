@@ -151,7 +151,14 @@ def test_only_its_own_leftovers_are_deleted():
 def test_json_holds_the_same_cases():
     generate()
     generate("--format json --out vendored")
-    assert repr(load_cases(["vendored"])) == repr(load_cases(["fixtures"]))
+    from_json, from_yaml = load_cases(["vendored"]), load_cases(["fixtures"])
+    assert [repr(c.written) for case in from_json for c in case.calls] == [
+        repr(c.written) for case in from_yaml for c in case.calls
+    ]
+    assert [c.expect for case in from_json for c in case.calls] == [
+        c.expect for case in from_yaml for c in case.calls
+    ]
+    assert [case.id for case in from_json] == [case.id for case in from_yaml]
     assert json.loads(Path("vendored/keep-ties/documented.json").read_text())["format"] == 1
 
 

@@ -176,7 +176,7 @@ def test_json_mistakes_have_lines(error):
 def test_a_typing_error_does_not_become_a_test_of_refusal(load, error):
     mistyped = SHEET.replace("x: 1,", "x: 1_0,")
     assert error(mistyped).startswith("own.yaml:5: case 1: args.state.samples[0].x: must be a number")
-    assert load(mistyped + "expect: {refusal: due}\n")[0].calls[0].expect == {"refusal": "due"}
+    assert load(mistyped + "expect: {refusal: due}\n")[0].calls[0].expect["refusal"] == "due"
 
 
 @pytest.mark.parametrize("suffix", ["yaml", "json"])

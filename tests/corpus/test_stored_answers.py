@@ -90,6 +90,41 @@ def test_the_corpus_passes_the_checks_that_its_seals_spare_it(profile, tmp_path)
     assert repr(load_cases([tmp_path])) == repr(load_cases([], profile))
 
 
+@pytest.fixture
+def exported(tmp_path):
+    path = tmp_path / "documented.yaml"
+    path.write_text((PACKAGED / "keep-ties/documented.yaml").read_text())
+    return path
+
+
+def test_altering_an_answer_of_the_corpus_changes_the_result(exported):
+    alter(exported, ('exact: ["3/2"], nearest: [1.5]', 'exact: ["5/2"], nearest: [2.5]'))
+    assert run(exported) == 1
+
+
+def test_altering_an_input_of_the_corpus_stops_the_run(exported, capsys):
+    alter(exported, ("z: [[1.5]]", "z: [[1.75]]"))
+    assert run(exported) == 2
+    assert "this is not the exact answer for these inputs" in capsys.readouterr().err
+
+
+def test_an_input_that_keeps_the_exact_answer_gets_its_own_tolerance(exported):
+    def tolerance():
+        (case,) = (case for case in load_cases([exported]) if case.id.endswith("one-neighbour-tie"))
+        return case.calls[0].expect["tolerance"][0]
+
+    before = tolerance()
+    cases = exported.read_text().split("\n- id: ")
+    tie = next(case for case in cases if case.startswith("keep-ties/documented/one-neighbour-tie"))
+    alter(exported, (tie, tie.replace("[0,1,2,10,11,12]", "[0,-1000,1003,10,11,12]")))
+    assert tolerance() > 100 * before
+
+
+def test_own_files_keep_the_spelling_of_the_first_release(stored):
+    text = stored.read_text()
+    assert "  since: 1\n" in text and "x: [[0], [1], [2], [10]]" in text and "  digest: " in text
+
+
 @pytest.fixture(scope="module")
 def samples():
     """The smallest case with each operation and set of keys in its answer."""

@@ -5,6 +5,7 @@ import tomllib
 
 import pytest
 
+from knn_conformance.cases import CORPUS_VERSION
 from knn_conformance.cli.main import main
 
 MODULE = """
@@ -36,7 +37,7 @@ def test_what_it_writes_is_what_run_reads(folder, capsys):
 
     settings = tomllib.loads((folder / "ci/probed.toml").read_text())
     report = json.loads((folder / "probe.json").read_text())
-    assert settings == {"corpus": 1, "module": "../knn.py", **report["declaration"]}
+    assert settings == {"corpus": CORPUS_VERSION, "module": "../knn.py", **report["declaration"]}
     assert (settings["ties"], settings["precision"], settings["excess_k"]) == ("first", "float64", "clamp")
     assert report["keys"]["weights"]["status"] == "unobserved" and report["fresh"]["asked"] >= 100
     assert " ".join(report["command"]) in printed

@@ -17,7 +17,7 @@ from knn_conformance.corpus.checks import checked_call
 from knn_conformance.corpus.limits import MAX_FILE_BYTES, MAX_FILE_RECIPE_NUMBERS
 from knn_conformance.corpus.mistakes import Mistake, Place, brief, check_keys, inside, spell_place
 from knn_conformance.corpus.parse import line_of, parse_json, parse_yaml
-from knn_conformance.corpus.records import call_records, from_record, to_record
+from knn_conformance.corpus.records import call_records, digest, from_record, inputs_digest, to_record
 from knn_conformance.corpus.seals import CORPUS, blank_seal, seal_in, sealed
 from knn_conformance.corpus.sizes import check_work, recipe_numbers
 from knn_conformance.corpus.spell import DENSE, ROOMY, as_json, as_yaml
@@ -124,6 +124,8 @@ class _Reader:
         seal = seal_in(data)
         self.as_generated = seal is not None and seal.intact and not renew
         self.is_export = seal is not None and seal.intact and seal.kind == CORPUS
+        self.has_its_inputs = False
+        """Only answers or comments have been edited since it was generated."""
         self.recipe_numbers = 0
 
     def cases(self, profile: str | None, seen: dict[str, tuple[Path, int]], strays: bool) -> Iterator[Case]:
@@ -131,6 +133,8 @@ class _Reader:
             records = _case_records(parse_json(self.text) if _is_json(self.path) else parse_yaml(self.text))
         except Mistake as mistake:
             raise self._located(mistake) from None
+        if not self.as_generated:
+            self.has_its_inputs = _inputs_mark([record for _, record in records]) in self.text
         for number, (place, record) in enumerate(records, start=1):
             try:
                 case = from_record(record, self.family, number)
@@ -156,7 +160,8 @@ class _Reader:
                     raise Mistake(f"the file's recipes make more than {MAX_FILE_RECIPE_NUMBERS:,} numbers")
                 check_work(call)
                 if not self.as_generated:
-                    calls.append(checked_call(case, call, call_record.get("digest"), self.renew))
+                    stored = digest(call, case.declared) if self.has_its_inputs else call_record.get("digest")
+                    calls.append(checked_call(case, call, stored, self.renew))
         return case if self.as_generated else replace(case, calls=tuple(calls))
 
     def _located(self, mistake: Mistake, case_place: Place = (), case: str = "") -> KnncheckError:
@@ -189,11 +194,16 @@ def _case_records(document: Any) -> list[tuple[Place, Any]]:
     return [(("cases", index), record) for index, record in enumerate(document["cases"])]
 
 
+def _inputs_mark(records: list[Any]) -> str:
+    return f" inputs {inputs_digest(records)}"
+
+
 def fixture_text(path: Path, cases: Iterable[Case], seal: str | None = None) -> str:
     """The text of a fixture file: JSON where `path` says so, otherwise YAML."""
     is_dense = seal == CORPUS and not _is_json(path)
-    head = {"generated": blank_seal(seal)} if seal else {}
-    document = {"format": FORMAT, **head, "cases": [to_record(case, is_dense) for case in cases]}
+    records = [to_record(case, is_dense) for case in cases]
+    head = {"generated": blank_seal(seal) + (_inputs_mark(records) if is_dense else "")} if seal else {}
+    document = {"format": FORMAT, **head, "cases": records}
     text = as_json(document) if _is_json(path) else as_yaml(document, DENSE if is_dense else ROOMY)
     if len(text) > MAX_FILE_BYTES:
         cause = f"{path} would be larger than {MAX_FILE_BYTES >> 20} MiB, too large to read back"

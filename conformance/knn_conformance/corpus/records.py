@@ -21,7 +21,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def to_record(case: Case, is_brief: bool = False) -> dict[str, Any]:
-    """A brief record has no digest where the reader can check its answer by deriving it."""
+    """A brief record leaves its digests to the file, where the reader could also derive its answer."""
     record: dict[str, Any] = {"id": case.id, "hunts": case.hunts, "since": case.since}
     if case.declared:
         record["declared"] = case.declared
@@ -45,6 +45,19 @@ def digest(call: Call, declared: dict[str, Any] | None) -> str:
     """A checksum of all that an answer is derived from, which tells when a stored one is stale."""
     arguments = [call.written[name] for name in call.operation.arguments]
     return f"{zlib.crc32(_canonical([call.op, arguments, declared or None]).encode()):08x}"
+
+
+def inputs_digest(records: list[Any]) -> str:
+    """One checksum of all but the answers of a file's cases."""
+
+    def bare(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(bare, value))
+        if not isinstance(value, dict):
+            return value
+        return {key: bare(part) if key == "calls" else part for key, part in value.items() if key != "expect"}
+
+    return f"{zlib.crc32(_canonical(bare(records)).encode()):08x}"
 
 
 _canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode

@@ -58,6 +58,7 @@ def drafts() -> Iterator[Draft]:
         _each_weighting(),
         _most_rows(),
         _many_classes(),
+        _many_queries(),
         _abandoned(),
         _within(),
     )
@@ -124,6 +125,11 @@ def _most_rows() -> Iterator[Draft]:
         scene = on.SIGNED.scene(rows, 2, k, seed=k).but(hunts=hunts)
         yield from spread(scene, ("knnVotes", "knnRegress", "knnWeighted"))
         yield from spread(scene.but(weights=INVERSE_WEIGHTS[k % 2]), ("shares", "regress"))
+    for k, op in ((70, "neighboursOf"), (75, "knnClassify"), (69, "nearestK"), (75, "nearestK")):
+        scene = on.SIGNED.scene(70, 1, k, seed=k).but(
+            hunts=hunts, d=recipe(1, columns=70, seed=k, levels=999)
+        )
+        yield from spread(scene, [op])
     for weights, average in product(INVERSE_WEIGHTS, OTHER_AVERAGES):
         scene = on.SIGNED.scene(70, 4 if average == "median" else 1, 70, seed=3).but(hunts=hunts)
         yield from spread(scene.but(weights=weights, average=average), ["regress"])
@@ -155,6 +161,16 @@ def _many_classes() -> Iterator[Draft]:
         yield from spread(scene.but(name=f"labels-{name}", hunts=hunts), CENTROIDS)
 
 
+def _many_queries() -> Iterator[Draft]:
+    hunts = "another method, or blocks, for many queries of many rows"
+    scene = on.SIGNED.scene(520, 270, 1, seed=4).but(name="queries-270-of-520", hunts=hunts)
+    yield from spread(scene, ("neighboursOf", "classify", "centroid"))
+    hunts = "z equal to x taken for a search within one set"
+    yield from spread(
+        on.ON_ROWS.scene(70, 70, 1, seed=1).but(hunts=hunts), ("neighboursOf", "classify", "centroid")
+    )
+
+
 def _abandoned() -> Iterator[Draft]:
     """Row 150 ties the nearest until its last coordinate, and row 200 ties it in the end."""
     x = recipe(300, cycle=[[9]], set=[[0, [2]], [150, [2, *[0] * 68, 1]], [200, [*[0] * 69, 2]]], pad=70)
@@ -165,15 +181,18 @@ def _abandoned() -> Iterator[Draft]:
 
 def _within() -> Iterator[Draft]:
     """Each row has an answer, so these sets are smaller."""
-    for terrain, rows, k in (
-        (on.STRAGGLERS, 270, 1),
-        (on.TIED_PLANE, 140, 2),
-        (on.BYTES, 70, 1),
-        (on.FRACTIONS, 70, 2),
-        (on.REMOTE, 70, 1),
-        (on.TINY, 70, 3),
+    for terrain, rows, k, layout in (
+        (on.STRAGGLERS, 270, 1, None),
+        (on.TIED_PLANE, 140, 2, None),
+        (on.BYTES, 70, 1, "integer"),
+        (on.FRACTIONS, 70, 2, "fortran"),
+        (on.REMOTE, 70, 1, None),
+        (on.TINY, 70, 3, "strided"),
     ):
-        yield from spread(terrain.scene(rows, 1, k, seed=1), ["neighboursIn"])
+        yield from spread(terrain.scene(rows, 1, k, seed=1).but(layout=layout), ["neighboursIn"])
+    yield from spread(
+        on.SIGNED.scene(40, 1, 1, seed=1).but(layout="integer").under("manhattan"), ["searchSelf"]
+    )
     yield from spread(on.TIED_PLANE.scene(140, 1, 4, seed=1), ["kDistance"])
     yield from spread(on.STRAGGLERS.scene(72, 1, 2, seed=1), ("kDistance", "outlierFactor", "lof"))
     yield from spread(on.STRAGGLERS.scene(72, 1, 1, seed=1), ["searchSelf"])

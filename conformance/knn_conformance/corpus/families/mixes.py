@@ -5,12 +5,16 @@ from itertools import product
 
 from knn_conformance.corpus.families.draw import recipe
 from knn_conformance.corpus.families.scene import (
+    AVERAGING,
+    DENSITIES,
     INVERSE_WEIGHTS,
     LOF_STEPS,
     OTHER_AVERAGES,
+    OTHER_METRICS,
     RANKING,
     Draft,
     Scene,
+    column,
     on_axis,
     since,
     spread,
@@ -18,7 +22,18 @@ from knn_conformance.corpus.families.scene import (
 
 
 def drafts() -> Iterator[Draft]:
-    return since(2, _with_duplicates(), _labels(), _codes(), _averages(), _matrices())
+    return since(
+        2,
+        _with_duplicates(),
+        _labels(),
+        _codes(),
+        _averages(),
+        _matrices(),
+        _lookalikes(),
+        _cutoffs(),
+        _on_a_line(),
+        _weighted_edges(),
+    )
 
 
 def _with_duplicates() -> Iterator[Draft]:
@@ -29,6 +44,12 @@ def _with_duplicates() -> Iterator[Draft]:
         hunts = "points rescaled, although the guard on a zero sum is not"
         beside = Scene(f"pile-at-{name}-scale", hunts, on_axis(0, 0, 0, 1, 4), k=2).scaled(exponent)
         yield from spread(beside, ("localDensity", "outlierFactor", "lof"))
+    hunts = "a sorted window that is shorter than a pile"
+    yield from spread(
+        Scene("pile-on-a-line", hunts, recipe(21, cycle=[[2]], set=[[3, [0]], [9, [7]]])), ["neighboursIn"]
+    )
+    pile = Scene("long-pile-on-a-line", hunts, recipe(130, cycle=[[2]], set=[[3, [0]], [9, [7]]]), k=2)
+    yield from spread(pile, ["localDensity"])
     hunts = "several coincident rows averaged in another way"
     hits = Scene("on-two-rows", hunts, on_axis(0, 1, 0, 5), k=3, y=[2, 9, 32, 4])
     for weights, average in product(INVERSE_WEIGHTS, OTHER_AVERAGES[:2]):
@@ -74,6 +95,10 @@ def _averages() -> Iterator[Draft]:
         scene.but(name="two-kinds-of-target", x=recipe(259, columns=2), k=259, y=y), ["regress"]
     )
 
+    hunts = "the few rows that are left out subtracted from the total"
+    most = Scene("all-but-a-huge-target", hunts, recipe(70, columns=2), k=69, y=recipe(70, set=[[69, 1e30]]))
+    yield from spread(most, AVERAGING)
+
     hunts = "a weight dropped because it is tiny beside the largest"
     yield from spread(Scene("faint-weight", hunts, on_axis(2**-10, 2**50), k=2), ["knnCloseness"])
 
@@ -85,3 +110,56 @@ def _matrices() -> Iterator[Draft]:
     hunts = "a long row of scores that are close, or tie at a block's edge"
     d = recipe(2, columns=1100, seed=2, levels=300, offset=-1, step=2**-40)
     yield from spread(Scene("close-scores", hunts, [], k=5, d=d), ["nearestK"])
+
+
+def _lookalikes() -> Iterator[Draft]:
+    hunts = "queries that are close to the rows taken for them"
+    close = Scene("queries-like-rows", hunts, on_axis(0, 3, 10), on_axis(2, 9, 1), r=1).shifted(2**30)
+    yield from spread(
+        close, ("neighboursOf", "knnVotes", "knnRegress", "knnWeighted", "search", "radius", "classify")
+    )
+    hunts = "one scale for all taken out of the sum, at the wrong power"
+    for metric in OTHER_METRICS[:4]:
+        alike = Scene("one-scale", hunts, [[3, 4], [9, 1]]).under(**metric, scales=[4, 4])
+        yield from spread(alike, ["search"])
+    line = Scene("one-scaled-column", "the scale lost on a line", [[3], [-9]], [[0]], r=2)
+    yield from spread(line.under("euclidean", scales=[4]), ("search", "radius"))
+
+
+def _cutoffs() -> Iterator[Draft]:
+    """Whatever the cut-off, in one of these the rows just past it rival those before it."""
+    hunts = "far rows pruned whenever any row is nearer"
+    for turn, start in enumerate((5.5, 9, 11.5, 14.5, 19.5)):
+        x = recipe(300, columns=1, offset=start, step=0.0625, pad=2)
+        yield from spread(
+            Scene(f"tail-from-{int(start)}", hunts, x, h=1), (DENSITIES[0], DENSITIES[1 + turn % 2])
+        )
+
+
+def _on_a_line() -> Iterator[Draft]:
+    hunts = "every metric taken for the absolute difference on a line"
+    line = Scene("line", hunts, column(5, -3, 2), column(2, -1), k=2, layout="integer")
+    for metric in OTHER_METRICS[:-1]:
+        yield from spread(line.under(**metric), ["search"])
+    hunts = "z equal to x taken for a search within one set"
+    rows = [[1, 0], [3, 4], [-4, 3]]
+    for name in ("cosine", "dot"):
+        yield from spread(Scene("queries-are-rows", hunts, rows, rows).under(name), ["search"])
+    x = [[1, 0], [2, 0], [0, 3], [1, 0]]
+    parallel = Scene("parallel-rows", "self taken to come first among parallel rows", x).under("cosine")
+    yield from spread(parallel.but(k=2), ["searchSelf"])
+
+
+def _weighted_edges() -> Iterator[Draft]:
+    hunts = "a weighted average wrong at an edge of k, on a line or on integers"
+    line = Scene("", hunts, column(9, -3, 1, 4), column(0, 6), y=[30, 2, 8, 5], layout="integer")
+    for turn, (average, k) in enumerate(product(OTHER_AVERAGES, (1, 6))):
+        scene = line.but(name=f"line-k{k}", k=k, weights=INVERSE_WEIGHTS[turn // 2 % 2], average=average)
+        yield from spread(scene, ["regress"])
+    scene = line.but(name="line-k3", k=3, weights="inverse")
+    yield from spread(scene, ("classify", "shares"))
+    yield from spread(scene.but(y=[-30, 0, -8, 5], average="median"), ["regress"])
+    hunts = "a tie at the k-th place lost under weights"
+    tie = Scene("weighted-tie", hunts, on_axis(2, -2, 1.5, 2, 9), k=3, y=[30, 2, 8, 5, 1], weights="inverse")
+    for average in OTHER_AVERAGES:
+        yield from spread(tie.but(average=average), ["regress"])

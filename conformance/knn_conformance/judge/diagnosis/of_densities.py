@@ -107,6 +107,7 @@ def of_outliers() -> Iterator[Hypothesis]:
     sums: dict[str, Callable[[float, Array, Situation], Any]] = {
         "{} is added to the reachability sum": lambda e, r, s: len(r) / (r.sum() + e),
         "the reachability sum is floored at {}": lambda e, r, s: len(r) / max(r.sum(), e),
+        "a mean reachability of exactly 0, and no other, becomes {}": lambda e, r, s: 1 / (r.mean() or e),
         "a reachability sum below {} counts as 0": lambda e, r, s: guarded_density(r * (r.sum() >= e), s),
     }
     for cause, guarded in sums.items():

@@ -76,7 +76,8 @@ def _in_box(is_scaled: bool, columns: int | None, s: Situation, query: int) -> A
     if s.metric["name"] in ("cosine", "dot", "hamming", "precomputed"):
         return np.ones(s.row_count, bool)
     gaps = np.abs(s.x - s.z[query]) / (scales_of(s.metric) if is_scaled else 1)
-    return np.asarray((gaps[:, :columns] <= s.r).all(axis=1))
+    half_width = np.sqrt(s.r) if s.metric["name"] == "sqeuclidean" and not is_scaled else s.r
+    return np.asarray((gaps[:, :columns] <= half_width).all(axis=1))
 
 
 def of_boxes() -> Iterator[Hypothesis]:

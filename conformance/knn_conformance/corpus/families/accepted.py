@@ -46,6 +46,8 @@ def _lookalikes() -> Iterator[Draft]:
     hunts = "a frame reused because its query is close to another"
     for name, query in (("middle", (1e-13, 0)), ("last", (1.5, 1e-13))):
         yield single(f"query-beside-the-{name}-trace", hunts, "trace", state([(query[0], 0)], query=query))
+    hunts = "the query moved by steps from where it was"
+    yield single("query-far-from-the-path-trace", hunts, "trace", state([(1, 0)], query=(1e17, -0.1)))
     hunts = "boundaryTie dropped because the tied samples agree"
     value = state([(1, 2), (-1, 2), (3, 0)], categories="AAB", targets=[4, 4, 9])
     yield derived("tied-and-alike", hunts, value)

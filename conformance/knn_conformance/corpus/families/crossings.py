@@ -57,6 +57,7 @@ def drafts() -> Iterator[Draft]:
         _each_metric(),
         _each_weighting(),
         _most_rows(),
+        _extremes(),
         _many_classes(),
         _many_queries(),
         _abandoned(),
@@ -139,6 +140,17 @@ def _most_rows() -> Iterator[Draft]:
     for k in (3, 17, 65):
         scene = piles.scene(600, 8, k, seed=k).but(labels=recipe(600, seed=k, levels=3))
         yield from spread(scene, ("knnClassify", "knnShares" if k == 17 else "knnRegress"))
+
+
+def _extremes() -> Iterator[Draft]:
+    hunts = "a tie of over a thousand rows cut short"
+    tie = on.SIGNED.scene(1100, 1, 2, seed=1).but(
+        name="tie-of-1100", hunts=hunts, x=recipe(1100, cycle=[[1, 2, 3]])
+    )
+    yield from spread(tie, ("knnVotes", "knnRegress", "knnWeighted"))
+    wide = Terrain("wide", "a shortlist from some of the columns", {"columns": 200, "seed": 1, "levels": 999})
+    yield from spread(wide.scene(300, 6, 2, seed=2), ["neighboursOf"])
+    yield from spread(wide.scene(300, 6, 1, seed=2).but(labels=recipe(300, seed=8, levels=50)), ["classify"])
 
 
 def _many_classes() -> Iterator[Draft]:

@@ -18,6 +18,7 @@ from knn_conformance.corpus.families.scene import (
     on_axis,
     since,
     spread,
+    weighted,
 )
 
 
@@ -48,8 +49,8 @@ def _with_duplicates() -> Iterator[Draft]:
     yield from spread(
         Scene("pile-on-a-line", hunts, recipe(21, cycle=[[2]], set=[[3, [0]], [9, [7]]])), ["neighboursIn"]
     )
-    pile = Scene("long-pile-on-a-line", hunts, recipe(130, cycle=[[2]], set=[[3, [0]], [9, [7]]]), k=2)
-    yield from spread(pile, ["localDensity"])
+    pile = Scene("long-pile-on-a-line", hunts, recipe(262, cycle=[[2]], set=[[3, [0]], [9, [7]]]), k=2)
+    yield from spread(pile, ("localDensity", "outlierFactor"))
     hunts = "several coincident rows averaged in another way"
     hits = Scene("on-two-rows", hunts, on_axis(0, 1, 0, 5), k=3, y=[2, 9, 32, 4])
     for weights, average in product(INVERSE_WEIGHTS, OTHER_AVERAGES[:2]):
@@ -122,6 +123,16 @@ def _lookalikes() -> Iterator[Draft]:
     for metric in OTHER_METRICS[:4]:
         alike = Scene("one-scale", hunts, [[3, 4], [9, 1]]).under(**metric, scales=[4, 4])
         yield from spread(alike, ["search"])
+    hunts = "one scale for all dropped from the weights, although their guard is absolute"
+    alike = (
+        Scene("one-scale", hunts, on_axis(1, -3), k=2, weights="inverse")
+        .scaled(-20)
+        .under("euclidean", scales=[4, 4])
+    )
+    yield from spread(alike, ("shares", "regress"))
+    hunts = "the highest powers taken for the maximum"
+    close = Scene("highest-power", hunts, [[1, 1], [1 + 2**-11, 0]], r=1 + 2**-11 + 2**-13)
+    yield from spread(close.under("minkowski", p=1024), ("search", "radius", "classify"))
     line = Scene("one-scaled-column", "the scale lost on a line", [[3], [-9]], [[0]], r=2)
     yield from spread(line.under("euclidean", scales=[4]), ("search", "radius"))
 
@@ -159,6 +170,11 @@ def _weighted_edges() -> Iterator[Draft]:
     scene = line.but(name="line-k3", k=3, weights="inverse")
     yield from spread(scene, ("classify", "shares"))
     yield from spread(scene.but(y=[-30, 0, -8, 5], average="median"), ["regress"])
+    hunts = "weights skipped when the nearest row's label also has the most rows"
+    outweighed = Scene(
+        "nearest-and-most", hunts, on_axis(8, 9, -9, *range(90, 98)), k=11, labels=[7, 3, 3, *[7] * 8]
+    )
+    yield from weighted(outweighed, ["classify"])
     hunts = "a tie at the k-th place lost under weights"
     tie = Scene("weighted-tie", hunts, on_axis(2, -2, 1.5, 2, 9), k=3, y=[30, 2, 8, 5, 1], weights="inverse")
     for average in OTHER_AVERAGES:

@@ -59,6 +59,11 @@ class Evidence:
         has_open_frame = any(frame.get("tied") for frame in expectation.get("frames", ()))
         return "contests" in expectation or "alternatives" in expectation or has_open_frame
 
+    @property
+    def is_valid_sheet(self) -> bool:
+        """An id-order state that is not to be refused."""
+        return "frames" in (self.outcome.expectation or {})
+
     @cached_property
     def is_telling(self) -> bool:
         """Its answer holds measured numbers, which a wrong hypothesis is unlikely to hit by chance."""

@@ -75,15 +75,6 @@ def _on_arguments(change: Callable[[Args, Evidence], Args | None]) -> Change:
     return changed
 
 
-def _on_samples(change: Callable[[list[dict[str, Any]]], list[dict[str, Any]]]) -> Change:
-    def changed(args: Args, each: Evidence) -> Args | None:
-        if "state" not in args or "frames" not in (each.outcome.expectation or {}):
-            return None
-        return {"state": args["state"] | {"samples": change(args["state"]["samples"])}}
-
-    return _on_arguments(changed)
-
-
 def _on_points(change: Callable[[Args, Any, Any], Args | None]) -> Change:
     """`change` also gets the rows and the queries as arrays."""
 
@@ -97,7 +88,7 @@ def _on_points(change: Callable[[Args, Any, Any], Args | None]) -> Change:
 
 def _frame_by_frame(each: Evidence) -> list[Call]:
     call = each.outcome.call
-    if call.operation.result is not Result.TRACE or "frames" not in (each.outcome.expectation or {}):
+    if call.operation.result is not Result.TRACE or not each.is_valid_sheet:
         return []
     return [Call("derive", {"state": state}) for state in id_order.trace_states(call.args["state"])]
 
@@ -110,13 +101,46 @@ def _query_by_query(each: Evidence) -> list[Call]:
     return [Call(call.op, keeping(call.args, "queries", [query]), call.layout) for query in range(count)]
 
 
-def _without_extra_fields(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [{field: sample[field] for field in sample if field in _SAMPLE_FIELDS} for sample in samples]
+def _without_extra_fields(args: Args, each: Evidence) -> Args | None:
+    if not each.is_valid_sheet:
+        return None
+
+    def bare(record: dict[str, Any], fields: Sequence[str]) -> dict[str, Any]:
+        return {field: value for field, value in record.items() if field in fields}
+
+    state = bare(args["state"], ("samples", "query", "k", "metric", "p", "scales", "provenance"))
+    samples = [bare(sample, _SAMPLE_FIELDS) for sample in state["samples"]]
+    return {"state": state | {"samples": samples, "query": bare(state["query"], ("x", "y"))}}
 
 
-def _with_plain_ids(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _in_usual_order(each: Evidence) -> list[Call]:
+    call = each.outcome.call
+    if not each.is_valid_sheet:
+        return []
+
+    def ordered(record: dict[str, Any]) -> dict[str, Any]:
+        return {field: record[field] for field in _SAMPLE_FIELDS if field in record} | record
+
+    state = call.args["state"]
+    usual = state | {"query": ordered(state["query"]), "samples": list(map(ordered, state["samples"]))}
+    return [Call(call.op, {"state": usual})] if repr(usual) != repr(state) else []
+
+
+def _as_doubles(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: part if key == "labels" else _as_doubles(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return list(map(_as_doubles, value))
+    return float(value) if type(value) is int and 2**53 < abs(value) < 2**1023 else value
+
+
+def _with_plain_ids(args: Args, each: Evidence) -> Args | None:
+    if not each.is_valid_sheet:
+        return None
+    samples = args["state"]["samples"]
     ordered = sorted((sample["id"] for sample in samples), key=id_order.id_key)
-    return [sample | {"id": f"s{ordered.index(sample['id']):02}"} for sample in samples]
+    renamed = [sample | {"id": f"s{ordered.index(sample['id']):02}"} for sample in samples]
+    return {"state": args["state"] | {"samples": renamed}}
 
 
 def _with_plain_labels(args: Args, each: Evidence) -> Args | None:
@@ -181,8 +205,13 @@ def _experiments() -> Iterator[Experiment]:
     )
     yield Experiment("integer arrays are mishandled: the same values pass as floats", _as_floats)
     yield Experiment(
-        "a sample's extra fields change the answer: without them the call passes",
-        _on_samples(_without_extra_fields),
+        "extra fields change the answer: without them the call passes",
+        _on_arguments(_without_extra_fields),
+    )
+    yield Experiment("fields are read by position: with x written before y, the call passes", _in_usual_order)
+    yield Experiment(
+        "integers past 2^53 are not rounded to doubles first: written as doubles, they pass",
+        _on_arguments(lambda args, each: _as_doubles(args)),
     )
     yield Experiment(
         "trace differs from derive: asked one by one through derive, its frames pass", _frame_by_frame
@@ -198,7 +227,7 @@ def _experiments() -> Iterator[Experiment]:
     for cause, change in (
         (
             "it fails only on some IDs: renamed in the same order, the samples pass",
-            _on_samples(_with_plain_ids),
+            _on_arguments(_with_plain_ids),
         ),
         (
             "it fails only in one dimension: with a column of zeros added, the call passes",

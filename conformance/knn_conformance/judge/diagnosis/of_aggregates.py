@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,11 @@ def _with_power(factor: float) -> tuple[Model, ...]:
 
 def _coincident_or_guarded(divisors: Array, s: Situation) -> Array:
     return guarded_weights(divisors, s if divisors.all() else replace(s, zero_distance="coincident"))
+
+
+def _without_light(least: float, divisors: Array, s: Situation) -> Array:
+    w = guarded_weights(divisors, s)
+    return np.asarray(w * (w >= least * w.max(initial=0)))
 
 
 def of_weights() -> Iterator[Hypothesis]:
@@ -67,6 +73,8 @@ def of_weights() -> Iterator[Hypothesis]:
             yield hypothesis("epsilon", cause.format(epsilon), rule, read=reading(**rule))
     cause = "a divisor of exactly 0, and no other, becomes {}"
     yield from series("epsilon", cause, EPSILONS, weigh=lambda e, d, s: 1 / (d + e * (d == 0)))
+    cause = "weights below {} of the largest are dropped"
+    yield from series("epsilon", cause, EPSILONS, weigh=_without_light)
     cause = "rows nearer than {} count as coincident"
     yield from series(
         "epsilon", cause, EPSILONS, weigh=lambda e, d, s: guarded_weights(d * (d >= e**s.weight_power), s)
@@ -108,11 +116,14 @@ def _one_of_each_pair(values: Array, w: Array, s: Situation) -> tuple[Array, Arr
     return kept[:, 0], kept[:, 1]
 
 
-def _near_half(absolute: float, relative: float, share: float, values: Array, w: Array, s: Situation) -> Any:
+def _near_half(
+    tolerance: tuple[float, float], share: float, only_past: bool, values: Array, w: Array, s: Situation
+) -> Any:
     """Close to half the weight, it goes this share of the way to the next target."""
-    order = np.argsort(values)
+    order, (absolute, relative) = np.argsort(values), tolerance
     gaps = np.abs(np.cumsum(w[order]) - w.sum() / 2)
-    close = np.flatnonzero(gaps[:-1] <= absolute + relative * w.sum() / 2)
+    is_close = gaps <= absolute + relative * w.sum() / 2
+    close = np.flatnonzero((is_close & ((not only_past) | (np.cumsum(w[order]) >= w.sum() / 2)))[:-1])
     if not (s.weight_power and len(close)):
         return weighted_median(values, w, s)
     return np.array([1 - share, share]) @ values[order][close[0] :][:2]
@@ -128,8 +139,8 @@ def of_medians() -> Iterator[Hypothesis]:
         yield hypothesis("average", cause, median=partial(_one_middle, middle))
     cause = "the median's weights are not sorted along with the targets"
     yield hypothesis("average", cause, median=lambda values, w, s: weighted_median(np.sort(values), w, s))
-    tolerances = ((1e-8, 1e-5), (0, 1e-5), (0, 1e-9))
-    ways = [partial(_near_half, atol, rtol, share) for atol, rtol in tolerances for share in (0.5, 0)]
+    tolerances = ((1e-8, 1e-5), (1e-8, 0), (1e-12, 0), (0, 1e-5), (0, 1e-9))
+    ways = [partial(_near_half, *way) for way in product(tolerances, (0.5, 0), (False, True))]
     yield any_way("average", "a running weight that is only close to half counts as half", "median", ways)
     conditions: dict[str, Callable[[Array], Any]] = {
         "the weights are close, as all tiny ones are": lambda w: np.allclose(w, w[0]),

@@ -107,13 +107,18 @@ def _without_minor(least: float, gaps: Array, p: float) -> Array:
     return np.asarray(np.linalg.norm(sizes * (sizes >= least * sizes.max(axis=2, keepdims=True)), p, axis=2))
 
 
-def _without_constant(is_equal: Callable[..., Array], z: Array, x: Array, metric: Metric) -> Array:
-    varies = ~is_equal(x, x[0]).all(axis=0) | (len(x) == 1)
+def _without_constant(
+    is_equal: Callable[..., Array], keeps_some: bool, z: Array, x: Array, metric: Metric
+) -> Array:
+    varies = ~is_equal(x, x[0]).all(axis=0)
+    varies |= len(x) == 1 or (keeps_some and not varies.any())
     return pairwise(z * varies, x * varies, metric)
 
 
 def of_coordinates() -> Iterator[Hypothesis]:
-    ways = [partial(_without_constant, is_equal) for is_equal in (np.equal, np.isclose)]
+    ways = [
+        partial(_without_constant, test, keeps) for test in (np.equal, np.isclose) for keeps in (False, True)
+    ]
     cause = "a coordinate in which the rows agree is left out, although the query differs"
     yield any_way("metric", cause, "measure", ways)
     yield from series(

@@ -20,7 +20,7 @@ _SORTS: tuple[Sort, ...] = (
 
 
 def _shortlisted(sort: Sort, times: int, spare: int, d: Array, k: int, ties: str) -> Sequence[int]:
-    length = times * k + spare
+    length = max(times * k + spare, k)
     rows = sort(d, length)[:length] if length < len(d) else np.arange(len(d))
     return list(rows[nearest(d[rows], k, ties)])
 
@@ -54,7 +54,8 @@ def _but_place_in_block(block: int, d: Array, point: int) -> Array:
 
 
 def of_searches() -> Iterator[Hypothesis]:
-    lengths = [(times, spare) for times in (1, 2) for spare in (8, 16, 32, 64, 128)] + [(2, 0), (4, 0)]
+    lengths = [(times, spare) for times in (1, 2) for spare in (8, 16, 32, 64, 128)]
+    lengths += [(2, 0), (4, 0), (4, 64), (4, 256), (0, 256), (0, 512), (0, 1024)]
     ways = [partial(_shortlisted, sort, *length) for sort in _SORTS for length in lengths]
     yield any_way("size", "a large tie is cut short: ties are sought only in a shortlist", "choose", ways)
     widths: list[Callable[[int], int]] = [lambda k: k, lambda k: k + 1, lambda k: 2 * k, lambda k: 16]

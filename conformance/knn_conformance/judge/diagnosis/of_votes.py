@@ -38,7 +38,7 @@ def of_winners() -> Iterator[Hypothesis]:
         yield hypothesis("votes", cause, winners=winners)
     cause = "votes are compared to {} decimals"
     yield from series(
-        "rounding", cause, DECIMALS, winners=lambda n, votes, _: _best((votes / abs(votes.sum())).round(n))
+        "votes", cause, DECIMALS, winners=lambda n, votes, _: _best((votes / abs(votes.sum())).round(n))
     )
     cause = "the label's position among the labels is given, not the label"
     yield hypothesis("labels", cause, read=lambda s: replace(s, classes=np.arange(len(s.classes))))
@@ -99,4 +99,4 @@ def of_tallies() -> Iterator[Hypothesis]:
         "votes", "at most two tied classes are marked", winners=lambda scores, _: _best(scores)[:2]
     )
     cause = "scores within a relative {} of the best count as tied"
-    yield from series("tolerance", cause, EPSILONS, winners=partial(_nearly_best, 0))
+    yield from series("votes", cause, EPSILONS, winners=partial(_nearly_best, 0))

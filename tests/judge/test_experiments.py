@@ -1,0 +1,79 @@
+"""Where no model fits, a change that should make no difference shows what the answer depends on."""
+
+import pytest
+
+from knn_conformance.judge.diagnose import diagnose
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+MEAN = "_divide(near @ y, neighbour_count(near))"
+CLASSES = "    classes = np.unique(labels)\n"
+POINT = '_fields(query, "the query", "x", "y")'
+MEASURED = 'row["distance"] = distance([row["x"], row["y"]], point, *geometry)'
+VECTOR = 'return [_finite(value, f"each component of {what}") for value in values]'
+
+
+def off_by_one_if(condition):
+    return {MEAN: f"{MEAN} + ({condition})"}
+
+
+@pytest.mark.parametrize(
+    ("operation", "edits", "cause"),
+    [
+        (
+            "knnRegress",
+            {MEAN: MEAN.replace("@ y", "@ (y - y.mean())") + " + y.mean() * (k > 0)"},
+            "leak",
+        ),
+        ("knnRegress", off_by_one_if("not x.flags.c_contiguous"), "memory order"),
+        ("knnRegress", off_by_one_if("x.dtype.kind == 'i'"), "integer arrays"),
+        ("knnRegress", off_by_one_if("x.shape[1] == 1 and k == 3"), "only in one dimension"),
+        (
+            "knnRegress",
+            off_by_one_if("np.abs(x).min() > 1e6 and np.ptp(x, axis=0).max() < 1e3"),
+            "far from the origin",
+        ),
+        ("knnRegress", off_by_one_if("1e-20 < np.ptp(x) < 1e-8"), "only at some scales"),
+        ("knnRegress", off_by_one_if("len(z) == 3 and k == 1"), "only among other queries"),
+        ("centroid", {CLASSES: f"    labels = labels.astype('i4')\n{CLASSES}"}, "labels' values"),
+        (
+            "derive",
+            {MEASURED: f'row["distance"] = row.get("distance", {MEASURED.partition(" = ")[2]})'},
+            "extra fields",
+        ),
+        (
+            "derive",
+            {POINT: f'[v for key, v in query.items() if key in ("x", "y")] if {POINT} else 0'},
+            "by position",
+        ),
+        ("derive", {"and name.strip()": "and name.strip() and name.isprintable()"}, "only on some IDs"),
+        (
+            "distance",
+            {
+                VECTOR: f"{VECTOR[7:]}\n    return values",
+                "np.subtract(a, b)": "[float(s - t) for s, t in zip(a, b)]",
+            },
+            "past 2^53",
+        ),
+    ],
+)
+def test_what_the_answer_depends_on_is_named(diagnosed, operation, edits, cause):
+    profile = {"knnRegress": "keep-ties", "centroid": "generic"}.get(operation, "id-order")
+    run, _ = diagnosed(profile, operation, edits)
+    assert [cause in (finding.cause or "") for finding in run.findings] == [True]
+
+
+def test_trace_is_set_against_derive(diagnosed):
+    edits = {'"query": query}': '"query": query if state["query"]["y"] != 2 else state["query"]}'}
+    run, _ = diagnosed("id-order", "trace", edits)
+    assert run.findings[0].cause.startswith("trace differs from derive")
+
+
+def test_a_change_that_cures_only_some_failures_is_no_cause(diagnosed):
+    run, _ = diagnosed("keep-ties", "knnRegress", off_by_one_if("x.dtype.kind == 'i' or len(x) == 6"))
+    assert [finding.cause for finding in run.findings] == [None]
+
+
+def test_without_the_candidate_no_experiment_is_made(diagnosed):
+    run, _ = diagnosed("keep-ties", "knnRegress", off_by_one_if("len(z) == 3 and k == 1"))
+    assert [finding.cause for finding in diagnose(run).findings] == [None]

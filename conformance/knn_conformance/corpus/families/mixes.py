@@ -55,6 +55,11 @@ def _with_duplicates() -> Iterator[Draft]:
     hits = Scene("on-two-rows", hunts, on_axis(0, 1, 0, 5), k=3, y=[2, 9, 32, 4])
     for weights, average in product(INVERSE_WEIGHTS, OTHER_AVERAGES[:2]):
         yield from spread(hits.but(weights=weights, average=average), ["regress"])
+    twins = Scene(
+        "identical-neighbours", "equal neighbours counted once", on_axis(4, 4, 3, -4), k=4, y=[2, 2, 9, 2]
+    )
+    for average in OTHER_AVERAGES:
+        yield from spread(twins.but(weights="inverse", average=average), ["regress"])
     three = hits.but(name="on-three-rows", x=on_axis(0, 1, 0, 0), k=4, weights="inverse", average="median")
     yield from spread(three, ["regress"])
 
@@ -66,6 +71,9 @@ def _labels() -> Iterator[Draft]:
     ):
         scene = Scene(f"labels-{name}", hunts, on_axis(0, 4, 9), on_axis(1, 5, 8), labels=labels)
         yield from spread(scene, ("classify", "shares", "centroid"))
+    hunts = "a class without rows never marked, although no class has a vote"
+    unused = Scene("unused-class-k0", hunts, on_axis(1, 2), k=0, g=[[0, 1, 0], [0, 0, 1]])
+    yield from spread(unused, ("knnVotes", "knnClassify", "knnShares"))
     hunts = "label rows read in the order of memory"
     scene = Scene("fortran-labels", hunts, on_axis(0, 4, 9, 20), on_axis(1, 8), k=2, labels=[3, 10, 7, 7])
     yield from spread(

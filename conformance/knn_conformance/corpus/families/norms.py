@@ -135,3 +135,8 @@ def _edges_of_each_power() -> Iterator[Draft]:
         for size, exponent in (("large", int(1026 / p) + 1), ("small", -int(1044 / p))):
             a = [math.ldexp(1.1, exponent), math.ldexp(0.7, exponent)]
             yield measured(f"edge-{size}-p{p}".replace(".", "-"), hunts, a, [0, 0], metric="Lp", p=p)
+    hunts = "rescaling skipped because each power fits, although their sum does not"
+    for p, exponent in ((2, 510), (8, 127)):
+        a = [math.ldexp(1.5, exponent)] * 9
+        yield measured(f"sum-of-powers-p{p}", hunts, a, [0] * 9, metric="Lp", p=p)
+    yield derived("sum-of-squares", hunts, state([(1.2e154, 1.2e154)]))

@@ -91,7 +91,7 @@ def drafts() -> Iterator[Draft]:
     masks = ([[1, 1], [0, 0]], [[1, 0], [0, 1]], [[1, 0]])
     yield Draft("one-change-neighbour-count", hunts, tuple(Call("neighbourCount", {"m": m}) for m in masks))
     yield from _sheets(hunts)
-    yield from since(2, _at_size(), _same_bytes())
+    yield from since(2, _at_size(), _same_digits(), _same_bytes())
 
 
 def _at_size() -> Iterator[Draft]:
@@ -117,6 +117,14 @@ def _at_size() -> Iterator[Draft]:
     line = Scene("", "", recipe(66, columns=1, pad=2, set=[[65, [70.25, 6]]]), k=2)
     powers = [line.under("minkowski", p=p) for p in (1, 2)]
     yield sequence("large-set-other-metric", "a graph kept from another power", "lof", powers)
+
+
+def _same_digits() -> Iterator[Draft]:
+    hunts = "an array recognised by its printed or rounded form"
+    first = _FIRST.but(x=column(1, 3, 5.5), z=column(2), labels=[7, 3, 10], y=[1, 5, 9])
+    pair = [first.but(x=column(1 + nudge, 3, 5.5)) for nudge in (2**-40, -(2**-40))]
+    for op in ("neighboursOf", "kDistance", "search", "searchSelf"):
+        yield sequence("same-digits", hunts, op, pair)
 
 
 def _same_bytes() -> Iterator[Draft]:

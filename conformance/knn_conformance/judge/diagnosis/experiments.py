@@ -20,6 +20,7 @@ from knn_reference import id_order
 
 _SAMPLE_FIELDS = ("id", "x", "y", "category", "target")
 _MOST_TRIED = 6
+_SMALL_TIE = 4
 _FAR_FROM_ONE = 2**6
 
 Change = Callable[[Evidence], Sequence[Call]]
@@ -163,6 +164,15 @@ def _without_far_rows(args: Args, each: Evidence) -> Args | None:
     return keeping(args, "rows", _neighbours(each, spare=1)) if args.keys() >= {"z", "k"} else None
 
 
+def _with_thinner_ties(args: Args, each: Evidence) -> Args | None:
+    if "k" not in args:
+        return None
+    s = each.situations[0]
+    kept = {int(row) for d in s.distances for row in nearest(d, s.k + _SMALL_TIE)}
+    is_large = any(len(nearest(d, s.k, "keep")) > s.k + 2 * _SMALL_TIE for d in s.distances)
+    return keeping(args, "rows", sorted(kept)) if is_large else None
+
+
 def _in_row_order(each: Evidence) -> list[Call]:
     call = each.outcome.call
     return [Call(call.op, call.written)] if call.layout in ("fortran", "strided") else []
@@ -232,6 +242,10 @@ def _experiments() -> Iterator[Experiment]:
         (
             "it fails only in one dimension: with a column of zeros added, the call passes",
             _on_points(_in_the_plane),
+        ),
+        (
+            "it fails only where many rows tie: with the tie thinned, the call passes",
+            _on_arguments(_with_thinner_ties),
         ),
         ("it fails only far from the origin: moved there, the points pass", _on_points(_at_the_origin)),
         ("it fails only at some scales: times a power of two, the points pass", _on_points(_at_unit_scale)),

@@ -55,6 +55,9 @@ def of_weights() -> Iterator[Hypothesis]:
         "rows at distance 0 get no weight": lambda d, s: np.where(d == 0, 0, 1 / d),
         "rows at distance 0 get the weight 1": lambda d, s: np.where(d == 0, 1, 1 / d),
         "only the first coincident row counts": lambda d, s: np.eye(len(d))[0] if d[0] == 0 else 1 / d,
+        "on a row, the neighbours beyond the guard get no weight": lambda d, s: (
+            (w := guarded_weights(d, s)) * (d.all() or w == w.max())
+        ),
         "the guard is applied only where a distance is 0": lambda d, s: (
             1 / d if d.all() else guarded_weights(d, s)
         ),

@@ -88,7 +88,7 @@ def of_norms() -> Iterator[Hypothesis]:
     yield from series(
         "metric",
         "the power p is taken as infinite from a limit of {}",
-        (3, 4, 5, 8, 9, 11, 16, 17, 21, 32, 33, 50, 51, 64, 100),
+        (3, 4, 5, 8, 9, 11, 16, 17, 21, 32, 33, 50, 51, 64, 100, 101, 128, 256, 512, 1024),
         read=lambda least, s: _with_power(lambda p: np.inf if p >= least else p, s),
     )
     forms: dict[str, Callable[[Array, Any], Array]] = {
@@ -216,6 +216,7 @@ def of_scales() -> Iterator[Hypothesis]:
         "differences are multiplied by the scales, not divided": lambda scales, p: 1 / scales,
         "the scales divide the powers, not the differences": lambda scales, p: scales ** (1 / p),
         "the scales multiply the powers": lambda scales, p: scales ** (-1 / p),
+        "scales that are all equal are ignored": lambda scales, p: scales ** bool(np.ptp(scales)),
         "the scales are squared": lambda scales, p: scales**2,
         "the scales are applied in reverse order": lambda scales, p: scales[::-1],
         "the first scale is used for every coordinate": lambda scales, p: scales**0 * scales[:1],

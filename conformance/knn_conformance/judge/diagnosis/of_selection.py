@@ -20,7 +20,9 @@ from knn_conformance.judge.diagnosis.model import (
 )
 from knn_conformance.judge.diagnosis.situation import Array, Situation
 
-UNORDERED_TIES = "ties at the k-th distance are broken in no fixed order, as an unstable sort does"
+UNORDERED_TIES = (
+    "ties at the k-th distance are broken in no fixed order, as by an unstable sort or a merge of blocks"
+)
 _TIE_RULES = {
     "first": "ties at the k-th distance are broken in favour of the first rows",
     "last": "ties at the k-th distance are broken in favour of the last rows",

@@ -120,6 +120,16 @@ def _tied_at(offset: int, derived: Derived, s: Situation) -> bool:
     return s.k <= len(d) and 0 < place < len(d) and d[place - 1] == d[place]
 
 
+def _tied_as_singles(derived: Derived, s: Situation) -> bool:
+    return bool(
+        _tied_at(0, {"rows": [{"distance": np.float32(row["distance"])} for row in derived["rows"]]}, s)
+    )
+
+
+def _tied_with_any(derived: Derived, s: Situation) -> bool:
+    return s.k < len(s.x) and (derived["boundaryTie"] or _tied_at(-1, derived, s))
+
+
 def _nearly_tied(absolute: float, relative: float, derived: Derived, s: Situation) -> Derived:
     pair = [row["distance"] for row in derived["rows"][s.k - 1 : s.k + 1]]
     return {"boundaryTie": len(pair) == 2 and pair[1] - pair[0] <= absolute + relative * pair[1]}
@@ -204,6 +214,8 @@ _FIELD_MISTAKES: list[tuple[str, str, str, Callable[[Derived, Situation], Any]]]
         "is false when the two rows share category and target",
         partial(_tied_unless_alike, "category target"),
     ),
+    ("float32", "boundaryTie", "compares the distances in float32", _tied_as_singles),
+    ("field", "boundaryTie", "is true for a tie just inside the k-th place too", _tied_with_any),
     ("field", "boundaryTie", "is never true", lambda d, s: False),
     ("field", "selectedIds", "is in input order", lambda d, s: _in_input_order(d["selectedIds"], s)),
     ("field", "selectedIds", "is sorted by ID", lambda d, s: sorted(d["selectedIds"], key=id_key)),

@@ -15,12 +15,11 @@ _SORTS: tuple[Sort, ...] = (
     lambda d, length: np.argsort(d, kind="stable"),
     lambda d, length: np.argsort(d),
     lambda d, length: np.argpartition(d, length - 1),
-    lambda d, length: np.argpartition(d, length),
 )
 
 
 def _shortlisted(sort: Sort, times: int, spare: int, d: Array, k: int, ties: str) -> Sequence[int]:
-    length = max(times * k + spare, k)
+    length = times * k + spare
     rows = sort(d, length)[:length] if length < len(d) else np.arange(len(d))
     return list(rows[nearest(d[rows], k, ties)])
 
@@ -54,8 +53,7 @@ def _but_place_in_block(block: int, d: Array, point: int) -> Array:
 
 
 def of_searches() -> Iterator[Hypothesis]:
-    lengths = [(times, spare) for times in (1, 2) for spare in (8, 16, 32, 64, 128)]
-    lengths += [(2, 0), (4, 0), (4, 64), (4, 256), (0, 256), (0, 512), (0, 1024)]
+    lengths = [(1, 32), (1, 64), (2, 0), (2, 32), (2, 64), (4, 0)]
     ways = [partial(_shortlisted, sort, *length) for sort in _SORTS for length in lengths]
     yield any_way("size", "a large tie is cut short: ties are sought only in a shortlist", "choose", ways)
     widths: list[Callable[[int], int]] = [lambda k: k, lambda k: k + 1, lambda k: 2 * k, lambda k: 16]

@@ -31,7 +31,7 @@ def prepare(
     except OverflowError:
         return call, Expectation(unclaimed="an input overflows float32")
     serves = reuse.fits(case, call, declaration) or (
-        provisional and reuse.keeps_passes(case, call, declaration)
+        provisional and sent is call and reuse.keeps_passes(case, call, declaration)
     )
     expectation = call.expect if call.expect and serves else _derived(case, call, sent, declaration)
     if expectation.get("range") == "full" and declaration.range != "full":

@@ -28,7 +28,7 @@ class Gauge:
         self.query = query
         self.distances = scene.table[query]
         self.is_exact = scene.declaration.arithmetic == "exact" or scene.metric.name == "precomputed"
-        self._signatures: dict[int, Hashable | None] = {}
+        self._signatures: dict[Hashable, Hashable | None] = {}
         self._exact: dict[Any, Decimal] = {}
         self._widest: dict[Any, Interval] = {}
 
@@ -47,9 +47,11 @@ class Gauge:
         return self._exact[key]
 
     def signature(self, row: int) -> Hashable | None:
-        if row not in self._signatures:
-            self._signatures[row] = binding.signature(self.scene, self.query, row)
-        return self._signatures[row]
+        # Repeated rows share theirs. Equal class means can still come from unlike members.
+        point = self.scene.rows[row] if self.scene.rows and not self.scene.members else row
+        if point not in self._signatures:
+            self._signatures[point] = binding.signature(self.scene, self.query, row)
+        return self._signatures[point]
 
     def widest(self, row: int) -> Interval:
         """Holds the row's interval, and both ends grow with the exact distance."""
@@ -191,6 +193,7 @@ class _Norm(Gauge):
         self.is_squared = scene.metric.name == "sqeuclidean"
         self.is_expanded = binding.is_expanded(scene)
         self._uncancelled: dict[Any, Interval] = {}
+        self._rooted: dict[Any, Interval] = {}
 
     def interval(self, row: int) -> Interval:
         if self.is_expanded and self.signature(row) is binding.EXACT:
@@ -211,7 +214,10 @@ class _Norm(Gauge):
             return super().place(row)
         # Only a root, perhaps squared again, can move a sum that is exact.
         roundings = 0 if self.errors.p == 1 else 3 if self.is_squared else 1
-        return Interval.point(self.exact(row)).stretched(self.scene.format.error(roundings))
+        key = self.distances.keys[row]
+        if key not in self._rooted:
+            self._rooted[key] = Interval.point(self.exact(row)).stretched(self.scene.format.error(roundings))
+        return self._rooted[key]
 
     def is_unrounded(self, row: int) -> bool:
         if self.scene.metric.p not in (1, 2, math.inf) or self.signature(row) is not binding.EXACT:

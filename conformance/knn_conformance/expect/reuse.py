@@ -20,6 +20,12 @@ _KEEPING_PASSES = {
 _CANCELLING = {("arithmetic", "direct", "expanded"), ("arithmetic", "direct", "wide")}
 _SENSITIVE_TO_CANCELLING = (Result.LOCAL_DENSITY, Result.OUTLIER_FACTOR, Result.DENSITY, Result.LOG_DENSITY)
 _FAR_FROM_OVERFLOW = 1e100
+_NARROWING = ("precision", "float64", "float32")
+_CHOICES = (
+    *(Result.NEIGHBOUR_MASK, Result.VOTES, Result.WINNER_MASK, Result.WINNER),
+    *(Result.CENTROID, Result.CENTROID_MASK),
+)
+_MILD = 1e6
 
 Change = tuple[str, Any, Any]
 
@@ -30,10 +36,15 @@ def fits(case: Case, call: Call, declaration: Declaration) -> bool:
 
 
 def keeps_passes(case: Case, call: Call, declaration: Declaration) -> bool:
-    """What passes the stored answer passes the one that would be derived, so only the rest need that."""
-    if not call.expect or declaration.precision != "float64" or call.expect.keys() & {"unclaimed", "bounded"}:
+    """What passes the stored answer passes the one that would be derived, so only the rest need that.
+
+    The call must be one that the declared precision leaves as it is.
+    """
+    if not call.expect or call.expect.keys() & {"unclaimed", "bounded"}:
         return False
     others = _changes(case, call, declaration) - _KEEPING_PASSES
+    if declaration.precision == "float32":
+        return others <= {_NARROWING, *_CANCELLING} and _stays_claimed(call) and _is_mild_choice(call)
     return not others or (others <= _CANCELLING and _stays_claimed(call))
 
 
@@ -48,6 +59,14 @@ def _stays_claimed(call: Call) -> bool:
         and "a" not in args
         and max(map(abs, chain(*rows)), default=0) < _FAR_FROM_OVERFLOW
     )
+
+
+def _is_mild_choice(call: Call) -> bool:
+    """The answer holds no measured number, and no intermediate nears an end of float32."""
+    if call.operation.result not in _CHOICES or call.metric.get("name") == "minkowski":
+        return False
+    values = set().union(*(row for name in "zxd" for row in call.args.get(name, ())))
+    return all(1 / _MILD < abs(value) < _MILD for value in values if value)
 
 
 @lru_cache

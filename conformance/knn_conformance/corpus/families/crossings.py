@@ -92,7 +92,7 @@ def _each_terrain() -> Iterator[Draft]:
 def _each_metric() -> Iterator[Draft]:
     """With a label for almost every row, the winner at k = 1 shows the nearest row in a few bytes."""
     norms: list[dict[str, Any]] = [{"name": name} for name in ("sqeuclidean", "manhattan", "chebyshev")]
-    norms += [{"name": "minkowski", "p": 1.5}, {"name": "manhattan", "scales": [0.25, 8]}]
+    norms += [{"name": "minkowski", "p": 3}, {"name": "manhattan", "scales": [0.25, 8]}]
     products: list[dict[str, Any]] = [{"name": "cosine"}, {"name": "dot"}]
     pairs: list[tuple[Terrain, dict[str, Any]]] = [
         *product((on.TINY, on.STRAGGLERS), norms),

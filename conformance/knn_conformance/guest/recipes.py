@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import count, cycle, islice
+from collections.abc import Iterable, Iterator
+from itertools import cycle, islice
 from typing import Any
 
 RECIPE = "$recipe"
@@ -33,9 +33,14 @@ def expand(value: Any) -> Any:
     if "cycle" in recipe:
         array = list(islice(cycle(recipe["cycle"]), rows))
     else:
-        levels = (s * recipe["levels"] >> 32 for s in lcg(recipe["seed"])) if "seed" in recipe else count()
-        numbers = (recipe.get("offset", 0) + recipe.get("step", 1) * level for level in levels)
-        array = [next(numbers) if columns is None else list(islice(numbers, columns)) for _ in range(rows)]
+        total, offset, step = rows * (columns or 1), recipe.get("offset", 0), recipe.get("step", 1)
+        levels: Iterable[int] = range(total)
+        if "seed" in recipe:
+            top = recipe["levels"]
+            levels = [state * top >> 32 for state in islice(lcg(recipe["seed"]), total)]
+        array = [offset + step * level for level in levels]
+        if columns is not None:
+            array = [array[start : start + columns] for start in range(0, total, columns)]
     for index, row in recipe.get("set", ()):
         array[index] = row
     if "one_hot" in recipe:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from knn_conformance.cases import Call
@@ -42,9 +43,25 @@ def hello(worker: bool) -> dict[str, Any]:
 
 def request(number: int, call: Call, precision: str, worker: bool) -> bytes:
     if not worker:
-        return encode({"id": number, "op": call.op, "args": call.args})
+        if not any(map(is_recipe, call.written.values())):
+            return encode({"id": number, "op": call.op, "args": call.args})
+        parts = (
+            b'"%s": %s' % (name.encode(), _spelt(call.written[name])) for name in call.operation.arguments
+        )
+        return b'{"id": %d, "op": "%s", "args": {%s}}\n' % (number, call.op.encode(), b", ".join(parts))
     args = {name: _for_worker(name, call.written[name]) for name in call.operation.arguments}
     return encode({"id": number, "op": call.op, "args": args, "dtype": precision, "layout": call.layout})
+
+
+def _spelt(argument: Any) -> bytes:
+    line = encode(argument)
+    return _spelt_out(line) if is_recipe(argument) else line.rstrip()
+
+
+@lru_cache(maxsize=128)
+def _spelt_out(recipe: bytes) -> bytes:
+    """Many operations are asked about one large input."""
+    return encode(expand(decode(recipe))).rstrip()
 
 
 def _for_worker(name: str, written: Any) -> Any:

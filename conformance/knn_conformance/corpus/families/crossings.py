@@ -148,7 +148,7 @@ def _extremes() -> Iterator[Draft]:
         name="tie-of-1100", hunts=hunts, x=recipe(1100, cycle=[[1, 2, 3]])
     )
     yield from spread(tie, ("knnVotes", "knnRegress", "knnWeighted"))
-    wide = Terrain("wide", "a shortlist from some of the columns", {"columns": 200, "seed": 1, "levels": 999})
+    wide = Terrain("wide", "a shortlist from some of the columns", {"columns": 130, "seed": 1, "levels": 10})
     yield from spread(wide.scene(300, 6, 2, seed=2), ["neighboursOf"])
     yield from spread(wide.scene(300, 6, 1, seed=2).but(labels=recipe(300, seed=8, levels=50)), ["classify"])
 

@@ -63,7 +63,9 @@ SORTED = Terrain(
 )
 BYTES = Terrain("bytes", "a narrow type for wide byte data", _random(40, 256), most_rows=300)
 BITS = Terrain("bits", "a wrong shortcut for rows of bits", _random(70, 2), has_ties=True, most_rows=140)
-FRACTIONS = Terrain("fractions", "a bound that needs distances above 1", _random(9, 99, step=0.002))
+FRACTIONS = Terrain(
+    "fractions", "a bound that needs distances above 1", _random(9, 99, step=0.002), most_rows=300
+)
 TINY = Terrain("tiny", "an absolute tolerance on many rows", _random(2, 999, step=2**-40))
 HUGE = Terrain(
     "huge-and-flat",
@@ -71,7 +73,7 @@ HUGE = Terrain(
     _random(2, 999, step=2**40, pad=3),
     {"columns": 3},
 )
-REMOTE = Terrain("remote", "digits lost far from the origin", _random(5, 999, offset=10**12))
+REMOTE = Terrain("remote", "digits lost far from the origin", _random(5, 999, offset=10**12), most_rows=300)
 ON_ROWS = Terrain("on-rows", "a query on a row, among many", _random(2, 999), {"seed": 1})
 ASKEW = Terrain("askew", "a bound that needs positive queries", _random(2, 999), {"offset": -500})
 STRAGGLERS = Terrain(

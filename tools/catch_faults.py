@@ -56,7 +56,7 @@ def catalogue():
     excused = EQUIVALENT["catalogue"] | EQUIVALENT["out-of-reach"]
     names = sorted(module.name for module in pkgutil.iter_modules(faults.__path__) if module.name != "fault")
     listed = {name: import_module(f"faults.{name}").FAULTS for name in names}
-    return {name: [f for f in listed[name] if f.id not in excused] for name in names}
+    return {name: [f for f in listed[name] if f"{name} {f.id}" not in excused] for name in names}
 
 
 @cache

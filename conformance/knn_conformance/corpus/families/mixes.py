@@ -108,6 +108,12 @@ def _averages() -> Iterator[Draft]:
     most = Scene("all-but-a-huge-target", hunts, recipe(70, columns=2), k=69, y=recipe(70, set=[[69, 1e30]]))
     yield from spread(most, AVERAGING)
 
+    hunts = "one query's huge target spoiling the sums of the others"
+    apart = Scene(
+        "huge-target-for-one-query", hunts, on_axis(0, 1, 9, 11), on_axis(0, 10, 0), 2, [1e30, 1, 0.25, 3]
+    )
+    yield from spread(apart, AVERAGING)
+
     hunts = "a weight dropped because it is tiny beside the largest"
     yield from spread(Scene("faint-weight", hunts, on_axis(2**-10, 2**50), k=2), ["knnCloseness"])
 

@@ -217,6 +217,9 @@ def of_scales() -> Iterator[Hypothesis]:
         "the scales divide the powers, not the differences": lambda scales, p: scales ** (1 / p),
         "the scales multiply the powers": lambda scales, p: scales ** (-1 / p),
         "scales that are all equal are ignored": lambda scales, p: scales ** bool(np.ptp(scales)),
+        "two or more scales that are all equal are ignored": lambda scales, p: (
+            scales ** bool(np.ptp(scales) or len(scales) == 1)
+        ),
         "the scales are squared": lambda scales, p: scales**2,
         "the scales are applied in reverse order": lambda scales, p: scales[::-1],
         "the first scale is used for every coordinate": lambda scales, p: scales**0 * scales[:1],

@@ -7,6 +7,7 @@ from knn_conformance.judge.diagnose import diagnose
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 MEAN = "_divide(near @ y, neighbour_count(near))"
+WINNERS = "votes == votes.max(axis=1, keepdims=True)"
 CLASSES = "    classes = np.unique(labels)\n"
 POINT = '_fields(query, "the query", "x", "y")'
 MEASURED = 'row["distance"] = distance([row["x"], row["y"]], point, *geometry)'
@@ -77,3 +78,16 @@ def test_a_change_that_cures_only_some_failures_is_no_cause(diagnosed):
 def test_without_the_candidate_no_experiment_is_made(diagnosed):
     run, _ = diagnosed("keep-ties", "knnRegress", off_by_one_if("len(z) == 3 and k == 1"))
     assert [finding.cause for finding in diagnose(run).findings] == [None]
+
+
+def test_size_is_not_blamed_for_a_fault_that_small_input_has_too(diagnosed):
+    run, _ = diagnosed("keep-ties", "knnClassify", {WINNERS: f"({WINNERS}) | (votes > k + 2)"})
+    assert min(len(outcome.call.args["x"]) for outcome in run.failures) > 100
+    assert not any("size" in (finding.cause or "") for finding in run.findings)
+    assert "size" in diagnose(run).findings[0].cause
+
+
+def test_a_layout_is_not_blamed_for_failing_by_chance_in_it(diagnosed):
+    run, _ = diagnosed("keep-ties", "knnClassify", {WINNERS: f"({WINNERS}) & (x.shape != (300, 40))"})
+    assert {outcome.call.layout for outcome in run.failures} == {"strided"}
+    assert not any("arrays" in (finding.cause or "") for finding in run.findings)

@@ -9,7 +9,7 @@ from knn_conformance.judge.diagnosis import patterns
 from knn_conformance.judge.diagnosis.choice import modelled_causes
 from knn_conformance.judge.diagnosis.clues import clue
 from knn_conformance.judge.diagnosis.evidence import Evidence
-from knn_conformance.judge.diagnosis.experiments import cause_by_experiment
+from knn_conformance.judge.diagnosis.experiments import cause_by_experiment, fails_on_few_rows
 from knn_conformance.judge.diagnosis.other_keys import (
     CANCELLING,
     EXPANDED,
@@ -128,15 +128,20 @@ class _Diagnosis:
                 yield cause, [each.outcome for each in group]
             else:
                 failures.append(group)
-        everything = [each.outcome for group in failures for each in group]
-        if everything and (cause := patterns.confinement(everything, self._passes_like(everything))):
-            yield cause, everything
+        everything = [each for group in failures for each in group]
+        if everything and (cause := self._confinement(everything)):
+            yield cause, [each.outcome for each in everything]
             return
         for group in failures:
-            outcomes = [each.outcome for each in group]
-            cause = patterns.confinement(outcomes, self._passes_like(outcomes))
-            cause = cause or admitted_cause(group, self.declaration)
-            yield cause or self._tested(group, says_how=False), outcomes
+            cause = self._confinement(group) or admitted_cause(group, self.declaration)
+            yield cause or self._tested(group, says_how=False), [each.outcome for each in group]
+
+    def _confinement(self, failed: Sequence[Evidence]) -> Cause | None:
+        outcomes = [each.outcome for each in failed]
+        cause = patterns.confinement(outcomes, self._passes_like(outcomes))
+        name, least = (cause and cause.scope and cause.scope.size) or ("", 0)
+        is_refuted = name == "rows" and self.candidate and fails_on_few_rows(failed, self.candidate, least)
+        return None if is_refuted else cause
 
     def _with_shared_rounding(self, groups: list[Group]) -> Iterator[Group]:
         """Failures with no cause of their own join a rounding found elsewhere, if it would admit them."""

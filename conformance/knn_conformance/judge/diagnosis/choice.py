@@ -62,7 +62,11 @@ def _is_convincing(best: Sequence[Explanation], support: int, failures: int) -> 
         return False
     if first.is_telling:
         return True
-    return first.hypothesis.kind not in _EASILY_MISTAKEN and (support > 1 or not first.scope)
+    return (
+        first.hypothesis.kind not in _EASILY_MISTAKEN
+        and (support > 1 or not first.scope)
+        and first.has_one_way
+    )
 
 
 def _with_range(alike: Sequence[Hypothesis]) -> str:

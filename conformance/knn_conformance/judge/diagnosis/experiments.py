@@ -1,261 +1,55 @@
-"""Causes shown by experiment: a change that should make no difference makes each failing call pass."""
+"""Puts a suspicion to the test, by asking the candidate changed forms of its failing calls."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
-
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import replace
 
 from knn_conformance.cases import Call
 from knn_conformance.errors import KnncheckError
+from knn_conformance.judge.diagnosis.changes import EXPERIMENTS, Change, cut_to
 from knn_conformance.judge.diagnosis.evidence import Evidence
-from knn_conformance.judge.diagnosis.model import nearest
 from knn_conformance.judge.diagnosis.patterns import Cause
 from knn_conformance.judge.runner import judge_case
-from knn_conformance.judge.shrink.edits import Args, keeping, length
-from knn_conformance.operations import Result
 from knn_conformance.results import Candidate, Verdict
-from knn_reference import id_order
 
-_SAMPLE_FIELDS = ("id", "x", "y", "category", "target")
-_MOST_TRIED = 6
-_SMALL_TIE = 4
-_FAR_FROM_ONE = 2**6
-
-Change = Callable[[Evidence], Sequence[Call]]
-"""The calls that together ask the same question. There are none where the change does not apply."""
-
-
-@dataclass(frozen=True)
-class Experiment:
-    cause: str
-    change: Change
-    says_how: bool = True
-    """False where it shows only on what input the program goes wrong."""
+_SMALLEST_TRIED, _LARGEST_TRIED = 4, 2
+_FEW_ROWS = 10
 
 
 def cause_by_experiment(failed: Sequence[Evidence], candidate: Candidate, says_how: bool) -> Cause | None:
-    small = [each for each in failed if each.is_light]
-    # The smallest, and the largest, which are the least like them.
-    tried = small[: _MOST_TRIED - 2] + small[_MOST_TRIED - 2 :][-2:]
-
-    def verdicts(each: Evidence, calls: Sequence[Call]) -> set[Verdict]:
-        case = replace(each.outcome.case, calls=tuple(calls), declared=None)
-        try:
-            return {outcome.verdict for outcome in judge_case(candidate, each.declaration, case)}
-        except KnncheckError:  # The change made the input malformed.
-            return set()
-
-    def is_cured(each: Evidence, change: Change) -> bool:
-        """Cured before and after it fails once more, so that neither chance nor left-over state did it."""
-        calls = change(each)
-
-        def passes() -> bool:
-            found = verdicts(each, calls)
-            return bool(found) and all(verdict.is_right for verdict in found)
-
-        return (
-            passes()
-            and verdicts(each, [replace(each.outcome.call, expect=None)]) == {each.outcome.verdict}
-            and passes()
-        )
-
-    for experiment in _EXPERIMENTS:
-        if tried and experiment.says_how == says_how and all(is_cured(e, experiment.change) for e in tried):
+    tried = _sample(failed)
+    for experiment in EXPERIMENTS if tried else ():
+        if experiment.says_how == says_how and all(_cures(experiment.change, e, candidate) for e in tried):
             return Cause("experiment", experiment.cause)
     return None
 
 
-def _on_arguments(change: Callable[[Args, Evidence], Args | None]) -> Change:
-    def changed(each: Evidence) -> list[Call]:
-        call = each.outcome.call
-        args = change(call.args, each)
-        return [] if args is None or args == call.args else [Call(call.op, args, call.layout)]
-
-    return changed
+def fails_on_few_rows(failed: Sequence[Evidence], candidate: Candidate, least_rows: int) -> bool:
+    """Then size is not the cause, although only large cases of the corpus show the fault."""
+    rows = min(least_rows // 2, _FEW_ROWS)
+    cuts = ((each, call) for each in _sample(failed) for call in cut_to(rows, each))
+    return any(Verdict.WRONG in _verdicts([call], each, candidate) for each, call in cuts)
 
 
-def _on_points(change: Callable[[Args, Any, Any], Args | None]) -> Change:
-    """`change` also gets the rows and the queries as arrays."""
-
-    def changed(args: Args, each: Evidence) -> Args | None:
-        if "x" not in args or each.outcome.call.metric.get("name") in ("precomputed", "hamming"):
-            return None
-        return change(args, each.situations[0].x, each.situations[0].z)
-
-    return _on_arguments(changed)
+def _sample(failed: Sequence[Evidence]) -> list[Evidence]:
+    light = [each for each in failed if each.is_light]
+    return light[:_SMALLEST_TRIED] + light[_SMALLEST_TRIED:][-_LARGEST_TRIED:]
 
 
-def _frame_by_frame(each: Evidence) -> list[Call]:
-    call = each.outcome.call
-    if call.operation.result is not Result.TRACE or not each.is_valid_sheet:
-        return []
-    return [Call("derive", {"state": state}) for state in id_order.trace_states(call.args["state"])]
+def _cures(change: Change, each: Evidence, candidate: Candidate) -> bool:
+    """Both before and after the call fails once more, so that neither chance nor left-over state did it."""
+    calls = change(each)
+
+    def passes() -> bool:
+        found = _verdicts(calls, each, candidate)
+        return bool(found) and all(verdict.is_right for verdict in found)
+
+    as_it_was = [replace(each.outcome.call, expect=None)]
+    return passes() and _verdicts(as_it_was, each, candidate) == {each.outcome.verdict} and passes()
 
 
-def _query_by_query(each: Evidence) -> list[Call]:
-    call = each.outcome.call
-    count = length(call.args, "queries") if call.op != "apartFrom" else 0
-    if count < 2:
-        return []
-    return [Call(call.op, keeping(call.args, "queries", [query]), call.layout) for query in range(count)]
-
-
-def _without_extra_fields(args: Args, each: Evidence) -> Args | None:
-    if not each.is_valid_sheet:
-        return None
-
-    def bare(record: dict[str, Any], fields: Sequence[str]) -> dict[str, Any]:
-        return {field: value for field, value in record.items() if field in fields}
-
-    state = bare(args["state"], ("samples", "query", "k", "metric", "p", "scales", "provenance"))
-    samples = [bare(sample, _SAMPLE_FIELDS) for sample in state["samples"]]
-    return {"state": state | {"samples": samples, "query": bare(state["query"], ("x", "y"))}}
-
-
-def _in_usual_order(each: Evidence) -> list[Call]:
-    call = each.outcome.call
-    if not each.is_valid_sheet:
-        return []
-
-    def ordered(record: dict[str, Any]) -> dict[str, Any]:
-        return {field: record[field] for field in _SAMPLE_FIELDS if field in record} | record
-
-    state = call.args["state"]
-    usual = state | {"query": ordered(state["query"]), "samples": list(map(ordered, state["samples"]))}
-    return [Call(call.op, {"state": usual})] if repr(usual) != repr(state) else []
-
-
-def _as_doubles(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: part if key == "labels" else _as_doubles(part) for key, part in value.items()}
-    if isinstance(value, list):
-        return list(map(_as_doubles, value))
-    return float(value) if type(value) is int and 2**53 < abs(value) < 2**1023 else value
-
-
-def _with_plain_ids(args: Args, each: Evidence) -> Args | None:
-    if not each.is_valid_sheet:
-        return None
-    samples = args["state"]["samples"]
-    ordered = sorted((sample["id"] for sample in samples), key=id_order.id_key)
-    renamed = [sample | {"id": f"s{ordered.index(sample['id']):02}"} for sample in samples]
-    return {"state": args["state"] | {"samples": renamed}}
-
-
-def _with_plain_labels(args: Args, each: Evidence) -> Args | None:
-    return args | {"labels": each.situations[0].labels.tolist()} if "labels" in args else None
-
-
-def _neighbours(each: Evidence, spare: int = 0) -> list[int]:
-    """The rows that are near any query, with their ties."""
-    s = each.situations[0]
-    return sorted({int(row) for d in s.distances for row in nearest(d, s.k + spare, "keep")})
-
-
-def _without_far_targets(args: Args, each: Evidence) -> Args | None:
-    if "y" not in args or not (near := _neighbours(each)):
-        return None
-    return args | {"y": [value if row in near else args["y"][near[0]] for row, value in enumerate(args["y"])]}
-
-
-def _without_far_rows(args: Args, each: Evidence) -> Args | None:
-    return keeping(args, "rows", _neighbours(each, spare=1)) if args.keys() >= {"z", "k"} else None
-
-
-def _with_thinner_ties(args: Args, each: Evidence) -> Args | None:
-    if "k" not in args:
-        return None
-    s = each.situations[0]
-    kept = {int(row) for d in s.distances for row in nearest(d, s.k + _SMALL_TIE)}
-    is_large = any(len(nearest(d, s.k, "keep")) > s.k + 2 * _SMALL_TIE for d in s.distances)
-    return keeping(args, "rows", sorted(kept)) if is_large else None
-
-
-def _in_row_order(each: Evidence) -> list[Call]:
-    call = each.outcome.call
-    return [Call(call.op, call.written)] if call.layout in ("fortran", "strided") else []
-
-
-def _as_floats(each: Evidence) -> list[Call]:
-    call = each.outcome.call
-    return [Call(call.op, call.written)] if call.layout == "integer" else []
-
-
-def _moved(args: Args, move: Callable[[Any], Any]) -> Args:
-    return args | {name: move(np.array(args[name], float)).tolist() for name in "zx" if name in args}
-
-
-def _in_the_plane(args: Args, x: Any, z: Any) -> Args | None:
-    is_plain_line = x.shape[1] == 1 and "scales" not in args.get("metric", {})
-    return _moved(args, lambda points: np.pad(points, ((0, 0), (0, 1)))) if is_plain_line else None
-
-
-def _at_the_origin(args: Args, x: Any, z: Any) -> Args | None:
-    is_far = np.abs(x[0]).max() > _FAR_FROM_ONE * np.ptp(np.vstack([x, z]), axis=0).max()
-    is_norm = args.get("metric", {}).get("name") not in ("cosine", "dot")
-    return _moved(args, lambda points: points - x[0]) if is_far and is_norm else None
-
-
-def _at_unit_scale(args: Args, x: Any, z: Any) -> Args | None:
-    extent = float(np.ptp(np.vstack([x, z]), axis=0).max())
-    if 1 / _FAR_FROM_ONE < extent < _FAR_FROM_ONE**3 or not 1e-300 < extent < 1e300:
-        return None
-    factor = math.ldexp(1, 3 - math.frexp(extent)[1])
-    name = args.get("metric", {}).get("name")
-    power = {"sqeuclidean": 2, "dot": 2, "cosine": 0}.get(name, 1)
-    lengths = {key: args[key] * math.prod([factor] * power) for key in "rh" if key in args}
-    return _moved(args, lambda points: points * factor) | lengths
-
-
-def _experiments() -> Iterator[Experiment]:
-    yield Experiment(
-        "the memory order of the arrays is misread: as C-contiguous copies they pass", _in_row_order
-    )
-    yield Experiment("integer arrays are mishandled: the same values pass as floats", _as_floats)
-    yield Experiment(
-        "extra fields change the answer: without them the call passes",
-        _on_arguments(_without_extra_fields),
-    )
-    yield Experiment("fields are read by position: with x written before y, the call passes", _in_usual_order)
-    yield Experiment(
-        "integers past 2^53 are not rounded to doubles first: written as doubles, they pass",
-        _on_arguments(lambda args, each: _as_doubles(args)),
-    )
-    yield Experiment(
-        "trace differs from derive: asked one by one through derive, its frames pass", _frame_by_frame
-    )
-    yield Experiment(
-        "targets of rows that are not neighbours leak into the average: with those changed, the call passes",
-        _on_arguments(_without_far_targets),
-    )
-    yield Experiment(
-        "the labels' values are mishandled: renumbered from 0 in the same order, they pass",
-        _on_arguments(_with_plain_labels),
-    )
-    for cause, change in (
-        (
-            "it fails only on some IDs: renamed in the same order, the samples pass",
-            _on_arguments(_with_plain_ids),
-        ),
-        (
-            "it fails only in one dimension: with a column of zeros added, the call passes",
-            _on_points(_in_the_plane),
-        ),
-        (
-            "it fails only where many rows tie: with the tie thinned, the call passes",
-            _on_arguments(_with_thinner_ties),
-        ),
-        ("it fails only far from the origin: moved there, the points pass", _on_points(_at_the_origin)),
-        ("it fails only at some scales: times a power of two, the points pass", _on_points(_at_unit_scale)),
-        ("it fails only among other queries: asked alone, each passes", _query_by_query),
-        (
-            "it fails only among rows that are too far to count: without them it passes",
-            _on_arguments(_without_far_rows),
-        ),
-    ):
-        yield Experiment(cause, change, says_how=False)
-
-
-_EXPERIMENTS = tuple(_experiments())
+def _verdicts(calls: Sequence[Call], each: Evidence, candidate: Candidate) -> set[Verdict]:
+    case = replace(each.outcome.case, calls=tuple(calls), declared=None)
+    try:
+        return {outcome.verdict for outcome in judge_case(candidate, each.declaration, case)}
+    except KnncheckError:  # The change made the input malformed.
+        return set()

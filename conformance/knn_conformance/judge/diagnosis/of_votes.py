@@ -38,7 +38,10 @@ def of_winners() -> Iterator[Hypothesis]:
         yield hypothesis("votes", cause, winners=winners)
     cause = "votes are compared to {} decimals"
     yield from series(
-        "votes", cause, DECIMALS, winners=lambda n, votes, _: _best((votes / abs(votes.sum())).round(n))
+        "votes",
+        cause,
+        DECIMALS,
+        winners=lambda n, votes, _: _best((votes / (abs(votes.sum()) or 1)).round(n)),
     )
     cause = "the label's position among the labels is given, not the label"
     yield hypothesis("labels", cause, read=lambda s: replace(s, classes=np.arange(len(s.classes))))

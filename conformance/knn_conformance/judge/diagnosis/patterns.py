@@ -86,7 +86,7 @@ def _conditions() -> Iterator[tuple[Scope, float, str, dict[str, Any] | None]]:
         "are not C-contiguous": ["fortran", "strided"],
     }
     for text, names in layouts.items():
-        yield Scope(f"when the arrays {text}", partial(_has_layout, names)), 0.3, "layout", None
+        yield Scope(f"when the arrays {text}", partial(_has_layout, names)), _NEARLY_ALL, "layout", None
     text = "at extreme magnitudes, where an intermediate can overflow or underflow"
     yield (
         Scope(text, lambda o: (o.expectation or {}).get("range") == "full"),

@@ -38,6 +38,12 @@ class Explanation:
         return any(each.is_telling for each in self.reproduced)
 
     @property
+    def has_one_way(self) -> bool:
+        """One model gives all the answers. With a choice for each call, a few would match by chance."""
+        models = self.hypothesis.models
+        return any(all(each.is_reproduced_by([model]) for each in self.reproduced) for model in models)
+
+    @property
     def is_final(self) -> bool:
         """No other sort of mistake can do better, or as well by chance."""
         is_complete = not (self.unexplained or self.contradictions or self.scope)

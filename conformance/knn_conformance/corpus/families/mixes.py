@@ -31,6 +31,7 @@ def drafts() -> Iterator[Draft]:
         _averages(),
         _matrices(),
         _lookalikes(),
+        _scales_and_powers(),
         _cutoffs(),
         _on_a_line(),
         _weighted_edges(),
@@ -133,6 +134,16 @@ def _lookalikes() -> Iterator[Draft]:
     yield from spread(
         close, ("neighboursOf", "knnVotes", "knnRegress", "knnWeighted", "search", "radius", "classify")
     )
+    hunts = "z equal to x taken for a search within one set"
+    rows = [[1, 0], [3, 4], [-4, 3]]
+    for name in ("cosine", "dot"):
+        yield from spread(Scene("queries-are-rows", hunts, rows, rows).under(name), ["search"])
+    x = [[1, 0], [2, 0], [0, 3], [1, 0]]
+    parallel = Scene("parallel-rows", "self taken to come first among parallel rows", x).under("cosine")
+    yield from spread(parallel.but(k=2), ["searchSelf"])
+
+
+def _scales_and_powers() -> Iterator[Draft]:
     hunts = "one scale for all taken out of the sum, at the wrong power"
     for metric in OTHER_METRICS[:4]:
         alike = Scene("one-scale", hunts, [[3, 4], [9, 1]]).under(**metric, scales=[4, 4])
@@ -166,13 +177,6 @@ def _on_a_line() -> Iterator[Draft]:
     line = Scene("line", hunts, column(5, -3, 2), column(2, -1), k=2, layout="integer")
     for metric in OTHER_METRICS[:-1]:
         yield from spread(line.under(**metric), ["search"])
-    hunts = "z equal to x taken for a search within one set"
-    rows = [[1, 0], [3, 4], [-4, 3]]
-    for name in ("cosine", "dot"):
-        yield from spread(Scene("queries-are-rows", hunts, rows, rows).under(name), ["search"])
-    x = [[1, 0], [2, 0], [0, 3], [1, 0]]
-    parallel = Scene("parallel-rows", "self taken to come first among parallel rows", x).under("cosine")
-    yield from spread(parallel.but(k=2), ["searchSelf"])
 
 
 def _weighted_edges() -> Iterator[Draft]:

@@ -228,6 +228,8 @@ def cut_to(rows: int, each: Evidence) -> Iterator[Call]:
     """The call with that many of its rows: the first, the last, some from all over, and the nearest."""
     call, s = each.outcome.call, each.situations[0]
     everything = range(length(call.args, "rows"))
+    if len(everything) <= rows:  # Beside given distances, x can have any length.
+        return
     closest = sorted(nearest(s.distances[0 if s.sheet else each.outcome.row or 0], rows))
     for kept in (
         everything[:rows],

@@ -8,8 +8,10 @@ from knn_conformance.judge.diagnosis import (
     of_arithmetic,
     of_densities,
     of_distances,
+    of_fields,
+    of_frames,
+    of_ids,
     of_selection,
-    of_sheets,
     of_shortcuts,
     of_votes,
 )
@@ -27,12 +29,12 @@ _ALL = set(Result)
 
 _FAMILIES: list[tuple[Callable[[], Iterator[Hypothesis]], set[Result]]] = [
     (of_selection.of_ties, _SELECTING),
-    (of_sheets.of_order, _SHEETS),
+    (of_ids.of_order, _SHEETS),
     (of_votes.of_winners, _VOTED | _CENTROIDS),
     (of_selection.of_self, _SELECTING),
     (of_selection.of_counts, _SELECTING | _SHEETS),
-    (of_sheets.of_fields, _SHEETS),
-    (of_sheets.of_frames, {Result.TRACE}),
+    (of_fields.of_results, _SHEETS),
+    (of_frames.of_traces, {Result.TRACE}),
     (of_selection.of_order, _SELECTING | _SHEETS | {Result.COUNTS}),
     (of_aggregates.of_weights, {Result.AVERAGE, Result.WEIGHTS, Result.WINNER, Result.SHARES}),
     (of_distances.of_norms, _ALL),

@@ -1,10 +1,7 @@
-"""Hypotheses about id-order's own rules."""
+"""Hypotheses about the fields of id-order's result."""
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -15,50 +12,13 @@ from knn_conformance.judge.diagnosis.model import (
     DECIMALS,
     EPSILONS,
     Hypothesis,
-    Model,
-    any_way,
     hypothesis,
     series,
 )
 from knn_conformance.judge.diagnosis.situation import Situation
-from knn_reference.id_order import Sample, id_key
+from knn_reference.id_order import id_key
 
 Derived = dict[str, Any]
-
-
-def _natural(name: str) -> list[Any]:
-    return [
-        int(part) if place % 2 else id_key(part) for place, part in enumerate(re.split(r"([0-9]+)", name))
-    ]
-
-
-def of_order() -> Iterator[Hypothesis]:
-    orders: dict[str, Callable[[int, Sample], Any]] = {
-        "by position in the input, not by ID": lambda row, sample: row,
-        "by position in the input, last first": lambda row, sample: -row,
-        "by code point, not by UTF-16 code unit": lambda row, sample: sample.id,
-        "by ID, but descending": lambda row, sample: [255 - byte for byte in id_key(sample.id)] + [256],
-        "by little-endian bytes": lambda row, sample: sample.id.encode("utf-16-le", "surrogatepass"),
-        "by ID, ignoring case": lambda row, sample: (id_key(sample.id.lower()), row),
-        "by ID in natural order, so that 2 is before 10": lambda row, sample: (_natural(sample.id), row),
-        "by the length of the ID first": lambda row, sample: (len(sample.id), id_key(sample.id)),
-        "by trimmed ID": lambda row, sample: (id_key(sample.id.strip()), row),
-        "by normalised ID": lambda row, sample: (id_key(unicodedata.normalize("NFC", sample.id)), row),
-        "by signed bytes": lambda row, sample: [byte ^ 128 for byte in id_key(sample.id)],
-        "by ID padded with spaces": lambda row, sample: (id_key(sample.id.ljust(99)), row),
-        "by ID less any U+0000 at its end": lambda row, sample: (id_key(sample.id.rstrip("\0")), row),
-        "by category first": lambda row, sample: (sample.category, id_key(sample.id)),
-        "by target first": lambda row, sample: (sample.target, id_key(sample.id)),
-    }
-    for how, precedence in orders.items():
-        yield hypothesis("ids", f"equal distances are ordered {how}", precedence=precedence)
-    cause = "only the first {} characters of an ID are compared"
-    yield from series(
-        "ids",
-        cause,
-        (1, 2, 4, 8, 16, 32, 64),
-        precedence=lambda n, row, sample: (id_key(sample.id[:n].rstrip("\0")), row),
-    )
 
 
 def _chosen(derived: Derived) -> list[dict[str, Any]]:
@@ -298,7 +258,7 @@ _FIELD_MISTAKES: list[tuple[str, str, str, Callable[[Derived, Situation], Any]]]
 ]
 
 
-def of_fields() -> Iterator[Hypothesis]:
+def of_results() -> Iterator[Hypothesis]:
     for kind, field, how, value in _FIELD_MISTAKES:
         amend = partial(lambda derived, s, name, f: {name: f(derived, s)}, name=field, f=value)
         yield hypothesis(kind, f"{field} {how}", amend=amend)
@@ -308,40 +268,4 @@ def of_fields() -> Iterator[Hypothesis]:
     yield from series("tolerance", cause, EPSILONS, amend=partial(_nearly_tied, 0))
     yield from series(
         "rounding", "duplicateIds compares positions to {} decimals", DECIMALS, amend=_rounded_duplicates
-    )
-
-
-def _in_order_of(frame: int, model: Model, earlier: list[Derived]) -> Model:
-    ranks = {row["id"]: row["rank"] for row in earlier[frame]["rows"]}
-    return replace(model, precedence=lambda row, sample: ranks[sample.id])
-
-
-def _with_first_duplicates(model: Model, earlier: list[Derived]) -> Model:
-    return replace(model, amend=lambda derived, s: {"duplicateIds": earlier[0]["duplicateIds"]})
-
-
-def of_frames() -> Iterator[Hypothesis]:
-    def keeping_y(frames: list[Situation]) -> list[Situation]:
-        return [replace(s, z=np.array([[s.z[0, 0], frames[0].z[0, 1]]])) for s in frames]
-
-    changes: dict[str, Callable[[list[Situation]], list[Situation]]] = {
-        "the later frames keep the query's y": keeping_y,
-        "the later frames move the query by their x, not to it": lambda f: [
-            f[0],
-            *(replace(s, z=s.z + f[0].z) for s in f[1:]),
-        ],
-        "the later frames come in reverse order": lambda frames: [frames[0], *frames[:0:-1]],
-        "the frame of the given query is missing": lambda frames: frames[1:],
-        "every frame has the last frame's query": lambda frames: [frames[-1]] * len(frames),
-        "the later frames drop the scales": lambda f: [
-            f[0],
-            *(replace(s, metric=s.metric | {"scales": []}) for s in f[1:]),
-        ],
-    }
-    for cause, frames in changes.items():
-        yield hypothesis("frames", cause, frames=frames)
-    cause = "a frame orders equal distances as an earlier frame did, not by ID"
-    yield any_way("frames", cause, "carry", [partial(_in_order_of, frame) for frame in (-1, 0)])
-    yield hypothesis(
-        "frames", "the later frames reuse the first frame's duplicateIds", carry=_with_first_duplicates
     )

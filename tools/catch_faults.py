@@ -42,9 +42,13 @@ class Catch:
     """One for each finding, when diagnosing."""
 
     def grade(self, true_causes):
-        """A cause that is not listed as true counts as wrong."""
+        """A cause that is not listed as true counts as wrong. A trigger says when it fails, but not how."""
         stated = {cause.partition(" (seen only")[0] for cause in self.causes if cause}
-        return "no cause" if not stated else "right" if stated <= set(true_causes) else "wrong"
+        if not stated:
+            return "no cause"
+        if not stated <= set(true_causes):
+            return "wrong"
+        return "trigger" if all(cause.startswith("it ") for cause in stated) else "right"
 
     @property
     def subtle(self):

@@ -91,3 +91,9 @@ def test_a_layout_is_not_blamed_for_failing_by_chance_in_it(diagnosed):
     run, _ = diagnosed("keep-ties", "knnClassify", {WINNERS: f"({WINNERS}) & (x.shape != (300, 40))"})
     assert {outcome.call.layout for outcome in run.failures} == {"strided"}
     assert not any("arrays" in (finding.cause or "") for finding in run.findings)
+
+
+def test_wrong_neighbours_are_not_taken_for_a_leak_of_targets(diagnosed):
+    wrong_rows = MEAN.replace("near @", "np.roll(near, int(x.shape[1] == 40), axis=1) @")
+    run, _ = diagnosed("keep-ties", "knnRegress", {MEAN: wrong_rows})
+    assert [finding.cause for finding in run.findings] == [None]

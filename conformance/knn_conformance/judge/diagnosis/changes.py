@@ -115,16 +115,11 @@ def _without_far_targets(args: Args, each: Evidence) -> Args | None:
     s = each.situations[0]
     if "y" not in args or not (near := nearest(s.distances[each.outcome.row or 0], s.k, "keep")):
         return None
-    return args | {"y": [value if row in near else args["y"][near[0]] for row, value in enumerate(args["y"])]}
-
-
-def _without_far_rows(args: Args, each: Evidence) -> Args | None:
-    if not args.keys() >= {"z", "k"}:
-        return None
-    s = each.situations[0]
-    return keeping(
-        args, "rows", sorted({int(row) for d in s.distances for row in nearest(d, s.k + 1, "keep")})
-    )
+    # As large as the neighbours' but unlike them, so that taking a wrong row still shows.
+    unit = min(float(np.abs(s.y[near]).max()), 1e300) or 1
+    return args | {
+        "y": [value if row in near else unit * (2 + row % 7) for row, value in enumerate(args["y"])]
+    }
 
 
 def _with_thinner_ties(args: Args, each: Evidence) -> Args | None:
@@ -213,10 +208,6 @@ def _experiments() -> Iterator[Experiment]:
         ("it fails only far from the origin: moved there, the points pass", _on_points(_at_the_origin)),
         ("it fails only at some scales: times a power of two, the points pass", _on_points(_at_unit_scale)),
         ("it fails only among other queries: asked alone, each passes", _query_by_query),
-        (
-            "it fails only among rows that are too far to count: without them it passes",
-            _on_arguments(_without_far_rows),
-        ),
     ):
         yield Experiment(cause, change, says_how=False)
 

@@ -48,7 +48,7 @@ def test_the_fixtures_hold_the_catalogue(profile):
     assert inputs(stored(profile)) == inputs(all_cases(profile))
 
 
-@pytest.mark.parametrize(("version", "checksum"), [(1, "acd65bb37250a758")])
+@pytest.mark.parametrize(("version", "checksum"), [(1, "acd65bb37250a758"), (2, "716be7f76f826ee2")])
 def test_a_released_version_of_the_corpus_never_changes(version, checksum):
     """Users pin a version, and list known failures by id."""
     cases = [case for profile in PROFILES for case in stored(profile) if case.since == version]

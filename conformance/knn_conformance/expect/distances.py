@@ -48,7 +48,7 @@ class Gauge:
 
     def signature(self, row: int) -> Hashable | None:
         # Repeated rows share theirs. Equal class means can still come from unlike members.
-        point = self.scene.rows[row] if self.scene.rows and not self.scene.members else row
+        point = tuple(self.scene.rows[row]) if self.scene.rows and not self.scene.members else row
         if point not in self._signatures:
             self._signatures[point] = binding.signature(self.scene, self.query, row)
         return self._signatures[point]

@@ -123,7 +123,8 @@ class _Reader:
         self.family = re.sub(r"[^\w.-]+", "-", path.stem)
         seal = seal_in(data)
         self.as_generated = seal is not None and seal.intact and not renew
-        self.is_export = seal is not None and seal.intact and seal.kind == CORPUS
+        self.from_corpus = seal is not None and seal.kind == CORPUS
+        self.is_export = seal is not None and seal.intact and self.from_corpus
         self.has_its_inputs = False
         """Only answers or comments have been edited since it was generated."""
         self.recipe_numbers = 0
@@ -133,7 +134,7 @@ class _Reader:
             records = _case_records(parse_json(self.text) if _is_json(self.path) else parse_yaml(self.text))
         except Mistake as mistake:
             raise self._located(mistake) from None
-        if not self.as_generated:
+        if self.from_corpus and not self.as_generated:
             self.has_its_inputs = _inputs_mark([record for _, record in records]) in self.text
         for number, (place, record) in enumerate(records, start=1):
             try:

@@ -19,6 +19,9 @@ MOST_SAMPLES = 32
 MOST_COMPONENTS = 32
 LARGEST_K = 64
 LARGEST_P = 8
+STATE_FIELDS = ("samples", "query", "k", "metric", "p", "scales", "provenance")
+SAMPLE_FIELDS = ("id", "x", "y", "category", "target")
+QUERY_FIELDS = ("x", "y")
 CATEGORIES = ("A", "B")
 TRACE_QUERIES = (-1.5, 0, 1.5)
 
@@ -118,10 +121,8 @@ def conclude(
 
 
 def read_sheet(state: Any) -> Sheet:
-    fields = arguments.record(
-        state, "state", ("samples", "query", "k", "metric", "p", "scales", "provenance")
-    )
-    position = arguments.record(fields["query"], "query", ("x", "y"))
+    fields = arguments.record(state, "state", STATE_FIELDS)
+    position = arguments.record(fields["query"], "query", QUERY_FIELDS)
     entries = arguments.items(fields["samples"], "samples", MOST_SAMPLES)
     arguments.text(fields["provenance"], "provenance")
     sheet = Sheet(
@@ -149,7 +150,7 @@ def read_pair(a: Any, b: Any, metric: Any, p: Any, scales: Any) -> tuple[Vector,
 
 
 def _read_sample(entry: Any, name: str) -> Sample:
-    fields = arguments.record(entry, name, ("id", "x", "y", "category", "target"))
+    fields = arguments.record(entry, name, SAMPLE_FIELDS)
     if not arguments.text(fields["id"], f"{name}.id").strip():
         raise MalformedInput(f"{name}.id", "is blank")
     x, y, target = (arguments.number(fields[key], f"{name}.{key}") for key in ("x", "y", "target"))

@@ -14,7 +14,6 @@ from knn_conformance.expectation import Expectation
 _LEADING_PLACE = re.compile(r"(\w+(?:\[\d+\]|\.\w+)*) (.*)", re.DOTALL)
 _RENEW = "delete its expect, or run `knncheck generate FILE --out DIR`"
 _INPUTS_ONLY = "write the inputs only, and delete expect: knncheck works out the exact answer"
-_STATE_FIELDS = ("samples", "query", "k", "metric", "p", "scales", "provenance")
 
 
 def checked_call(case: Case, call: Call, stored_digest: Any, renew: bool) -> Call:
@@ -72,9 +71,11 @@ def _derived(case: Case, call: Call, enumerated: bool, by_hand: bool) -> Expecta
 
 def _at_argument(call: Call, complaint: str, hint: str | None = None) -> Mistake:
     """A complaint such as `x[2] is empty`, placed at the value that it starts with."""
+    from knn_reference.id_order import STATE_FIELDS  # On use, as in _derived.
+
     if match := _LEADING_PLACE.fullmatch(complaint):
         place = [int(step) if step.isdigit() else step for step in re.findall(r"\w+", match[1])]
-        if "state" in call.written and place[0] in _STATE_FIELDS:
+        if "state" in call.written and place[0] in STATE_FIELDS:
             place.insert(0, "state")
         if place[0] in call.written and not match[2].startswith("-"):
             return Mistake(match[2], "args", *place, hint=hint)

@@ -14,7 +14,6 @@ from knn_conformance.judge.shrink.edits import Args, keeping, length
 from knn_conformance.operations import Result
 from knn_reference import id_order
 
-_SAMPLE_FIELDS = ("id", "x", "y", "category", "target")
 _SMALL_TIE = 4
 _FAR_FROM_ONE = 2**6
 
@@ -72,9 +71,9 @@ def _without_extra_fields(args: Args, each: Evidence) -> Args | None:
     def bare(record: dict[str, Any], fields: Sequence[str]) -> dict[str, Any]:
         return {field: value for field, value in record.items() if field in fields}
 
-    state = bare(args["state"], ("samples", "query", "k", "metric", "p", "scales", "provenance"))
-    samples = [bare(sample, _SAMPLE_FIELDS) for sample in state["samples"]]
-    return {"state": state | {"samples": samples, "query": bare(state["query"], ("x", "y"))}}
+    state = bare(args["state"], id_order.STATE_FIELDS)
+    samples = [bare(sample, id_order.SAMPLE_FIELDS) for sample in state["samples"]]
+    return {"state": state | {"samples": samples, "query": bare(state["query"], id_order.QUERY_FIELDS)}}
 
 
 def _in_usual_order(each: Evidence) -> list[Call]:
@@ -83,7 +82,7 @@ def _in_usual_order(each: Evidence) -> list[Call]:
         return []
 
     def ordered(record: dict[str, Any]) -> dict[str, Any]:
-        return {field: record[field] for field in _SAMPLE_FIELDS if field in record} | record
+        return {field: record[field] for field in id_order.SAMPLE_FIELDS if field in record} | record
 
     state = call.args["state"]
     usual = state | {"query": ordered(state["query"]), "samples": list(map(ordered, state["samples"]))}

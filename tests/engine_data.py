@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from knn_conformance.bulk.engine.tuning import Tuning
+from knn_conformance.search.tuning import Tuning
 
 TINY = Tuning(
     batch=4, block=3, tile=8, group=4, sample=8, crowd=1, pairs=64, decision=16, coordinates=24, tree=False

@@ -24,9 +24,9 @@ from sklearn.datasets import load_digits
 from sklearn.neighbors import KernelDensity, LocalOutlierFactor, NearestNeighbors
 from threadpoolctl import threadpool_limits
 
-from knn_conformance.bulk.engine.density import certified_density
-from knn_conformance.bulk.engine.outliers import exact_lof
-from knn_conformance.bulk.engine.search import exact_neighbours
+from knn_conformance.search.density import certified_density
+from knn_conformance.search.outliers import exact_lof
+from knn_conformance.search.search import exact_neighbours
 
 QUERIES = 2048
 

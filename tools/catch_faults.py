@@ -21,7 +21,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import faults
 from knn_conformance.corpus.files import load_cases
-from knn_conformance.judge.diagnose import diagnose
+from knn_conformance.diagnosis.diagnose import diagnose
 from knn_conformance.judge.runner import declaration_of, run_cases
 from knn_conformance.results import Verdict
 from support.in_process import InProcess

@@ -7,11 +7,11 @@ import json
 from collections import defaultdict
 from pathlib import Path
 
-from knn_conformance.cases import LAYOUTS
 from knn_conformance.corpus.files import FORMAT, SCHEMA_NAME
 from knn_conformance.corpus.sizes import RECIPE_RANGES
-from knn_conformance.declaration import KEYS, METRICS
-from knn_conformance.operations import ID_ORDER, OPERATIONS
+from knn_conformance.spec.cases import LAYOUTS
+from knn_conformance.spec.declaration import KEYS, METRICS
+from knn_conformance.spec.operations import ID_ORDER, OPERATIONS
 
 TEXT, FLAG, NUMBER = {"type": "string"}, {"type": "boolean"}, {"type": "number"}
 INDEX = {"type": "integer", "minimum": 0}

@@ -10,9 +10,9 @@ from importlib import metadata
 from pathlib import Path
 from unittest import mock
 
-from knn_conformance.cases import Call
 from knn_conformance.corpus.files import load_cases
 from knn_conformance.judge.runner import declaration_of, run_cases
+from knn_conformance.spec.cases import Call
 from knn_conformance.transport.adapters import ADAPTERS, BrowserAdapter, NodeAdapter, RAdapter, adapter_launch
 from knn_conformance.transport.session import Session
 from second_opinion import objection

@@ -16,7 +16,7 @@ from cosmic_ray.plugins import get_operator, operator_names
 
 from catch_faults import EQUIVALENT, cases_of, run_source
 from faults.fault import Fault
-from knn_conformance.operations import PROFILES
+from knn_conformance.spec.operations import PROFILES
 
 TIMEOUT_SECONDS = 120
 FORKING = multiprocessing.get_context("fork")

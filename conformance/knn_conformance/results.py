@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, Protocol
 
-from knn_conformance.cases import Call, Case
-from knn_conformance.declaration import Declaration
-from knn_conformance.expectation import Expectation
+from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Expectation
 
 
 class Verdict(StrEnum):

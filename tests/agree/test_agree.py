@@ -10,7 +10,7 @@ import pytest
 from knn_conformance.cli.main import main
 from knn_conformance.expect import derive
 from knn_conformance.guest.browser import find_browser
-from knn_conformance.operations import PROFILES
+from knn_conformance.spec.operations import PROFILES
 
 MODULE = """
 import numpy as np

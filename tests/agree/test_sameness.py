@@ -2,12 +2,12 @@
 
 import pytest
 
-from knn_conformance.cases import Call, Case
-from knn_conformance.declaration import declare
+from knn_conformance.agree.sameness import are_same
 from knn_conformance.expect.derive import derive
-from knn_conformance.judge.agree.sameness import are_same
 from knn_conformance.judge.compare import golden
 from knn_conformance.results import Outcome, Reply, Verdict
+from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.declaration import declare
 
 
 def same(call, first, second, expectation=None):

@@ -7,12 +7,12 @@ import pytest
 from knn_conformance.bulk import assert_correct, audit, truth
 from knn_conformance.bulk.auditing import predictions
 from knn_conformance.bulk.auditing.report import report_lines
-from knn_conformance.cases import Call
-from knn_conformance.declaration import declare
 from knn_conformance.errors import KnncheckError
 from knn_conformance.expect.derive import derive
 from knn_conformance.expect.matching import match
 from knn_conformance.expect.shapes import Mismatch
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import declare
 
 ORIGIN = [[0.0]]
 TIED = [[1.0], [2.0], [-2.0], [2.0], [5.0]]

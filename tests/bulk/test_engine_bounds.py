@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from engine_data import KINDS, metric_for, points
-from knn_conformance.bulk.engine import grids, limbs
-from knn_conformance.bulk.engine.direct import Norm
-from knn_conformance.bulk.engine.problem import Problem
-from knn_conformance.bulk.engine.product import DOUBLE, SINGLE, Product
-from knn_conformance.bulk.engine.search import exact_neighbours
-from knn_conformance.bulk.engine.tuning import DEFAULT
+from knn_conformance.search import grids, limbs
+from knn_conformance.search.direct import Norm
+from knn_conformance.search.problem import Problem
+from knn_conformance.search.product import DOUBLE, SINGLE, Product
+from knn_conformance.search.search import exact_neighbours
+from knn_conformance.search.tuning import DEFAULT
 from knn_reference.metrics import parse_metric
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from engine_data import KINDS, TINY, points
-from knn_conformance.bulk.engine.density import certified_density
-from knn_conformance.bulk.engine.outliers import exact_lof
-from knn_conformance.bulk.engine.points import BadRow
-from knn_conformance.bulk.engine.tuning import DEFAULT
 from knn_conformance.errors import KnncheckError
+from knn_conformance.search.density import certified_density
+from knn_conformance.search.outliers import exact_lof
+from knn_conformance.search.points import BadRow
+from knn_conformance.search.tuning import DEFAULT
 from knn_reference import generic
 from knn_reference.reals import nearest_double
 

@@ -13,11 +13,11 @@ from hypothesis.extra.numpy import arrays
 from threadpoolctl import threadpool_info
 
 from engine_data import KINDS, METRICS, TINY, metric_for, points
-from knn_conformance.bulk.engine import estimates
-from knn_conformance.bulk.engine.points import BadRow
-from knn_conformance.bulk.engine.search import exact_neighbours, pair_bounds, settle
-from knn_conformance.bulk.engine.tuning import DEFAULT
 from knn_conformance.errors import KnncheckError
+from knn_conformance.search import estimates
+from knn_conformance.search.points import BadRow
+from knn_conformance.search.search import exact_neighbours, pair_bounds, settle
+from knn_conformance.search.tuning import DEFAULT
 from knn_reference.metrics import parse_metric
 from knn_reference.reals import nearest_double
 from knn_reference.selection import select

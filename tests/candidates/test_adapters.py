@@ -7,8 +7,8 @@ import venv
 
 import pytest
 
-from knn_conformance.cases import Call
 from knn_conformance.errors import KnncheckError
+from knn_conformance.spec.cases import Call
 from knn_conformance.transport.adapters import ADAPTERS, FOLDER, adapter_launch
 from knn_conformance.transport.session import Session
 from library_runs import NODE_MODULES

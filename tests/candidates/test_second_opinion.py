@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from knn_conformance.guest.starters import generic
-from knn_conformance.operations import operations_of
+from knn_conformance.spec.operations import operations_of
 from library_runs import corpus, judge
 from second_opinion import objection
 from support.in_process import InProcess

@@ -10,7 +10,7 @@ import pytest
 
 from knn_conformance.guest.browser import find_browser
 from knn_conformance.guest.starters import FOLDER, STARTER_FILES
-from knn_conformance.operations import PROFILES, operations_of
+from knn_conformance.spec.operations import PROFILES, operations_of
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler is installed")

@@ -11,11 +11,11 @@ import pytest
 
 from knn_conformance.corpus.catalogue import FAMILIES, all_cases
 from knn_conformance.corpus.files import load_cases
-from knn_conformance.declaration import KEYS, declare
 from knn_conformance.expect.claims import prepare
 from knn_conformance.judge.compare import compare, golden
-from knn_conformance.operations import OPERATIONS, PROFILES, operations_of
 from knn_conformance.results import Reply
+from knn_conformance.spec.declaration import KEYS, declare
+from knn_conformance.spec.operations import OPERATIONS, PROFILES, operations_of
 
 ROOT = Path(__file__).parents[2]
 EVERYTHING = {name: KEYS[name].values for name in ("metrics", "weights", "averages")} | {"scales": True}

@@ -5,10 +5,10 @@ from itertools import islice
 import pytest
 
 from knn_conformance.corpus.fresh import fresh_cases
-from knn_conformance.declaration import KEYS, declare
 from knn_conformance.errors import KnncheckError
 from knn_conformance.expect.claims import prepare, unclaimed_because
-from knn_conformance.operations import PROFILES, operations_of
+from knn_conformance.spec.declaration import KEYS, declare
+from knn_conformance.spec.operations import PROFILES, operations_of
 
 EVERYTHING = {name: KEYS[name].values for name in ("metrics", "weights", "averages")} | {"scales": True}
 DECLARATIONS = [

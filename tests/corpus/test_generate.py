@@ -12,11 +12,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from knn_conformance.cases import Call, Case
 from knn_conformance.cli.main import main
 from knn_conformance.corpus import answers, catalogue
 from knn_conformance.corpus.files import PACKAGED, load_cases
 from knn_conformance.errors import KnncheckError
+from knn_conformance.spec.cases import Call, Case
 
 OWN = """\
 - id: tenth

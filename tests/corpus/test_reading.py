@@ -8,11 +8,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from knn_conformance.cases import Call, Case
 from knn_conformance.corpus.files import load_cases, write_cases
 from knn_conformance.corpus.limits import MAX_DEPTH, MAX_FILE_BYTES
 from knn_conformance.corpus.parse import parse_yaml
 from knn_conformance.errors import KnncheckError
+from knn_conformance.spec.cases import Call, Case
 
 REGRESS = """\
 cases:

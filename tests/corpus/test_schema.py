@@ -22,8 +22,8 @@ from knn_conformance.corpus.parse import parse_yaml
 from knn_conformance.corpus.records import CASE_KEYS
 from knn_conformance.corpus.sizes import RECIPE_KEYS
 from knn_conformance.corpus.stored import FRAME_KEYS
-from knn_conformance.expectation import Alternative, Contest, Expectation, Group
-from knn_conformance.operations import PROFILES
+from knn_conformance.spec.expectation import Alternative, Contest, Expectation, Group
+from knn_conformance.spec.operations import PROFILES
 
 SCHEMA = json.loads((PACKAGED / SCHEMA_NAME).read_text())
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)

@@ -11,11 +11,11 @@ from knn_conformance.cli.main import main
 from knn_conformance.corpus.files import PACKAGED, files_under, load_cases
 from knn_conformance.corpus.records import to_record
 from knn_conformance.corpus.spell import as_yaml
-from knn_conformance.declaration import declare
 from knn_conformance.errors import KnncheckError
 from knn_conformance.judge.compare import compare, golden
-from knn_conformance.operations import PROFILES
 from knn_conformance.results import Reply
+from knn_conformance.spec.declaration import declare
+from knn_conformance.spec.operations import PROFILES
 
 TIE = "{op: knnRegress, args: {z: [[1.5]], x: [[0], [1], [2], [10]], y: [0, 1, 2, 10], k: 1}}\n"
 

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from correct import PROGRAMS, program
 from knn_conformance.corpus.files import load_cases
-from knn_conformance.declaration import claiming_all
 from knn_conformance.judge.reference_candidate import ReferenceCandidate
 from knn_conformance.judge.runner import declaration_of, judge_case, run_cases
-from knn_conformance.operations import PROFILES
 from knn_conformance.results import Verdict
+from knn_conformance.spec.declaration import claiming_all
+from knn_conformance.spec.operations import PROFILES
 from support import awkward
 from support.in_process import InProcess
 

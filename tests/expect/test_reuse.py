@@ -6,11 +6,11 @@ import pytest
 
 from correct import program
 from knn_conformance.corpus.files import load_cases
-from knn_conformance.declaration import claiming_all
 from knn_conformance.expect.claims import prepare
 from knn_conformance.judge.compare import compare, golden
 from knn_conformance.judge.runner import declaration_of, judge_case
 from knn_conformance.results import Reply, Verdict
+from knn_conformance.spec.declaration import claiming_all
 from support.in_process import InProcess
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

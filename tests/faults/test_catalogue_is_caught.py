@@ -6,7 +6,7 @@ import pytest
 
 from catch_faults import TRUE_CAUSES, catalogue, catch, run_source
 from faults.fault import Fault
-from knn_conformance.operations import PROFILES
+from knn_conformance.spec.operations import PROFILES
 
 CATALOGUE = catalogue()
 FAULTS = [fault for listed in CATALOGUE.values() for fault in listed]

@@ -5,7 +5,7 @@ import warnings
 from catch_faults import cases_of, catalogue
 from faults.fault import Fault
 from knn_conformance.judge.runner import declaration_of, run_cases
-from knn_conformance.operations import operations_of
+from knn_conformance.spec.operations import operations_of
 from support.in_process import InProcess
 
 FAULTS = {fault.id: fault for listed in catalogue().values() for fault in listed}

@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from knn_conformance.operations import PROFILES, operations_of
+from knn_conformance.spec.operations import PROFILES, operations_of
 
 QUICK = ("--only", "generic/documented", "--only", "generic/state")
 

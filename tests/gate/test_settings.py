@@ -7,10 +7,10 @@ import pytest
 
 from knn_conformance.cli import candidates
 from knn_conformance.corpus import files
-from knn_conformance.declaration import KEYS
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate import selection
 from knn_conformance.gate.settings import RUN_KEYS, SOURCE_KEYS, find_settings
+from knn_conformance.spec.declaration import KEYS
 
 
 @pytest.fixture(autouse=True)

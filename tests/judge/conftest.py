@@ -5,7 +5,7 @@ import pytest
 
 from catch_faults import cases_of
 from faults.fault import Fault
-from knn_conformance.judge.diagnose import diagnose
+from knn_conformance.diagnosis.diagnose import diagnose
 from knn_conformance.judge.runner import declaration_of, run_cases
 from support.in_process import InProcess
 

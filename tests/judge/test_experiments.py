@@ -2,7 +2,7 @@
 
 import pytest
 
-from knn_conformance.judge.diagnose import diagnose
+from knn_conformance.diagnosis.diagnose import diagnose
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -1,8 +1,8 @@
 import pytest
 
-from knn_conformance.cases import Call, Case
 from knn_conformance.judge.runner import Patience
 from knn_conformance.results import Outcome, Reply, Verdict
+from knn_conformance.spec.cases import Call, Case
 
 CALL = Call("rowBelow", {"d": [[1]]})
 CASE = Case("keep-ties/a/b", "nothing", (CALL,))

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from knn_conformance.operations import PROFILES
+from knn_conformance.spec.operations import PROFILES
 
 SERVE = f"{shlex.quote(sys.executable)} -m knn_conformance serve --profile"
 CONVENTIONS = (

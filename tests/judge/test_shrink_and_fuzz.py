@@ -5,8 +5,8 @@ import pytest
 
 from faults.fault import Fault
 from knn_conformance.judge.runner import judge_case
-from knn_conformance.judge.shrink import shrink_findings
 from knn_conformance.judge.sizes import sizes_of
+from knn_conformance.shrink import shrink_findings
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -5,12 +5,12 @@ import math
 
 import pytest
 
-from knn_conformance.cases import Call, Case
-from knn_conformance.declaration import claiming_all
 from knn_conformance.expect.claims import prepare
 from knn_conformance.judge.compare import compare, golden
-from knn_conformance.operations import OPERATIONS
 from knn_conformance.results import Reply
+from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.declaration import claiming_all
+from knn_conformance.spec.operations import OPERATIONS
 
 EUCLIDEAN = {"name": "euclidean"}
 REFUSAL = Reply("error", message="no")

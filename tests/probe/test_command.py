@@ -5,8 +5,8 @@ import tomllib
 
 import pytest
 
-from knn_conformance.cases import CORPUS_VERSION
 from knn_conformance.cli.main import main
+from knn_conformance.spec.cases import CORPUS_VERSION
 
 MODULE = """
 import numpy as np

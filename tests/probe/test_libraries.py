@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from knn_conformance.errors import KnncheckError
-from knn_conformance.judge.probe.investigation import probe
-from knn_conformance.judge.probe.model import Status
+from knn_conformance.probe.investigation import probe
+from knn_conformance.probe.model import Status
 from knn_conformance.transport.adapters import adapter_launch
 from knn_conformance.transport.session import Session
 

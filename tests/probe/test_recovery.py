@@ -9,14 +9,14 @@ import pytest
 from correct import program
 from knn_conformance.cli.probe import fresh
 from knn_conformance.corpus.files import load_cases
-from knn_conformance.declaration import claiming_all
 from knn_conformance.errors import KnncheckError
-from knn_conformance.judge.probe.investigation import probe
-from knn_conformance.judge.probe.model import Status
-from knn_conformance.judge.probe.scenes import NORMS
 from knn_conformance.judge.reference_candidate import ReferenceCandidate
 from knn_conformance.judge.runner import run_cases
-from knn_conformance.operations import OPERATIONS
+from knn_conformance.probe.investigation import probe
+from knn_conformance.probe.model import Status
+from knn_conformance.probe.scenes import NORMS
+from knn_conformance.spec.declaration import claiming_all
+from knn_conformance.spec.operations import OPERATIONS
 from support.anonymous import Anonymous, random_candidate
 from support.in_process import InProcess
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from knn_conformance.operations import OPERATIONS
+from knn_conformance.spec.operations import OPERATIONS
 from knn_reference import MalformedInput, generic, id_order, keep_ties
 
 LINE = [[0], [1], [3], [7]]

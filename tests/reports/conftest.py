@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import pytest
 
-from knn_conformance.cases import Call, Case
 from knn_conformance.cli.main import main
-from knn_conformance.declaration import KEYS, declare
 from knn_conformance.expect.claims import prepare
 from knn_conformance.guest import starters
 from knn_conformance.judge.compare import compare
 from knn_conformance.reports.model import Report
 from knn_conformance.results import Outcome, Reply, Run
+from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.declaration import KEYS, declare
 
 TIE = {"z": [[1.5]], "x": [[0], [1], [2], [10], [11], [12]], "y": [0, 1, 2, 10, 11, 12], "k": 1}
 

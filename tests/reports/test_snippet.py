@@ -10,10 +10,10 @@ from knn_conformance.corpus.files import load_cases
 from knn_conformance.guest import starters
 from knn_conformance.guest.encoding import plain
 from knn_conformance.judge.runner import judge_case
-from knn_conformance.operations import PROFILES, operations_of
 from knn_conformance.reports import patterns
 from knn_conformance.reports.snippet import pattern_of, script
 from knn_conformance.results import Verdict
+from knn_conformance.spec.operations import PROFILES, operations_of
 from support import awkward
 from support.in_process import InProcess
 

@@ -3,14 +3,14 @@ from fractions import Fraction
 
 import pytest
 
-from knn_conformance.cases import Call
 from knn_conformance.corpus.files import load_cases
 from knn_conformance.expect.claims import prepare
 from knn_conformance.judge.compare import golden
 from knn_conformance.judge.working import working_of
-from knn_conformance.operations import PROFILES, operations_of
 from knn_conformance.reports.answers import count_of, returned_rows
 from knn_conformance.reports.walkthrough import Step, Walkthrough
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.operations import PROFILES, operations_of
 from support import awkward
 
 

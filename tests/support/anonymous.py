@@ -1,11 +1,11 @@
 """Correct programs that declare nothing, and refuse whatever their secret declaration does not claim."""
 
 from correct import STYLES, program
-from knn_conformance.cases import Call
-from knn_conformance.declaration import AVERAGES, KEYS, METRICS
 from knn_conformance.expect.claims import unclaimed_because
-from knn_conformance.operations import operations_of
 from knn_conformance.results import Reply
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import AVERAGES, KEYS, METRICS
+from knn_conformance.spec.operations import operations_of
 from support.in_process import InProcess
 
 

@@ -2,9 +2,9 @@
 
 import math
 
-from knn_conformance.cases import Call, Case
-from knn_conformance.declaration import KEYS, METRICS
-from knn_conformance.operations import Result, operations_of
+from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.declaration import KEYS, METRICS
+from knn_conformance.spec.operations import Result, operations_of
 
 RULES = {
     "ties": KEYS["ties"].values,

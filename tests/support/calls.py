@@ -1,6 +1,6 @@
 """Small calls for tests that care about how a call travels, not about its answer."""
 
-from knn_conformance.cases import Call
+from knn_conformance.spec.cases import Call
 
 
 def nearest(k=1, d=((1, 2),), layout=None):

@@ -10,8 +10,8 @@ from shutil import which
 
 import pytest
 
-from knn_conformance.declaration import declare
 from knn_conformance.errors import KnncheckError
+from knn_conformance.spec.declaration import declare
 from knn_conformance.transport.launch import WORKER, command_launch, module_launch
 from support.calls import derive, nearest
 

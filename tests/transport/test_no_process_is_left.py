@@ -89,7 +89,7 @@ def test_when_it_is_never_used(script):
 def test_after_knncheck_gets_a_signal(script, tmp_path, number):
     driver = f"""
 import signal
-from knn_conformance.cases import Call
+from knn_conformance.spec.cases import Call
 from knn_conformance.transport.launch import Launch
 from knn_conformance.transport.session import Session
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits these as ignored.

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import pytest
 
-from knn_conformance.cases import Call
+from knn_conformance.spec.cases import Call
 from knn_conformance.transport import session as session_module
 from knn_conformance.transport.session import Session
 from support.calls import derive, nearest

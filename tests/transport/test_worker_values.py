@@ -12,9 +12,9 @@ from types import MappingProxyType
 import numpy as np
 import pytest
 
-from knn_conformance.cases import Call
 from knn_conformance.guest.arguments import positional
-from knn_conformance.operations import ARGUMENT_TYPES
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.operations import ARGUMENT_TYPES
 from support.calls import derive, nearest
 from support.in_process import InProcess
 

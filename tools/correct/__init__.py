@@ -2,7 +2,7 @@
 
 from correct.programs import program
 from correct.styles import STYLES
-from knn_conformance.operations import PROFILES
+from knn_conformance.spec.operations import PROFILES
 
 __all__ = ["PROGRAMS", "STYLES", "program"]
 

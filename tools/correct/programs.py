@@ -3,8 +3,8 @@
 import numpy as np
 
 from correct.styles import STYLES
-from knn_conformance.declaration import KEYS, declare
 from knn_conformance.guest.starters import id_order as checked
+from knn_conformance.spec.declaration import KEYS, declare
 
 POWERS = {"euclidean": 2, "sqeuclidean": 2, "manhattan": 1, "chebyshev": np.inf, "L1": 1, "L2": 2}
 SQUARED = {"name": "sqeuclidean"}

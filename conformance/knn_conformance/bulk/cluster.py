@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.bulk.dataset import Dataset
-from knn_conformance.bulk.engine.arrays import spans
-from knn_conformance.bulk.engine.neighbours import Neighbours, merged
-from knn_conformance.bulk.engine.points import BadRow, Points
-from knn_conformance.bulk.engine.search import Progress, exact_neighbours
 from knn_conformance.bulk.files.reading import open_file
 from knn_conformance.bulk.files.source import Array, Request, Source, optional
 from knn_conformance.bulk.searching import decide_among, pairs_of
 from knn_conformance.errors import KnncheckError
+from knn_conformance.search.arrays import spans
+from knn_conformance.search.neighbours import Neighbours, merged
+from knn_conformance.search.points import BadRow, Points
+from knn_conformance.search.search import Progress, exact_neighbours
 
 CONNECT_SECONDS = 10.0
 NO_WORKER_SECONDS = 60.0

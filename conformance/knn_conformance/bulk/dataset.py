@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from knn_conformance.bulk.engine.points import BadRow
 from knn_conformance.bulk.files.reading import Data, read
 from knn_conformance.bulk.files.source import Array, Source
-from knn_conformance.declaration import METRICS
 from knn_conformance.errors import KnncheckError, unknown
+from knn_conformance.search.points import BadRow
+from knn_conformance.spec.declaration import METRICS
 from knn_reference import MalformedInput
 from knn_reference.metrics import parse_metric
 from knn_reference.reals import nearest_double

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from knn_conformance.bulk.dataset import Dataset, MetricSpec, load
-from knn_conformance.bulk.engine.density import Density, certified_density
-from knn_conformance.bulk.engine.intervals import Interval
-from knn_conformance.bulk.engine.neighbours import Neighbours
-from knn_conformance.bulk.engine.outliers import exact_lof
-from knn_conformance.bulk.engine.search import Progress
 from knn_conformance.bulk.files import writing
 from knn_conformance.bulk.files.reading import Data
 from knn_conformance.bulk.searching import Resources, search_all
+from knn_conformance.search.density import Density, certified_density
+from knn_conformance.search.intervals import Interval
+from knn_conformance.search.neighbours import Neighbours
+from knn_conformance.search.outliers import exact_lof
+from knn_conformance.search.search import Progress
 
 Output = str | os.PathLike[str] | None
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from knn_conformance.bulk.dataset import Dataset
-from knn_conformance.bulk.engine.arrays import Doubles, Indices, offsets_of, order_by_owner, owners_of
-from knn_conformance.bulk.engine.neighbours import Neighbours
-from knn_conformance.bulk.engine.search import exact_neighbours, pair_bounds, settle
+from knn_conformance.search.arrays import Doubles, Indices, offsets_of, order_by_owner, owners_of
+from knn_conformance.search.neighbours import Neighbours
+from knn_conformance.search.search import exact_neighbours, pair_bounds, settle
 
 
 @dataclass(frozen=True)

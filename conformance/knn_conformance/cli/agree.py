@@ -7,18 +7,18 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import islice
 
-from knn_conformance.cases import Case
+from knn_conformance.agree.asking import Expectations, run_all
+from knn_conformance.agree.claims import common_claims
+from knn_conformance.agree.comparison import compare_runs
 from knn_conformance.cli import candidates, case_options, output
-from knn_conformance.declaration import Declaration
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.judging import diagnosed, nothing_asked, was_asked
 from knn_conformance.gate.plan import Plan, Started
 from knn_conformance.gate.selection import Selection, load
-from knn_conformance.judge.agree.asking import Expectations, run_all
-from knn_conformance.judge.agree.claims import common_claims
-from knn_conformance.judge.agree.comparison import compare_runs
 from knn_conformance.reports import agreement as report
 from knn_conformance.results import Candidate, Run
+from knn_conformance.spec.cases import Case
+from knn_conformance.spec.declaration import Declaration
 
 MAX_FUZZED = 100_000
 

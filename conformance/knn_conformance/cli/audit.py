@@ -8,10 +8,10 @@ from knn_conformance import bulk
 from knn_conformance.cli import candidates, output
 from knn_conformance.cli.data_options import add_data_arguments, long_work, metric_options
 from knn_conformance.cli.key_options import add_keys
-from knn_conformance.declaration import AVERAGES, KEYS
 from knn_conformance.errors import KnncheckError
 from knn_conformance.escapes import printable
 from knn_conformance.reports.json_report import dump
+from knn_conformance.spec.declaration import AVERAGES, KEYS
 
 LIVE_TIMEOUT = "3600"
 _FILES = ("train", "queries", "answers", "labels", "targets", "predictions")

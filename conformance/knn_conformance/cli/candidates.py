@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from knn_conformance.cli.key_options import add_key
-from knn_conformance.declaration import KEYS, as_flags
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.plan import EXAMPLES, Plan, Source, Started, start
 from knn_conformance.gate.settings import Settings, find_settings, interpreter, read_settings, seconds
 from knn_conformance.gate.unquoted import refuse_unquoted_command
+from knn_conformance.spec.declaration import KEYS, as_flags
 from knn_conformance.transport.session import LARGE_TIMEOUT, START_TIMEOUT, TIMEOUT
 
 # argparse fills a positional once, so each stretch of names between options needs one of its own.

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from knn_conformance.cli.output import progress
-from knn_conformance.declaration import METRICS
+from knn_conformance.spec.declaration import METRICS
 
 
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
-from knn_conformance.cases import Case
 from knn_conformance.cli.candidates import add_declaration_arguments, declared_keys
 from knn_conformance.corpus.files import (
     PACKAGED,
@@ -18,10 +17,11 @@ from knn_conformance.corpus.files import (
 )
 from knn_conformance.corpus.output import Output, seal_of
 from knn_conformance.corpus.seals import ANSWERS, CORPUS
-from knn_conformance.declaration import declare
 from knn_conformance.errors import KnncheckError
-from knn_conformance.operations import PROFILES
 from knn_conformance.reports.text import plural, shell
+from knn_conformance.spec.cases import Case
+from knn_conformance.spec.declaration import declare
+from knn_conformance.spec.operations import PROFILES
 
 DEFAULT_OUT = Path("fixtures")
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from knn_conformance.atomic import write_text
-from knn_conformance.cases import CORPUS_VERSION
 from knn_conformance.cli.candidates import add_declaration_arguments, declared_keys
-from knn_conformance.declaration import declare
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.pinning import toml_lines
 from knn_conformance.gate.settings import SETTINGS_FILE, settings_in
 from knn_conformance.gate.wrapper import TASKS, Estimator, survey, wrapper_text
 from knn_conformance.guest.starters import FOLDER, STARTER_FILES
-from knn_conformance.operations import GENERIC, operations_of
+from knn_conformance.spec.cases import CORPUS_VERSION
+from knn_conformance.spec.declaration import declare
+from knn_conformance.spec.operations import GENERIC, operations_of
 
 STEM = "knn_candidate"
 _HEAD = f"""\

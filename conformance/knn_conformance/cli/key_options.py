@@ -2,7 +2,7 @@
 
 import argparse
 
-from knn_conformance.declaration import KEYS, Key
+from knn_conformance.spec.declaration import KEYS, Key
 
 _METAVARS = {"choice": "NAME", "choices": "LIST", "count": "N", "counts": "LIST", "switch": "true|false"}
 

@@ -7,12 +7,12 @@ from itertools import islice
 from pathlib import Path
 
 from knn_conformance.atomic import write_text
-from knn_conformance.cases import Case
 from knn_conformance.cli import candidates, output
-from knn_conformance.declaration import KEYS, Declaration
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate import pinning
 from knn_conformance.gate.settings import SETTINGS_FILE
+from knn_conformance.spec.cases import Case
+from knn_conformance.spec.declaration import KEYS, Declaration
 from knn_conformance.transport.session import Session
 
 FRESH_CASES = 100
@@ -51,7 +51,7 @@ def main(options: argparse.Namespace) -> int:
     trace = sys.stderr if options.trace else None
     with Session(plan.launch, plan.timeout, plan.start_timeout, trace) as session:
         from knn_conformance.corpus.files import load_cases  # While the child starts.
-        from knn_conformance.judge.probe.investigation import probe
+        from knn_conformance.probe.investigation import probe
         from knn_conformance.reports import probe as report
 
         with output.progress(None, "calls") as progress:

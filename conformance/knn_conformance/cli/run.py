@@ -9,7 +9,6 @@ from functools import cache
 from itertools import accumulate
 from pathlib import Path
 
-from knn_conformance.cases import Case
 from knn_conformance.cli import candidates, case_options, output, shrinking
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.known import read_known
@@ -18,6 +17,7 @@ from knn_conformance.gate.selection import Selection, load
 from knn_conformance.gate.settings import corpus_version
 from knn_conformance.gate.standing import refuse_shared_lists, standing, updated_entries
 from knn_conformance.reports.model import Report
+from knn_conformance.spec.cases import Case
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

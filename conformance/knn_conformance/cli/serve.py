@@ -4,12 +4,12 @@ import argparse
 import sys
 from typing import Any
 
-from knn_conformance.cases import Call
 from knn_conformance.cli.candidates import add_declaration_arguments, declared_keys
-from knn_conformance.declaration import claiming_all
 from knn_conformance.guest.serving import PROTOCOL
-from knn_conformance.operations import operations_of
 from knn_conformance.results import Candidate
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import claiming_all
+from knn_conformance.spec.operations import operations_of
 from knn_conformance.transport.wire import WireError, decode, encode
 
 

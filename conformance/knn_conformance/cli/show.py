@@ -7,17 +7,17 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from knn_conformance.cases import Case
 from knn_conformance.cli import candidates, output
 from knn_conformance.corpus.files import load_cases
-from knn_conformance.declaration import Declaration, as_flags, claiming_all
 from knn_conformance.errors import KnncheckError
 from knn_conformance.expect.claims import prepare
 from knn_conformance.gate.plan import PACKAGED, Plan
 from knn_conformance.judge.runner import run_cases
-from knn_conformance.operations import PROFILES
 from knn_conformance.reports.text import clip, listing, shell
 from knn_conformance.results import Outcome, Run, Verdict
+from knn_conformance.spec.cases import Case
+from knn_conformance.spec.declaration import Declaration, as_flags, claiming_all
+from knn_conformance.spec.operations import PROFILES
 from knn_conformance.transport import messages
 from knn_conformance.transport.wire import encode
 

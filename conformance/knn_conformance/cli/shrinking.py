@@ -19,7 +19,7 @@ def add_arguments(group: argparse._ActionsContainer) -> None:
 
 
 def shrunk(run: Run, started: Started) -> Run:
-    from knn_conformance.judge.shrink import shrink_findings
+    from knn_conformance.shrink import shrink_findings
 
     with output.progress(len(run.findings), "failures to shrink") as progress:
         return shrink_findings(run, started.candidate, progress)

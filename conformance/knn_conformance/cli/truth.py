@@ -7,10 +7,10 @@ from typing import Any
 from knn_conformance import bulk
 from knn_conformance.cli.data_options import add_data_arguments, long_work, metric_options
 from knn_conformance.cli.key_options import add_keys
-from knn_conformance.declaration import KEYS
 from knn_conformance.errors import KnncheckError
 from knn_conformance.escapes import printable
 from knn_conformance.reports import terminal
+from knn_conformance.spec.declaration import KEYS
 
 _LOF_KEYS = ("ties", "lof_duplicates")
 

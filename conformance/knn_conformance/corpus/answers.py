@@ -11,11 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from knn_conformance.cases import Call, Case
-from knn_conformance.declaration import Declaration, claiming_all, declare
 from knn_conformance.errors import KnncheckError
 from knn_conformance.expect.claims import prepare
 from knn_conformance.expect.derive import derive
+from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.declaration import Declaration, claiming_all, declare
 from knn_reference import MalformedInput
 
 # These keys choose which cases are asked, and change no answer.

@@ -3,9 +3,9 @@
 from functools import cache
 from importlib import import_module
 
-from knn_conformance.cases import Case
 from knn_conformance.corpus.families.scene import Draft
-from knn_conformance.operations import operations_of
+from knn_conformance.spec.cases import Case
+from knn_conformance.spec.operations import operations_of
 
 # Each is a module of `families`. The simplest come first, so that a run meets them first.
 FAMILIES = (

@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from knn_conformance.cases import Call, Case
 from knn_conformance.corpus.mistakes import Mistake, inside
 from knn_conformance.corpus.records import digest
 from knn_conformance.corpus.stored import check_answer
-from knn_conformance.declaration import declare
-from knn_conformance.expectation import Expectation
+from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.declaration import declare
+from knn_conformance.spec.expectation import Expectation
 
 _LEADING_PLACE = re.compile(r"(\w+(?:\[\d+\]|\.\w+)*) (.*)", re.DOTALL)
 _RENEW = "delete its expect, or run `knncheck generate FILE --out DIR`"

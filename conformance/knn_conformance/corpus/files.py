@@ -12,7 +12,6 @@ from typing import Any
 import knn_fixtures
 
 from knn_conformance.atomic import write_text
-from knn_conformance.cases import Case
 from knn_conformance.corpus.checks import checked_call
 from knn_conformance.corpus.limits import MAX_FILE_BYTES, MAX_FILE_RECIPE_NUMBERS
 from knn_conformance.corpus.mistakes import Mistake, Place, brief, check_keys, inside, spell_place
@@ -22,7 +21,8 @@ from knn_conformance.corpus.seals import CORPUS, blank_seal, seal_in, sealed
 from knn_conformance.corpus.sizes import check_work, recipe_numbers
 from knn_conformance.corpus.spell import DENSE, ROOMY, as_json, as_yaml
 from knn_conformance.errors import KnncheckError, unknown
-from knn_conformance.operations import PROFILES
+from knn_conformance.spec.cases import Case
+from knn_conformance.spec.operations import PROFILES
 
 FORMAT = 1
 PACKAGED = Path(knn_fixtures.__file__).parent

@@ -5,17 +5,17 @@ from collections.abc import Collection, Iterator
 from itertools import count, product
 from typing import Any, NamedTuple
 
-from knn_conformance.cases import LAYOUTS, Call, Case
 from knn_conformance.corpus.families.draw import Draw
 from knn_conformance.corpus.families.ids import ID_SETS
 from knn_conformance.corpus.families.refusals import FAULTS, MISSING, spoiled
 from knn_conformance.corpus.families.scene import LOF_STEPS, Scene, kebab, squared_distances
 from knn_conformance.corpus.families.shapes import random_shape, random_targets
 from knn_conformance.corpus.families.sheet import State, state
-from knn_conformance.declaration import Declaration
 from knn_conformance.errors import KnncheckError
 from knn_conformance.expect.claims import unclaimed_because
-from knn_conformance.operations import GENERIC, ID_ORDER, OPERATIONS, operations_of
+from knn_conformance.spec.cases import LAYOUTS, Call, Case
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.operations import GENERIC, ID_ORDER, OPERATIONS, operations_of
 
 _DIMENSIONS = (1, 1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 4, 5, 9, 17)
 _SCALES = (1, 2, 0.25, 0.3, 7, 1e-3)

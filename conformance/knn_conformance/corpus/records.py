@@ -5,10 +5,10 @@ import re
 import zlib
 from typing import Any
 
-from knn_conformance.cases import FIRST_CORPUS, LAYOUTS, Call, Case
 from knn_conformance.corpus.mistakes import Mistake, Place, brief, check_keys, inside, not_among
-from knn_conformance.declaration import KEYS, declare
-from knn_conformance.operations import GENERIC, ID_ORDER, OPERATIONS, PROFILES, Operation
+from knn_conformance.spec.cases import FIRST_CORPUS, LAYOUTS, Call, Case
+from knn_conformance.spec.declaration import KEYS, declare
+from knn_conformance.spec.operations import GENERIC, ID_ORDER, OPERATIONS, PROFILES, Operation
 
 CALL_KEYS = dict.fromkeys(("op", "args", "layout", "digest", "expect"))
 CASE_KEYS = dict.fromkeys(("id", "hunts", "since", "declared", "calls")) | CALL_KEYS

@@ -3,10 +3,10 @@
 import sys
 from typing import Any
 
-from knn_conformance.cases import Call
 from knn_conformance.corpus.limits import MAX_PAIRS, MAX_RECIPE_NUMBERS, MAX_TERMS
 from knn_conformance.corpus.mistakes import Mistake, brief, check_keys, inside
 from knn_conformance.guest.recipes import RECIPE, is_recipe
+from knn_conformance.spec.cases import Call
 
 RECIPE_RANGES = {
     **dict.fromkeys(("rows", "columns", "one_hot", "pad"), (1, MAX_RECIPE_NUMBERS)),

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from knn_conformance.cases import Call
 from knn_conformance.corpus.mistakes import Mistake, brief, check_keys, inside
-from knn_conformance.expectation import Alternative, Contest, Expectation, Group
 from knn_conformance.guest.recipes import row_count
-from knn_conformance.operations import Result
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.expectation import Alternative, Contest, Expectation, Group
+from knn_conformance.spec.operations import Result
 
 _NUMBERS = ("exact", "nearest", "tolerance")
 _WORDS = {"method": ("enumeration", "rank", "formula"), "range": ("full",), "refusal": ("due", "allowed")}

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from knn_conformance.expectation import Group
+from knn_conformance.spec.expectation import Group
 
 
 def admits_set(groups: Sequence[Group], k: int | None, ties: str, chosen: Collection[int]) -> bool:

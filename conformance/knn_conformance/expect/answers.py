@@ -7,8 +7,6 @@ from functools import cache, cached_property, partial
 from itertools import compress
 from typing import Any, cast
 
-from knn_conformance.cases import Call
-from knn_conformance.declaration import Declaration
 from knn_conformance.expect import contests, density, stored
 from knn_conformance.expect.admissible import admits_set
 from knn_conformance.expect.averages import averages_of, bound_average
@@ -20,8 +18,10 @@ from knn_conformance.expect.scene import Scene
 from knn_conformance.expect.stored import Box
 from knn_conformance.expect.votes import Ballot
 from knn_conformance.expect.weights import weights_of
-from knn_conformance.expectation import Contest, Expectation, Group
-from knn_conformance.operations import Result
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Contest, Expectation, Group
+from knn_conformance.spec.operations import Result
 from knn_reference.aggregation import weigh
 from knn_reference.keep_ties import OUT_OF_REACH
 from knn_reference.reals import to_decimal

@@ -7,7 +7,7 @@ from operator import mul, sub
 
 from knn_conformance.expect.intervals import is_power_of_two
 from knn_conformance.expect.scene import Scene
-from knn_conformance.operations import GENERIC
+from knn_conformance.spec.operations import GENERIC
 
 EXACT = "exact"
 

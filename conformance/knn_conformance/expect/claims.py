@@ -6,12 +6,12 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from knn_conformance.cases import Call, Case
-from knn_conformance.declaration import Declaration
 from knn_conformance.errors import KnncheckError
 from knn_conformance.expect import reuse
-from knn_conformance.expectation import Expectation
-from knn_conformance.operations import GENERIC, ID_ORDER
+from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.operations import GENERIC, ID_ORDER
 from knn_reference import MalformedInput
 
 _WHOLE_NUMBERS = ("k", "labels")

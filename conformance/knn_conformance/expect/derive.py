@@ -3,16 +3,16 @@
 from decimal import localcontext
 from typing import Any
 
-from knn_conformance.cases import Call
-from knn_conformance.declaration import Declaration
 from knn_conformance.expect import ranges
 from knn_conformance.expect.answers import BUILDERS, Working, without_distances
 from knn_conformance.expect.distances import gauges_of
 from knn_conformance.expect.intervals import CONTEXT, Unjudgeable
 from knn_conformance.expect.scene import Scene, scene_of
 from knn_conformance.expect.sheets import expect_id_order
-from knn_conformance.expectation import Expectation
-from knn_conformance.operations import GENERIC, ID_ORDER
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.operations import GENERIC, ID_ORDER
 from knn_reference.selection import is_enumerable
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from knn_conformance.expect import binding
 from knn_conformance.expect.intervals import NOTHING, ONE, ZERO, Interval, is_power_of_two
 from knn_conformance.expect.scene import Point, Scene
-from knn_conformance.operations import GENERIC
+from knn_conformance.spec.operations import GENERIC
 from knn_reference.algebra import HALF, Real, power
 from knn_reference.reals import to_decimal
 from knn_reference.selection import by_rank

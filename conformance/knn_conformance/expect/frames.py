@@ -3,10 +3,10 @@
 from array import array
 from typing import Any
 
-from knn_conformance.cases import Call
-from knn_conformance.declaration import Declaration
 from knn_conformance.expect.shapes import Mismatch, a_field, a_list, a_number, require_within, shown
-from knn_conformance.operations import Result
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.operations import Result
 
 Frame = dict[str, Any]
 

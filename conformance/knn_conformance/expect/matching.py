@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from itertools import compress
 from typing import Any
 
-from knn_conformance.cases import Call
-from knn_conformance.declaration import Declaration
 from knn_conformance.expect.admissible import admits_order, admits_set
 from knn_conformance.expect.frames import match_frames
 from knn_conformance.expect.shapes import (
@@ -20,8 +18,10 @@ from knn_conformance.expect.shapes import (
     require_within,
     shown,
 )
-from knn_conformance.expectation import Contest, Expectation
-from knn_conformance.operations import Result
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Contest, Expectation
+from knn_conformance.spec.operations import Result
 
 
 def match(call: Call, expectation: Expectation, result: Any, declaration: Declaration) -> bool:

@@ -7,7 +7,7 @@ from knn_conformance.expect import binding
 from knn_conformance.expect.distances import ROUGH, Gauge
 from knn_conformance.expect.intervals import Unjudgeable
 from knn_conformance.expect.scene import Point, Scene
-from knn_conformance.operations import ID_ORDER, KEEP_TIES
+from knn_conformance.spec.operations import ID_ORDER, KEEP_TIES
 
 # keep-ties pushes the diagonal to 1e300, and says nothing of distances that compete with it.
 _UNSPECIFIED_FROM = Decimal("1e298")

@@ -4,10 +4,10 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from knn_conformance.cases import Call, Case
-from knn_conformance.declaration import Declaration, declare
 from knn_conformance.guest.recipes import row_count
-from knn_conformance.operations import GENERIC, Result
+from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.declaration import Declaration, declare
+from knn_conformance.spec.operations import GENERIC, Result
 
 # Changes that keep the exact answer, and can only widen its tolerance.
 _KEEPING_PASSES = {

@@ -7,10 +7,10 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from knn_conformance.cases import Call
-from knn_conformance.declaration import Declaration
 from knn_conformance.expect.intervals import FORMATS, Format, is_power_of_two
-from knn_conformance.operations import GENERIC, ID_ORDER, KEEP_TIES, Result
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.operations import GENERIC, ID_ORDER, KEEP_TIES, Result
 from knn_reference import arguments, generic, id_order, keep_ties
 from knn_reference.aggregation import Guard, weight_guard
 from knn_reference.centroids import class_means, to_centroids

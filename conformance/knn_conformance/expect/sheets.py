@@ -6,16 +6,16 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Any
 
-from knn_conformance.cases import Call
-from knn_conformance.declaration import Declaration
 from knn_conformance.expect import ranges, stored
 from knn_conformance.expect.averages import averages_of
 from knn_conformance.expect.contests import grouped
 from knn_conformance.expect.distances import Gauge, gauges_of
 from knn_conformance.expect.intervals import CONTEXT, Unjudgeable
 from knn_conformance.expect.scene import scene_of, sheet_scene
-from knn_conformance.expectation import Expectation
-from knn_conformance.operations import Result
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.operations import Result
 from knn_reference import MalformedInput, id_order
 from knn_reference.selection import is_enumerable
 

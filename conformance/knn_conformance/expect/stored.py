@@ -6,7 +6,7 @@ from decimal import ROUND_CEILING, Context, Decimal
 from typing import Any
 
 from knn_conformance.expect.intervals import Format, Interval, Unjudgeable
-from knn_conformance.expectation import Alternative, Expectation
+from knn_conformance.spec.expectation import Alternative, Expectation
 from knn_reference.reals import nearest_double, spell, to_decimal
 
 Box = Any

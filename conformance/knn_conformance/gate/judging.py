@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from knn_conformance.cases import Case
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.known import KnownFailures
 from knn_conformance.gate.plan import Started
 from knn_conformance.gate.standing import is_excused
 from knn_conformance.judge.runner import run_cases
-from knn_conformance.operations import operations_of
 from knn_conformance.results import Candidate, Outcome, Run, Verdict
+from knn_conformance.spec.cases import Case
+from knn_conformance.spec.operations import operations_of
 
 
 def judge(
@@ -36,7 +36,7 @@ def was_asked(run: Run) -> bool:
 
 
 def diagnosed(run: Run, candidate: Candidate | None = None) -> Run:
-    from knn_conformance.judge.diagnose import diagnose
+    from knn_conformance.diagnosis.diagnose import diagnose
 
     return diagnose(run, candidate)
 

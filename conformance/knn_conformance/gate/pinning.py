@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from knn_conformance.cases import CORPUS_VERSION
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.plan import Plan
 from knn_conformance.gate.settings import PYPROJECT, SETTINGS_FILE, settings_in
+from knn_conformance.spec.cases import CORPUS_VERSION
 from knn_conformance.transport.session import START_TIMEOUT
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TextIO
 
-from knn_conformance.declaration import Declaration
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.guest import starters
-from knn_conformance.operations import PROFILES
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.operations import PROFILES
 from knn_conformance.transport.launch import Launch, command_launch, module_launch
 from knn_conformance.transport.session import START_TIMEOUT, Session
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from knn_conformance.cases import Case
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.plan import PACKAGED, Plan
-from knn_conformance.operations import operations_of
+from knn_conformance.spec.cases import Case
+from knn_conformance.spec.operations import operations_of
 
 
 @dataclass(frozen=True)

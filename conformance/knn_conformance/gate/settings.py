@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from knn_conformance.cases import CORPUS_VERSION
-from knn_conformance.declaration import KEYS, as_flags
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.gate.plan import PACKAGED, Plan, Source
 from knn_conformance.gate.text import read_text
+from knn_conformance.spec.cases import CORPUS_VERSION
+from knn_conformance.spec.declaration import KEYS, as_flags
 
 SETTINGS_FILE = "knncheck.toml"
 PYPROJECT = "pyproject.toml"

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from knn_conformance.cases import Case
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.known import CallKey, Entry, KnownFailures, call_name
 from knn_conformance.gate.plan import Plan
 from knn_conformance.gate.selection import Selection
 from knn_conformance.results import Outcome, Run, Verdict
+from knn_conformance.spec.cases import Case
 
 _LONGEST_REASON = 160
 

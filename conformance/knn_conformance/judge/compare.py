@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from knn_conformance.cases import Call
-from knn_conformance.declaration import Declaration
 from knn_conformance.expect.frames import frame_answer
 from knn_conformance.expect.matching import match
 from knn_conformance.expect.shapes import Mismatch
-from knn_conformance.expectation import Expectation
-from knn_conformance.operations import Result
 from knn_conformance.results import Reply, Verdict
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.operations import Result
 
 
 class Judgement(NamedTuple):

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from knn_conformance.cases import Call, Case
-from knn_conformance.declaration import Declaration
 from knn_conformance.judge.runner import run_cases
 from knn_conformance.results import Candidate, Outcome, Run
+from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.declaration import Declaration
 
 BATCH = 1000
 ENOUGH_FAILURES = 100

@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
-from knn_conformance.cases import Call
-from knn_conformance.declaration import Declaration
 from knn_conformance.expect.derive import exact_answer
 from knn_conformance.expect.intervals import FORMATS
-from knn_conformance.operations import Result
 from knn_conformance.results import Reply
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.operations import Result
 from knn_reference import MalformedInput, id_order
 from knn_reference.reals import nearest_double
 

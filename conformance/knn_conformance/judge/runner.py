@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from knn_conformance.cases import Case
-from knn_conformance.declaration import KEYS, Declaration, declare
 from knn_conformance.errors import KnncheckError
 from knn_conformance.expect.claims import prepare
 from knn_conformance.judge.compare import compare
-from knn_conformance.operations import operations_of
 from knn_conformance.results import Candidate, Outcome, Reply, Run, Verdict
+from knn_conformance.spec.cases import Case
+from knn_conformance.spec.declaration import KEYS, Declaration, declare
+from knn_conformance.spec.operations import operations_of
 
 # How many failures in a row show that asking on would only waste time.
 _BEFORE_ANY_ANSWER = {Verdict.TIMEOUT: 3, Verdict.CRASH: 20}

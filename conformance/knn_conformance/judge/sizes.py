@@ -1,7 +1,7 @@
 """How large a call is."""
 
-from knn_conformance.cases import Call
 from knn_conformance.guest.recipes import is_recipe
+from knn_conformance.spec.cases import Call
 
 
 def sizes_of(call: Call) -> dict[str, int]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from knn_conformance.cases import Call
-from knn_conformance.declaration import Declaration
 from knn_conformance.expect.scene import Point, Scene, scene_of
 from knn_conformance.expect.sheets import states_of
-from knn_conformance.operations import Result
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.operations import Result
 from knn_reference import MalformedInput, generic, id_order
 from knn_reference.aggregation import Guard, tally, weigh
 from knn_reference.algebra import Exact, total

@@ -9,7 +9,6 @@ from typing import NoReturn
 
 import pytest
 
-from knn_conformance.cases import Case
 from knn_conformance.errors import KnncheckError
 from knn_conformance.expect.claims import prepare
 from knn_conformance.gate.judging import diagnosed, nothing_asked, was_asked
@@ -18,10 +17,11 @@ from knn_conformance.gate.plan import Plan, Started, start
 from knn_conformance.gate.selection import Selection, load
 from knn_conformance.gate.standing import entries_without_a_case, standing
 from knn_conformance.judge.runner import Patience, judge_case, operations_present
-from knn_conformance.operations import operations_of
 from knn_conformance.reports import summary, terminal
 from knn_conformance.reports.model import Report
 from knn_conformance.results import Outcome, Run
+from knn_conformance.spec.cases import Case
+from knn_conformance.spec.operations import operations_of
 
 WHOLE = "declaration"
 """The last part of the id of the test that judges what no single case can."""

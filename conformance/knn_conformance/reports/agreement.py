@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from knn_conformance import __version__
-from knn_conformance.declaration import as_flags
-from knn_conformance.judge.agree.model import Agreement, Answers, Group, Kind
-from knn_conformance.judge.agree.sameness import first_difference
+from knn_conformance.agree.model import Agreement, Answers, Group, Kind
+from knn_conformance.agree.sameness import first_difference
 from knn_conformance.reports import answers as parts
 from knn_conformance.reports import json_report, summary
 from knn_conformance.reports.model import Report
 from knn_conformance.reports.text import clip, indented, listing, plural, shell, spell
 from knn_conformance.results import Outcome
+from knn_conformance.spec.declaration import as_flags
 
 MAX_EXPLAINED = 8
 KIND_HEADINGS = ("identical", "both allowed", "conventions", "wrong")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from knn_conformance.judge.agree.model import Agreement, Group, Kind
+from knn_conformance.agree.model import Agreement, Group, Kind
 from knn_conformance.reports import agreement as words
 from knn_conformance.reports import page, summary
 from knn_conformance.reports.cards import CARD, explanation_html

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from knn_conformance.cases import Call
 from knn_conformance.expect.frames import frame_answer
-from knn_conformance.expectation import Alternative, Contest, Expectation
-from knn_conformance.operations import Result
 from knn_conformance.reports.text import Verbatim, listing, plural, spell
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.expectation import Alternative, Contest, Expectation
+from knn_conformance.spec.operations import Result
 
 MAX_ALTERNATIVES = 6
 _LONGEST_FRACTION = 30

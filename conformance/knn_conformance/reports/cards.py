@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from knn_conformance.declaration import Declaration
 from knn_conformance.judge.working import Working
 from knn_conformance.reports import page, summary
 from knn_conformance.reports.explanation import Explanation, Room, View, distance_table, explain_outcome
@@ -10,6 +9,7 @@ from knn_conformance.reports.markup import Content, Markup, join, lines, tag
 from knn_conformance.reports.picture import picture
 from knn_conformance.reports.text import clip
 from knn_conformance.results import Outcome
+from knn_conformance.spec.declaration import Declaration
 
 CARD = Room(rows=16, width=400)
 

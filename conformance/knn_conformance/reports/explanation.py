@@ -7,14 +7,14 @@ from decimal import MAX_EMAX, MIN_EMIN, Context
 from fractions import Fraction
 from typing import Any
 
-from knn_conformance.cases import Call
-from knn_conformance.declaration import Declaration
-from knn_conformance.expectation import Expectation
 from knn_conformance.judge.working import Entry, Working, working_of
-from knn_conformance.operations import ID_ORDER, Result
 from knn_conformance.reports import answers
 from knn_conformance.reports.text import Verbatim, clip, last_lines, listing, plural, spell
 from knn_conformance.results import Outcome, Reply
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.operations import ID_ORDER, Result
 from knn_reference.algebra import Real
 from knn_reference.metrics import Metric
 from knn_reference.reals import nearest_double, to_decimal

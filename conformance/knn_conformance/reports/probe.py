@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from knn_conformance import __version__
-from knn_conformance.declaration import as_flags
-from knn_conformance.judge.probe.model import Evidence, Observation, Probe, Status
+from knn_conformance.probe.model import Evidence, Observation, Probe, Status
 from knn_conformance.reports import json_report
 from knn_conformance.reports.text import clip, plural, shell, spell
 from knn_conformance.results import Outcome, Run, Verdict
+from knn_conformance.spec.declaration import as_flags
 
 _SHOWN_FAILURES = 5
 

@@ -7,16 +7,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from knn_conformance.cases import Call
-from knn_conformance.declaration import Declaration
 from knn_conformance.expect.frames import frame_answer
-from knn_conformance.expectation import Alternative, Expectation
 from knn_conformance.guest import arguments, encoding, loading, recipes, serving
-from knn_conformance.operations import ARGUMENT_TYPES, Result
 from knn_conformance.reports import patterns
 from knn_conformance.reports.patterns import Between, Either, Near, Neighbours, Pattern, Sparse
 from knn_conformance.reports.text import clip, indented
 from knn_conformance.results import Outcome, Verdict
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Alternative, Expectation
+from knn_conformance.spec.operations import ARGUMENT_TYPES, Result
 
 # The script copies what it needs from these, so it builds arguments and reads results as the worker does.
 _SOURCES = (patterns, arguments, encoding, loading, serving, recipes)

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 
-from knn_conformance.declaration import as_flags
-from knn_conformance.operations import OPERATIONS
 from knn_conformance.reports.model import Report
 from knn_conformance.reports.text import clip, listing, plural, shell
 from knn_conformance.results import Finding, Outcome, Verdict
+from knn_conformance.spec.declaration import as_flags
+from knn_conformance.spec.operations import OPERATIONS
 
 MAX_LISTED = 20
 _MOST_KINDS = 4

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-from knn_conformance.declaration import Declaration
 from knn_conformance.reports import summary
 from knn_conformance.reports.model import Report
 from knn_conformance.reports.text import clip, indented, listing, without_log_commands
 from knn_conformance.results import Finding, Outcome
+from knn_conformance.spec.declaration import Declaration
 
 MAX_EXPLAINED = 8
 _COLOURS = {"FAIL": "\x1b[1;31m", "PASS": "\x1b[1;32m"}

@@ -3,9 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from knn_conformance.cases import Call, Case
-from knn_conformance.declaration import Declaration
-from knn_conformance.expectation import Expectation
 from knn_conformance.reports import page
 from knn_conformance.reports.answers import count_of
 from knn_conformance.reports.cards import explanation_html, verdict_badge
@@ -14,6 +11,9 @@ from knn_conformance.reports.markup import Content, tag
 from knn_conformance.reports.plain import explanation_lines
 from knn_conformance.reports.text import clip, indented, plural
 from knn_conformance.results import Outcome
+from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Expectation
 
 MAX_QUERIES = 6
 _METHODS = {

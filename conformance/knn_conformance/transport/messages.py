@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from knn_conformance.cases import Call
-from knn_conformance.declaration import KEYS
 from knn_conformance.guest.recipes import expand, is_recipe, row_count
-from knn_conformance.operations import ARGUMENT_TYPES, OPERATIONS
 from knn_conformance.results import Reply
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import KEYS
+from knn_conformance.spec.operations import ARGUMENT_TYPES, OPERATIONS
 from knn_conformance.transport.wire import WireError, decode, encode, excerpt
 
 PROTOCOL = 1

@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import count
 from typing import Any, Self, TextIO
 
-from knn_conformance.cases import Call
 from knn_conformance.errors import KnncheckError
 from knn_conformance.escapes import printable
 from knn_conformance.results import Reply
+from knn_conformance.spec.cases import Call
 from knn_conformance.transport import messages
 from knn_conformance.transport.child import Child, Ended, Late
 from knn_conformance.transport.launch import Launch

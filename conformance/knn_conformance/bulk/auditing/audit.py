@@ -14,11 +14,11 @@ from knn_conformance.bulk.auditing.live import Live, NoAnswer
 from knn_conformance.bulk.auditing.report import report_lines
 from knn_conformance.bulk.auditing.rounding import Rounding
 from knn_conformance.bulk.dataset import MetricSpec, load, whole_k
-from knn_conformance.bulk.engine.arrays import Array, Indices
-from knn_conformance.bulk.engine.neighbours import Neighbours
 from knn_conformance.bulk.files.reading import Data, naming_a_metric
 from knn_conformance.bulk.searching import Resources, decide_among, pairs_of, search_all, search_some
 from knn_conformance.errors import KnncheckError
+from knn_conformance.search.arrays import Array, Indices
+from knn_conformance.search.neighbours import Neighbours
 
 
 def audit(

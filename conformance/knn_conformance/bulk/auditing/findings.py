@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from knn_conformance.bulk.engine.arrays import Indices
-from knn_conformance.declaration import Declaration
+from knn_conformance.search.arrays import Indices
+from knn_conformance.spec.declaration import Declaration
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from knn_conformance.bulk.auditing.inputs import PADDING, as_seen
 from knn_conformance.bulk.auditing.rounding import Rounding
 from knn_conformance.bulk.auditing.sets import count_found
 from knn_conformance.bulk.dataset import Dataset, metric_of
-from knn_conformance.bulk.engine.arrays import Indices
-from knn_conformance.bulk.engine.neighbours import Neighbours
 from knn_conformance.bulk.files.source import Source
-from knn_conformance.declaration import as_flags
 from knn_conformance.errors import KnncheckError
+from knn_conformance.search.arrays import Indices
+from knn_conformance.search.neighbours import Neighbours
+from knn_conformance.spec.declaration import as_flags
 
 SAMPLE = 32
 _MOST_VALUES_TO_ROUND = 1 << 26

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.bulk.dataset import Dataset
-from knn_conformance.bulk.engine.arrays import Indices, Mask
 from knn_conformance.bulk.files.reading import Data, WrongCount, read
 from knn_conformance.bulk.files.source import Array, Role, Source
 from knn_conformance.bulk.files.tables import is_number
-from knn_conformance.cases import Call
-from knn_conformance.declaration import KEYS, Declaration, declare
 from knn_conformance.errors import KnncheckError
-from knn_conformance.operations import GENERIC
+from knn_conformance.search.arrays import Indices, Mask
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import KEYS, Declaration, declare
+from knn_conformance.spec.operations import GENERIC
 
 PADDING = -1
 

@@ -11,14 +11,14 @@ import numpy as np
 
 from knn_conformance.bulk.auditing.inputs import PADDING, Model, row_numbers
 from knn_conformance.bulk.dataset import Dataset
-from knn_conformance.bulk.engine.arrays import Indices, spans
 from knn_conformance.bulk.files.source import Array, Source
-from knn_conformance.cases import Call
-from knn_conformance.declaration import Declaration
 from knn_conformance.errors import KnncheckError
 from knn_conformance.expect.claims import unclaimed_because
 from knn_conformance.expect.shapes import Mismatch, a_field, a_list, a_number
 from knn_conformance.results import Candidate
+from knn_conformance.search.arrays import Indices, spans
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
 
 MOST_JSON_VALUES = 20_000_000
 MOST_PER_REPLY = 1_000_000

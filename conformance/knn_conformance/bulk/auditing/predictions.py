@@ -12,11 +12,7 @@ import numpy as np
 from knn_conformance.bulk.auditing.findings import PredictionFindings, WrongPrediction
 from knn_conformance.bulk.auditing.inputs import Model
 from knn_conformance.bulk.auditing.rounding import Rounding
-from knn_conformance.bulk.engine.arrays import Array, Indices
-from knn_conformance.bulk.engine.neighbours import Neighbours
 from knn_conformance.bulk.searching import distance_bounds, search_some
-from knn_conformance.cases import Call
-from knn_conformance.declaration import Declaration
 from knn_conformance.expect.averages import averages_of
 from knn_conformance.expect.derive import derive, exact_answer
 from knn_conformance.expect.distances import Gauge
@@ -25,7 +21,11 @@ from knn_conformance.expect.matching import match
 from knn_conformance.expect.scene import Scene
 from knn_conformance.expect.shapes import Mismatch
 from knn_conformance.expect.votes import Ballot
-from knn_conformance.expectation import Expectation
+from knn_conformance.search.arrays import Array, Indices
+from knn_conformance.search.neighbours import Neighbours
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Expectation
 from knn_reference.metrics import Distances, Metric
 from knn_reference.reals import nearest_double
 

@@ -12,7 +12,7 @@ from knn_conformance.bulk.auditing.findings import (
     PredictionFindings,
     WrongNeighbours,
 )
-from knn_conformance.bulk.engine.arrays import Indices
+from knn_conformance.search.arrays import Indices
 
 FORMAT = 1
 _MOST_LISTED = 6

@@ -10,12 +10,12 @@ from functools import cached_property
 import numpy as np
 
 from knn_conformance.bulk.dataset import Dataset
-from knn_conformance.bulk.engine.arrays import Doubles, Indices, spans
 from knn_conformance.bulk.searching import distance_bounds, search_some
-from knn_conformance.declaration import Declaration
 from knn_conformance.expect.distances import gauges_of
 from knn_conformance.expect.intervals import CONTEXT, FORMATS
 from knn_conformance.expect.scene import Scene
+from knn_conformance.search.arrays import Doubles, Indices, spans
+from knn_conformance.spec.declaration import Declaration
 from knn_reference.metrics import Distances, Metric, parse_metric
 
 # The error is read from `expect` at 32 distances per doubling. Across one step it varies by under 7%.

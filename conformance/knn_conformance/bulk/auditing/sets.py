@@ -9,8 +9,6 @@ from knn_conformance.bulk.auditing.findings import NeighbourFindings, WrongNeigh
 from knn_conformance.bulk.auditing.inputs import PADDING
 from knn_conformance.bulk.auditing.rounding import Rounding
 from knn_conformance.bulk.dataset import Dataset
-from knn_conformance.bulk.engine.arrays import Indices, Mask, owners_of
-from knn_conformance.bulk.engine.neighbours import Neighbours
 from knn_conformance.bulk.searching import distance_bounds
 from knn_conformance.expect import binding
 from knn_conformance.expect.admissible import admits_set
@@ -18,6 +16,8 @@ from knn_conformance.expect.contests import grouped
 from knn_conformance.expect.distances import gauges_of
 from knn_conformance.expect.intervals import CONTEXT
 from knn_conformance.expect.scene import Scene
+from knn_conformance.search.arrays import Indices, Mask, owners_of
+from knn_conformance.search.neighbours import Neighbours
 
 _MOST_RIVALS = 256
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from knn_conformance.cases import LAYOUTS
 from knn_conformance.corpus.families.magnitudes import SMALL
 from knn_conformance.corpus.families.scene import (
     CENTROIDS,
@@ -18,6 +17,7 @@ from knn_conformance.corpus.families.scene import (
     spread,
     weighted,
 )
+from knn_conformance.spec.cases import LAYOUTS
 
 _HUNTS = {
     "fortran": "memory read as if it were in row order",

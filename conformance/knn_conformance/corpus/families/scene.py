@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from itertools import cycle, islice
 from typing import Any, NamedTuple
 
-from knn_conformance.cases import FIRST_CORPUS, Call
 from knn_conformance.corpus.families.draw import recipe
 from knn_conformance.guest.recipes import RECIPE, expand, is_recipe, row_count
-from knn_conformance.operations import GENERIC, OPERATIONS
+from knn_conformance.spec.cases import FIRST_CORPUS, Call
+from knn_conformance.spec.operations import GENERIC, OPERATIONS
 
 KEEP_QUERIES = (
     *("neighboursOf", "knnVotes", "knnClassify", "knnShares"),

@@ -8,7 +8,7 @@ from knn_conformance.corpus.families.near_ties import ladder
 from knn_conformance.corpus.families.plain import scattered
 from knn_conformance.corpus.families.scene import Scene
 from knn_conformance.corpus.families.targets import TARGETS
-from knn_conformance.declaration import Declaration
+from knn_conformance.spec.declaration import Declaration
 
 # Under each range and precision: the largest binary exponent of a scale.
 _EXPONENTS = {

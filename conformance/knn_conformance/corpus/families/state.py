@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, product
 from typing import Any
 
-from knn_conformance.cases import Call
 from knn_conformance.corpus.families.draw import recipe
 from knn_conformance.corpus.families.scene import (
     CENTROIDS,
@@ -22,6 +21,7 @@ from knn_conformance.corpus.families.scene import (
     since,
 )
 from knn_conformance.corpus.families.sheet import State, measured, state
+from knn_conformance.spec.cases import Call
 
 _FIRST = Scene("", "", [[0, 0], [3, 4], [9, 12], [-5, 0]], [[1, 0], [6, 9]], labels=[7, 3, 10, 3], r=5, h=4)
 

@@ -1,0 +1,85 @@
+"""Asks several candidates the same cases, side by side."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from knn_conformance.expect.claims import prepare, unclaimed_because
+from knn_conformance.judge.runner import operations_present, run_cases
+from knn_conformance.results import Candidate, Run
+from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.operations import GENERIC
+
+RULES = ("precision", "arithmetic", "ties", "vote_ties", "excess_k", "zero_distance", "lof_duplicates")
+"""The keys that bear on what may be answered. The others only say what is asked."""
+
+
+def rules_of(declaration: Declaration) -> dict[str, str]:
+    keys = RULES if declaration.profile == GENERIC else RULES[:2]
+    return {key: getattr(declaration, key) for key in keys}
+
+
+class Expectations:
+    """Derives a call's expectation once for each distinct set of rules."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[object, ...], tuple[Call, Expectation]] = {}
+        self._lock = threading.Lock()  # So that two threads never derive the same call.
+
+    def of(self, case: Case, index: int, declaration: Declaration) -> tuple[Call, Expectation]:
+        """The call as sent and its expectation, for a call whose arguments the declaration claims."""
+        key = (case.id, index, *rules_of(declaration).values())
+        with self._lock:
+            if key not in self._known:
+                self._known[key] = prepare(case, case.calls[index], replace(declaration, range="full"))
+            return self._known[key]
+
+    def answered(self, case: Case, declaration: Declaration, present: Sequence[str]) -> Case:
+        """The case with the answers stored that this candidate will be held to."""
+        calls = [
+            replace(call, expect=self.of(case, index, declaration)[1])
+            if call.op in present and not unclaimed_because(call, declaration)
+            else replace(call, expect=None)
+            for index, call in enumerate(case.calls)
+        ]
+        return replace(case, calls=tuple(calls), declared=rules_of(declaration))
+
+
+def run_all(
+    entrants: Sequence[tuple[Candidate, Declaration]],
+    cases: Sequence[Case],
+    expectations: Expectations,
+    progress: Callable[[int], None] | None = None,
+) -> list[Run]:
+    """One run for each candidate. While one works out an answer, the others are asked and judged."""
+    done = [0] * len(entrants)
+    abandoned = threading.Event()
+
+    def run(place: int) -> Run:
+        candidate, declaration = entrants[place]
+        present = operations_present(candidate, declaration)
+
+        def answered() -> Iterator[Case]:
+            for done[place], case in enumerate(cases):
+                if abandoned.is_set():
+                    return
+                if progress and done[place] == min(done):
+                    progress(done[place])
+                yield expectations.answered(case, declaration, present)
+
+        try:
+            return run_cases(candidate, declaration, answered())
+        except BaseException:
+            abandoned.set()
+            raise
+        finally:
+            done[place] = len(cases)
+
+    with ThreadPoolExecutor(len(entrants)) as pool:
+        try:
+            return list(pool.map(run, range(len(entrants))))
+        finally:
+            abandoned.set()

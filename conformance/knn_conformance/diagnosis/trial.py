@@ -1,0 +1,118 @@
+"""Finds the hypotheses that reproduce an operation's wrong answers, and none of whose predictions fail."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from knn_conformance.diagnosis.evidence import Evidence
+from knn_conformance.diagnosis.model import Hypothesis
+from knn_conformance.diagnosis.scopes import Scope, option_scopes, shape_scopes, size_scopes
+
+# A hypothesis that reproduces none of this many smallest failures is not tried on the rest.
+_FIRST_LOOK = 2
+_MOST_FAILURES = 40
+_MOST_PASSES = 200
+_MOST_LARGE_PASSES = 40
+# The model's ties and rounding are not quite the candidate's, so a few calls may go unexplained.
+_SHARE_TO_REPRODUCE = 0.7
+_SHARE_CONTRADICTED = 0.1
+# The shortcuts that programs take only on large input. Any other must show in measured numbers.
+_SWITCHED_ON_BY_SIZE = ("expanded", "float32", "ties", "size", "pruning")
+
+
+@dataclass(frozen=True)
+class Explanation:
+    hypothesis: Hypothesis
+    reproduced: list[Evidence]
+    unexplained: list[Evidence]
+    contradictions: int
+    scope: Scope | None
+    """The calls to which the mistake is confined, if it is."""
+
+    @property
+    def merit(self) -> float:
+        return len(self.reproduced) - self.contradictions - (0.5 if self.scope else 0)
+
+    @property
+    def is_telling(self) -> bool:
+        return any(each.is_telling for each in self.reproduced)
+
+    @property
+    def has_one_way(self) -> bool:
+        """One model gives all the answers. With a choice for each call, a few would match by chance."""
+        models = self.hypothesis.models
+        return any(all(each.is_reproduced_by([model]) for each in self.reproduced) for model in models)
+
+    @property
+    def is_final(self) -> bool:
+        """No other sort of mistake can do better, or as well by chance."""
+        is_complete = not (self.unexplained or self.contradictions or self.scope)
+        is_distinctive = self.hypothesis.kind != "tolerance"  # Rounding merges the same near-ties.
+        return is_complete and is_distinctive and sum(each.is_telling for each in self.reproduced) >= 3
+
+
+def explain(
+    hypotheses: Sequence[Hypothesis], failed: Sequence[Evidence], passed: Sequence[Evidence]
+) -> list[Explanation]:
+    """The equally good best explanations, in the order given."""
+    usable = [each for each in failed[:_MOST_FAILURES] if each.is_light and each.is_usable]
+    if not usable:
+        usable = [each for each in failed[:_FIRST_LOOK] if each.is_usable]
+        hypotheses = [hypothesis for hypothesis in hypotheses if hypothesis.kind == "size"]
+    # The largest calls are what a mistake of size must get right too.
+    light = [each for each in passed if each.is_light]
+    passed = light[:_MOST_PASSES] + light[_MOST_PASSES:][-_MOST_LARGE_PASSES:]
+    first_look = sorted(usable, key=lambda each: each.is_open)[:_FIRST_LOOK]
+    outcomes = [each.outcome for each in failed]
+    options, sizes = [*option_scopes(outcomes), *shape_scopes(outcomes)], list(size_scopes(outcomes))
+    options += [first.within(second) for second, first in combinations(options, 2)]
+    sizes += [size.within(option) for size in sizes for option in options]
+    found: list[Explanation] = []
+    for hypothesis in hypotheses:
+        if found and found[0].is_final and hypothesis.series != found[0].hypothesis.series:
+            continue
+        if any(each.is_reproduced_by(hypothesis.models) for each in first_look):
+            least = found[0].merit if found else 0
+            is_testable = hypothesis.kind in _SWITCHED_ON_BY_SIZE or any(each.is_telling for each in usable)
+            explanation = _tried(hypothesis, usable, passed, options + sizes * is_testable, least)
+            if explanation and explanation.merit >= least:
+                found = [*found, explanation] if explanation.merit == least else [explanation]
+    return found
+
+
+def _tried(
+    hypothesis: Hypothesis,
+    failed: Sequence[Evidence],
+    passed: Sequence[Evidence],
+    scopes: Sequence[Scope],
+    least_merit: float,
+) -> Explanation | None:
+    """None as soon as it cannot succeed."""
+    reproduced, unexplained = [], []
+    for tried, each in enumerate(failed, start=1):
+        if each.is_reproduced_by(hypothesis.models):
+            reproduced.append(each)
+        elif not each.is_open:
+            unexplained.append(each)
+        attainable = len(reproduced) + len(failed) - tried
+        if attainable < max(
+            least_merit, len(failed) / 2, _SHARE_TO_REPRODUCE * (attainable + len(unexplained))
+        ):
+            return None
+
+    # A way to make the mistake that explains no failure must not excuse the passes.
+    models = [
+        model for model in hypothesis.models if any(each.is_reproduced_by([model]) for each in reproduced)
+    ]
+    counts: dict[Scope | None, int] = dict.fromkeys([None, *scopes], 0)
+    for each in passed:
+        within = [scope for scope in counts if scope is None or scope.holds(each.outcome)]
+        if within and each.is_usable and not each.is_open and not each.is_consistent_with(models):
+            for scope in within:
+                counts[scope] += 1
+                if counts[scope] > _SHARE_CONTRADICTED * len(reproduced):
+                    del counts[scope]
+    options = (
+        Explanation(hypothesis, reproduced, unexplained, count, scope) for scope, count in counts.items()
+    )
+    return max(options, key=lambda option: option.merit, default=None)

@@ -1,5 +1,0 @@
-"""Makes a failing case smaller while the same verdict holds."""
-
-from knn_conformance.judge.shrink.search import shrink, shrink_findings
-
-__all__ = ["shrink", "shrink_findings"]

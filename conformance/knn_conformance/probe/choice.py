@@ -1,0 +1,58 @@
+"""Picks the strictest value of a key that fits an experiment."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from knn_conformance.probe.bench import Bench, is_right, smallest
+from knn_conformance.probe.model import Evidence, Status
+from knn_conformance.results import Outcome
+from knn_conformance.spec.cases import Call
+
+
+def choose(
+    bench: Bench,
+    key: str,
+    values: Sequence[str],
+    calls: Sequence[Call],
+    experiment: str,
+    judge: Callable[[Call, str], Outcome],
+) -> None:
+    """`values` go from strict to loose. `experiment` completes the words "fits 12 calls"."""
+    judged = {value: [judge(call, value) for call in calls] for value in values}
+    if all(_expectations(judged[value]) == _expectations(judged[values[0]]) for value in values):
+        bench.unobserved(key, "no call that it answers tells the values apart")
+        return
+    kept, evidence = _without_faults(judged)
+    failures = {
+        value: [judged[value][place] for place in kept if judged[value][place].verdict.fails]
+        for value in values
+    }
+    fitting = [value for value in values if not failures[value]]
+    ruled_out = values[: values.index(fitting[0])] if fitting else values
+    evidence += [
+        Evidence(f"not {value}, by {len(failures[value])} of {len(kept)} calls", smallest(failures[value]))
+        for value in ruled_out
+    ]
+    if fitting:
+        asked = sum(is_right(judged[fitting[0]][place]) for place in kept)
+        found = Evidence(f"fits {asked} calls {experiment}")
+        bench.record(key, fitting[0], Status.FOUND, [found, *evidence], fitting[1:])
+    else:
+        bench.record(key, None, Status.NOTHING_FITS, evidence)
+
+
+def _expectations(outcomes: Sequence[Outcome]) -> list[object]:
+    return [outcome.expectation for outcome in outcomes]
+
+
+def _without_faults(judged: Mapping[str, Sequence[Outcome]]) -> tuple[list[int], list[Evidence]]:
+    """The places of the calls to go by. A call that fails under every value shows a fault, not a rule."""
+    by_call = list(zip(*judged.values(), strict=True))
+    faults = {place: each[-1] for place, each in enumerate(by_call) if all(o.verdict.fails for o in each)}
+    faulty = {outcome.call.op for outcome in faults.values()}
+    kept = [place for place, each in enumerate(by_call) if each[0].call.op not in faulty]
+    if not kept and 4 * len(faults) <= len(by_call):
+        kept = [place for place in range(len(by_call)) if place not in faults]
+    if not (kept and faults):
+        return list(range(len(by_call))), []
+    left_out = len(by_call) - len(kept)
+    return kept, [Evidence(f"{left_out} more are left out for a fault", smallest(faults.values()))]

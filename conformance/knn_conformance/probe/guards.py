@@ -1,0 +1,202 @@
+"""`zero_distance` and `lof_duplicates`. A guard's EPS is solved for, and then judged like any other value."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+from knn_conformance.probe.bench import Bench, is_right
+from knn_conformance.probe.model import Evidence, Status
+from knn_conformance.probe.scenes import Scene, Setup, call_of, distances_from_first
+from knn_conformance.results import Outcome
+from knn_conformance.spec.cases import Call
+
+_MACHINE_EPSILONS = (2.0**-52, 2.0**-23)
+_GAPS = (1.0, 2.0**20)
+_SMALLEST_GAP = {"float64": 2.0**-240, "float32": 2.0**-30}
+# What an average of the targets 1 and 4 gives when both weigh the same.
+_BALANCE = {"geometric": 2.0, "harmonic": 1.6}
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    value: str
+    calls: Sequence[Call]
+    source: str = ""
+    """How its EPS was found."""
+
+
+def find_zero_distance(bench: Bench) -> None:
+    ops = sorted(bench.ops("weights"), key=["shares", "regress", "classify"].index)
+    failures: list[Evidence] = []
+    for weights, op in product(("inverse", "inverse-square"), ops):
+        weighing = _Weighing(bench, op, replace(bench.setup, weights=weights))
+        if not weighing.is_possible():
+            continue
+        evidence = _first_fit(bench, "zero_distance", weighing.hypotheses())
+        if evidence is None:
+            return
+        if weighing.has_effect():
+            failures += evidence
+    if failures:
+        bench.record("zero_distance", None, Status.NOTHING_FITS, failures[:3])
+    else:
+        bench.unobserved("zero_distance", "none of its answers depends on a weight by distance")
+
+
+class _Weighing:
+    """Sets a row that coincides with the query against others at a gap, to see who outweighs whom."""
+
+    def __init__(self, bench: Bench, op: str, setup: Setup) -> None:
+        self._bench, self._op, self._setup = bench, op, setup
+        self._shows_share = op == "shares" or (op == "regress" and setup.average == "arithmetic")
+        self._k = 2 if self._shows_share else 3
+
+    def is_possible(self) -> bool:
+        if self._setup.metric == "dot" or self._bench.k(self._k) < self._k:
+            return False
+        return not self._bench.declined(self._call(1.0))
+
+    def has_effect(self) -> bool:
+        """Whether it does not simply weigh all alike."""
+        weighted = self._call(_GAPS[-1])
+        uniform = Call(self._op, weighted.written | {"weights": "uniform"})
+        return not is_right(self._bench.leniently(uniform)) or self._bench.ask(uniform).result != (
+            self._bench.ask(weighted).result
+        )
+
+    def hypotheses(self) -> Iterator[Hypothesis]:
+        plain = [self._call(gap) for gap in _GAPS]
+        if self._shows_share:
+            if not any(self._answer(call) for call in plain):
+                yield Hypothesis("coincident", plain)
+                return
+            yield from self._from_share(plain)
+        else:
+            yield from self._from_threshold(plain)
+
+    def _from_share(self, plain: Sequence[Call]) -> Iterator[Hypothesis]:
+        yield Hypothesis("coincident", [*plain, self._call(self._smallest_gap())])
+        for gap in _GAPS:
+            share, divisor = self._answer(self._call(gap)), self._divisor(gap)
+            if 0 < share < 1 / 3:
+                ratio = share / (1 - share)
+                source = f"a row at divisor {divisor:g} gets {share!r} of the weight"
+                for rule, estimate in (("floor", ratio * divisor), ("add", ratio * divisor / (1 - ratio))):
+                    unit = self._gap_for(estimate)
+                    calls = [self._call(gap), *(self._call(unit * step) for step in (0.25, 1, 2, 8))]
+                    # Hamming distances on a line are all alike, so one row lies off it.
+                    aside = replace(
+                        self._scene(gap), x=[*self._setup.line([0]), [4] * self._setup.dimensions]
+                    )
+                    calls.append(call_of(self._op, aside, self._setup))
+                    yield from (Hypothesis(f"{rule}:{eps!r}", calls, source) for eps in decimals(estimate))
+                return
+
+    def _from_threshold(self, plain: Sequence[Call]) -> Iterator[Hypothesis]:
+        """Two rows outweigh a coincident one below 2 EPS under floor, and below EPS under add."""
+        low, high = self._smallest_gap(), _GAPS[-1]
+        yield Hypothesis("coincident", [*plain, self._call(low)])
+        if not self._far_rows_win(low) or self._far_rows_win(high):
+            return
+        closeness = 2.0 ** (-21 if self._bench.declaration.precision == "float32" else -50)
+        while high > low * (1 + closeness):
+            middle = math.sqrt(low) * math.sqrt(high)
+            low, high = (middle, high) if self._far_rows_win(middle) else (low, middle)
+        divisor = self._divisor(high)
+        calls = [self._call(low), self._call(high)]
+        calls += [self._call(high * step / 8, near=high / 2) for step in range(5, 17)]
+        source = f"two rows outweigh a coincident one up to the divisor {divisor!r}"
+        for rule, estimate in (("floor", divisor / 2), ("add", divisor)):
+            yield from (Hypothesis(f"{rule}:{eps!r}", calls, source) for eps in decimals(estimate))
+
+    def _far_rows_win(self, gap: float) -> bool:
+        balance = _BALANCE.get(self._setup.average, 2.5) if self._op == "regress" else 2.5
+        return self._answer(self._call(gap)) > balance
+
+    def _scene(self, gap: float, near: float = 0.0) -> Scene:
+        line = self._setup.line
+        if self._shows_share:
+            return Scene(line([0]), line([near, gap]), self._k, labels=[0, 1], y=[0, 1])
+        return Scene(line([0]), line([near, gap, -gap]), self._k, labels=[1, 4, 4], y=[1, 4, 4])
+
+    def _call(self, gap: float, near: float = 0.0) -> Call:
+        return call_of(self._op, self._scene(gap, near), self._setup)
+
+    def _answer(self, call: Call) -> float:
+        return _last_number(self._bench.ask(call).result)
+
+    def _divisor(self, gap: float) -> float:
+        distance = distances_from_first(self._scene(gap), self._setup)[-1]
+        return distance if self._setup.weights == "inverse" else distance * distance
+
+    def _gap_for(self, divisor: float) -> float:
+        power = (1 + (self._setup.weights != "inverse")) * (1 + (self._setup.metric == "sqeuclidean"))
+        return max(2.0 ** round(math.log2(divisor or 1) / power), self._smallest_gap())
+
+    def _smallest_gap(self) -> float:
+        return _SMALLEST_GAP[self._bench.declaration.precision]
+
+
+def find_lof_duplicates(bench: Bench) -> None:
+    if "lof" not in bench.witnesses or bench.setup.metric == "dot":
+        bench.unobserved("lof_duplicates", "it computes no outlier factor")
+    elif failures := _first_fit(bench, "lof_duplicates", _density_guards(bench)):
+        bench.record("lof_duplicates", None, Status.NOTHING_FITS, failures)
+
+
+def _density_guards(bench: Bench) -> Iterator[Hypothesis]:
+    """Beside a coincident pair, a point at distance d has the factor ∞, d, or (d + EPS) / EPS."""
+    setup = bench.setup
+    scenes = [Scene(setup.line([3 * gap]), setup.line([0, 0])) for gap in _GAPS]
+    calls = [call_of("lof", scene, setup) for scene in scenes]
+    yield Hypothesis("infinite", calls)
+    yield Hypothesis("unit", calls)
+    for scene, call in zip(scenes, calls, strict=True):
+        factor, distance = _last_number(bench.ask(call).result), distances_from_first(scene, setup)[0]
+        if 2 < factor < math.inf:
+            source = f"a point at distance {distance:g} from a coincident pair has the factor {factor!r}"
+            for epsilon in decimals(distance / (factor - 1)):
+                yield Hypothesis(f"add:{epsilon!r}", calls, source)
+            return
+
+
+def decimals(estimate: float) -> list[float]:
+    """Roundings of the estimate, shortest first. A machine epsilon counts as short."""
+    rounded = [float(f"{estimate:.{digits}e}") for digits in range(17)]
+    near = [epsilon for epsilon in _MACHINE_EPSILONS if math.isclose(epsilon, estimate, rel_tol=1e-5)]
+    return [value for value in dict.fromkeys([*rounded[:3], *near, *rounded[3:]]) if 0 < value < math.inf]
+
+
+def _first_fit(bench: Bench, key: str, hypotheses: Iterator[Hypothesis]) -> list[Evidence] | None:
+    """Record the first hypothesis that fits, or else return what rules each rule out."""
+    ruled_out: dict[str, Evidence] = {}
+    for hypothesis in hypotheses:
+        rule = hypothesis.value.partition(":")[0]
+        outcomes = (_judged(bench, call, key, hypothesis.value) for call in hypothesis.calls)
+        if failure := next((outcome for outcome in outcomes if outcome.verdict.fails), None):
+            ruled_out[rule] = Evidence(f"not {rule}{':EPS' if hypothesis.source else ''}", failure)
+            continue
+        fits = f"fits {len(hypothesis.calls)} calls with coincident rows"
+        found = Evidence(f"{fits}; {hypothesis.source}" if hypothesis.source else fits)
+        others = [evidence for name, evidence in ruled_out.items() if name != rule]
+        bench.record(key, hypothesis.value, Status.FOUND, [found, *others])
+        return None
+    return list(ruled_out.values())
+
+
+def _judged(bench: Bench, call: Call, key: str, value: str) -> Outcome:
+    # These distances are exact in every arithmetic, and a loose one would accept too short an EPS.
+    return bench.judge(call, None, arithmetic="direct", **{key: value})
+
+
+def _last_number(result: Any) -> float:
+    """NaN where the answer has none."""
+    while isinstance(result, list) and result:
+        result = result[-1]
+    with suppress(OverflowError):
+        if type(result) in (int, float):
+            return float(result)
+    return math.nan

@@ -1,0 +1,84 @@
+"""Checked access to the rows of a user's array, which may be far larger than memory."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from knn_conformance.errors import KnncheckError
+from knn_conformance.search.arrays import Array, Indices, spans
+
+_ROWS_PER_CHECK = 4096
+
+
+class BadRow(KnncheckError):
+    """A row that has no distances. `array` is "train" or "queries", and `row` is its first such row."""
+
+    def __init__(self, array: str, row: int, cause: str) -> None:
+        super().__init__(f"{array}: row {row} {cause}")
+        self.array, self.row, self.cause = array, row, cause
+
+    def __reduce__(self) -> tuple[type["BadRow"], tuple[str, int, str]]:
+        return BadRow, (self.array, self.row, self.cause)
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    array: Array
+    name: str
+    nonzero: bool = False
+    """Whether a zero vector is an error."""
+    subset: Indices | None = None
+    """The rows of `array` that these points are, if not all."""
+
+    @classmethod
+    def of(cls, array: Array, name: str, nonzero: bool = False) -> "Points":
+        array = np.asarray(array)
+        if array.ndim != 2 or array.shape[1] == 0:
+            raise KnncheckError(f"{name} must be a matrix with a row per point, not of shape {array.shape}")
+        if array.dtype.kind not in "biuf":
+            raise KnncheckError(f"{name} must hold real numbers, not {array.dtype}")
+        return cls(array, name, nonzero)
+
+    def __len__(self) -> int:
+        return len(self.array if self.subset is None else self.subset)
+
+    @property
+    def dimensions(self) -> int:
+        return int(self.array.shape[1])
+
+    def only(self, rows: Indices) -> "Points":
+        return replace(self, subset=rows)
+
+    def read(self, which: slice | Indices) -> Array:
+        """Rows as float32 where that holds their type exactly, else as the nearest doubles. May be a view."""
+        rows = self._floats(self.array[which if self.subset is None else self.subset[which]])
+        if not np.isfinite(rows).all() or (self.nonzero and not rows.any(axis=1).all()):
+            self.check()
+        return rows
+
+    def sample(self, size: int) -> Array:
+        """Up to `size` different rows from all over the array."""
+        chosen = np.random.default_rng(0).choice(len(self), min(size, len(self)), replace=False)
+        return self.read(np.sort(chosen))
+
+    def check(self) -> None:
+        """Raise BadRow for the first bad row, if there is one."""
+        for span in spans(len(self.array), _ROWS_PER_CHECK):
+            rows = self._floats(self.array[span])
+            bad = ~np.isfinite(rows).all(axis=1)
+            if self.nonzero:
+                bad |= ~rows.any(axis=1)
+            if bad.any():
+                first = int(bad.argmax())
+                raise BadRow(self.name, span.start + first, _fault(rows[first]))
+
+    @staticmethod
+    def _floats(rows: Array) -> Array:
+        return rows.astype(np.float32 if np.can_cast(rows.dtype, np.float32) else np.float64, copy=False)
+
+
+def _fault(row: Array) -> str:
+    if not row.any():
+        return "is a zero vector, which has no cosine distance"
+    column = int(np.isfinite(row).argmin())
+    return f"holds {'NaN' if np.isnan(row[column]) else row[column]} in column {column}"

@@ -1,0 +1,173 @@
+"""Exact neighbours of arrays, in memory or mapped. Entries mean the doubles nearest to them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from knn_conformance.errors import KnncheckError
+from knn_conformance.search.arrays import Array, Doubles, Indices, owners_of, run_starts, spans
+from knn_conformance.search.copies import find_copies
+from knn_conformance.search.decide import Candidates, decide
+from knn_conformance.search.filters import Filter, filters
+from knn_conformance.search.neighbours import Neighbours, merged
+from knn_conformance.search.problem import Problem
+from knn_conformance.search.tuning import DEFAULT, Tuning
+from knn_conformance.search.workers import ALONE, Workers, working
+
+Progress = Callable[[int, int], None]
+"""Told how many queries' worth of work is done and how many there are, in the caller's thread."""
+Piece = tuple[Indices, Neighbours]
+
+
+def exact_neighbours(
+    train: Array | None,
+    queries: Array | None,
+    k: int,
+    metric: Any = "euclidean",
+    *,
+    progress: Progress | None = None,
+    threads: int | None = None,
+    tuning: Tuning = DEFAULT,
+) -> Neighbours:
+    """The k nearest training rows to each query, or with no queries, to each training row but itself.
+
+    Under precomputed, `queries` is the m×n matrix and `train` is unused; with no queries it is the n×n one.
+    Raises `points.BadRow` for NaN, infinity or, under cosine, a zero vector.
+    """
+    problem = Problem.of(train, queries, metric, tuning)
+    with working(threads) as workers:
+        return search(problem, k, workers, progress)
+
+
+def settle(
+    train: Array | None,
+    queries: Array | None,
+    offsets: Array,
+    rows: Array,
+    k: int,
+    metric: Any = "euclidean",
+    *,
+    threads: int | None = None,
+    tuning: Tuning = DEFAULT,
+) -> Neighbours:
+    """The same decision among rows[offsets[i]:offsets[i + 1]] for query i, in any order, repeats ignored."""
+    problem = Problem.of(train, queries, metric, tuning)
+    _check_k(problem, k)
+    m, n = len(problem.queries), problem.row_count
+    if len(offsets) != m + 1 or offsets[0] != 0 or offsets[-1] != len(rows):
+        raise KnncheckError(f"the offsets do not divide {len(rows)} candidates among {m} queries")
+    pairs = np.sort(owners_of(np.diff(offsets)) * n + _checked(rows, n, "row"))
+    owners, rows = np.divmod(pairs[run_starts(pairs)], n)
+    if problem.within:
+        owners, rows = owners[owners != rows], rows[owners != rows]
+    counts = np.bincount(owners, minlength=m)
+    if (counts < k).any():
+        raise KnncheckError(f"query {counts.argmin()} has {counts.min()} candidates, but k is {k}")
+    with working(threads) as workers:
+        return merged(list(decide(problem, Candidates(np.arange(m), counts, rows), k, workers)), m, k)
+
+
+def pair_bounds(
+    train: Array | None,
+    queries: Array | None,
+    query_indices: Array,
+    rows: Array,
+    metric: Any = "euclidean",
+    *,
+    threads: int | None = None,
+) -> tuple[Doubles, Doubles]:
+    """Certified low and high for the distance from each query index to its row. The two arrays broadcast."""
+    problem = Problem.of(train, queries, metric, DEFAULT)
+    query_indices, rows = np.broadcast_arrays(
+        _checked(query_indices, len(problem.queries), "query"), _checked(rows, problem.row_count, "row")
+    )
+    with working(threads) as workers:
+        low, high = bounds(problem, query_indices.ravel(), rows.ravel(), workers)
+    return low.reshape(rows.shape), high.reshape(rows.shape)
+
+
+def bounds(problem: Problem, queries: Indices, rows: Indices, workers: Workers) -> tuple[Doubles, Doubles]:
+    low, high = np.empty(len(rows)), np.empty(len(rows))
+
+    def fill(span: slice) -> None:
+        low[span], high[span] = problem.bounds(queries[span], rows[span])
+
+    list(workers.map(fill, spans(len(rows), problem.tuning.decision)))
+    return low, high
+
+
+def search(problem: Problem, k: int, workers: Workers, progress: Progress | None = None) -> Neighbours:
+    _check_k(problem, k)
+    return _Search(problem, k, progress).run(workers)
+
+
+class _Search:
+    def __init__(self, problem: Problem, k: int, progress: Progress | None) -> None:
+        self._problem, self._k, self._progress = problem, k, progress
+        self._copies = find_copies(problem)
+        self._pending = np.ones(len(problem.queries), bool)
+        self._answered = self._reported = 0
+
+    def run(self, workers: Workers) -> Neighbours:
+        problem = self._problem
+        train, available = problem.train, problem.row_count
+        if self._copies is not None:
+            train, available = train.only(self._copies.originals), len(self._copies.originals)
+        # A self-search looks for one more, and drops the query's own row last.
+        wanted = min(self._k + problem.within, available)
+        ladder = filters(problem, train, wanted, workers.count, self._pending_queries)
+        pieces = []
+        while self._pending.any():
+            for queries, piece in self._apply(next(ladder), workers):
+                pieces.append((queries, piece))
+                self._pending[queries] = False
+                self._answered += len(queries)
+                self._report(self._answered)
+        return merged(pieces, len(problem.queries), self._k)
+
+    def _pending_queries(self) -> Indices:
+        return np.flatnonzero(self._pending)
+
+    def _apply(self, chosen: Filter, workers: Workers) -> Iterator[Piece]:
+        """Threads share out the batches if there are many and each is brief, else each batch's rows."""
+        batches = chosen.batches(self._pending_queries())
+        if len(batches) >= 4 * workers.count and self._problem.train.array.size <= 1 << 23:
+            for pieces in workers.map(lambda batch: list(self._answer(chosen, batch, ALONE, False)), batches):
+                yield from pieces
+        else:
+            for batch in batches:
+                yield from self._answer(chosen, batch, workers, True)
+
+    def _answer(self, chosen: Filter, batch: Indices, workers: Workers, reporting: bool) -> Iterator[Piece]:
+        def advance(fraction: float) -> None:
+            if reporting:
+                self._report(self._answered + int(fraction * (len(batch) - 1)))
+
+        candidates = chosen.narrow(batch, workers, advance)
+        if self._copies is not None:
+            candidates = replace(candidates, rows=self._copies.originals[candidates.rows])
+        return decide(self._problem, candidates, self._k, workers, self._copies)
+
+    def _report(self, done: int) -> None:
+        if self._progress is not None and done > self._reported:
+            self._reported = done
+            self._progress(done, len(self._pending))
+
+
+def _check_k(problem: Problem, k: int) -> None:
+    if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
+        raise KnncheckError(f"k must be a whole number from 1 up, not {k!r}")
+    available = max(problem.row_count - problem.within, 0)
+    if k > available:
+        raise KnncheckError(f"k is {k}, but there are only {available} rows to choose from")
+
+
+def _checked(indices: Array, count: int, what: str) -> Indices:
+    indices = np.asarray(indices, np.int64)
+    outside = indices[(indices < 0) | (indices >= count)]
+    if outside.size:
+        raise KnncheckError(f"there is no {what} {outside[0]}: they run from 0 to {count - 1}")
+    return indices

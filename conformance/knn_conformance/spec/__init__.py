@@ -1,0 +1,1 @@
+"""Profiles, operations, declaration keys, and the calls that are made of them."""

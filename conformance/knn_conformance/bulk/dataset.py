@@ -106,6 +106,8 @@ def load(
     p: float | None = None,
     scales: Sequence[float] | None = None,
     answers: Source | None = None,
+    bytes_are: str | None = None,
+    outcomes: Sequence[Data | None] = (),
 ) -> Dataset:
     """With no metric, the one that the files name, those of the `answers` included, or else Euclidean."""
     asked: Source | None

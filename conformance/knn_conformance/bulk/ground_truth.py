@@ -25,6 +25,7 @@ def truth(
     metric: MetricSpec = None,
     p: float | None = None,
     scales: Sequence[float] | None = None,
+    bytes_are: str | None = None,
     out: Output = None,
     scheduler: str | None = None,
     threads: int | None = None,
@@ -33,7 +34,7 @@ def truth(
     """The k nearest training rows to each query or, with no queries, to each training row but itself."""
     if out is not None:
         writing.check_output(Path(out), (train, queries))
-    dataset = load(train, queries, metric, p, scales)
+    dataset = load(train, queries, metric, p, scales, bytes_are=bytes_are)
     found = search_all(dataset, dataset.check_k(k), Resources(scheduler, threads, progress))
     if out is not None:
         _write(Path(out), dataset, found)
@@ -63,6 +64,7 @@ def lof(
     metric: MetricSpec = None,
     p: float | None = None,
     scales: Sequence[float] | None = None,
+    bytes_are: str | None = None,
     ties: str = "any",
     lof_duplicates: str = "infinite",
     out: Output = None,
@@ -72,7 +74,7 @@ def lof(
     """Certified bounds on each row's local outlier factor, from its exact neighbours."""
     if out is not None:
         writing.check_output(Path(out), (train,), (".npz",))
-    dataset = load(train, None, metric, p, scales)
+    dataset = load(train, None, metric, p, scales, bytes_are=bytes_are)
     with dataset.naming_bad_rows():
         factors = exact_lof(
             dataset.train.values, dataset.check_k(k), dataset.metric, ties, lof_duplicates,

@@ -30,6 +30,7 @@ def audit(
     metric: MetricSpec = None,
     p: float | None = None,
     scales: Sequence[float] | None = None,
+    bytes_are: str | None = None,
     min_recall: float | None = None,
     labels: Data | None = None,
     targets: Data | None = None,
@@ -50,7 +51,9 @@ def audit(
         raise KnncheckError(f"the least recall must be from 0 to 1, not {min_recall:g}")
     live = answers if isinstance(answers, Live) else None
     stored = naming_a_metric(answers, "answers")
-    dataset = load(train, queries, metric, p, scales, stored)
+    dataset = load(
+        train, queries, metric, p, scales, stored, bytes_are, outcomes=(labels, targets, predictions)
+    )
     declared = live.declaration.as_dict() if live else declared
     declaration = declaration_for(dataset, declared)
     dataset = as_seen(dataset, declaration.precision)

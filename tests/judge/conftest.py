@@ -4,10 +4,10 @@ import sys
 import pytest
 
 from catch_faults import cases_of
-from faults.fault import Fault
 from knn_conformance.diagnosis.diagnose import diagnose
 from knn_conformance.judge.runner import declaration_of, run_cases
 from support.in_process import InProcess
+from support.starters import Fault
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@ import re
 
 import pytest
 
-from faults.fault import Fault
 from knn_conformance.judge.runner import judge_case
 from knn_conformance.judge.sizes import sizes_of
 from knn_conformance.shrink import shrink_findings
+from support.starters import Fault
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -5,9 +5,10 @@ import struct
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import IO
+from dataclasses import replace
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -32,7 +33,7 @@ _BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 def read_npy(request: Request) -> Source:
     with request.path.open("rb") as stream:
         values = _npy_array(stream, request.path.stat().st_size, str(request), request, start=0)
-    return Source(values, str(request))
+    return Source(values, str(request), file_format="npy")
 
 
 def read_npz(request: Request) -> Source:
@@ -40,13 +41,17 @@ def read_npz(request: Request) -> Source:
         with zipfile.ZipFile(request.path) as archive:
             members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
             chosen = _choose(request, members)
-            member, name = members[chosen], f"{request.path}:{chosen}"
-            with archive.open(member) as stream:
-                values = _npy_array(stream, member.file_size, name, request, _member_start(request, member))
+
+            def array(name: str) -> Array:
+                member, start = members[name], _member_start(request, members[name])
+                with archive.open(member) as stream:
+                    return _npy_array(stream, member.file_size, f"{request.path}:{name}", request, start)
+
+            source = _with_distances(request, chosen, members, array)
             metric = _stored_text(archive, members["metric"], request) if "metric" in members else None
     except _BAD_ZIP as error:
         raise KnncheckError(f"{request.path} is truncated, damaged or not an npz file: {error}") from error
-    return Source(values, name, metric=metric)
+    return replace(source, metric=metric, file_format="npz")
 
 
 def _stored_text(archive: zipfile.ZipFile, member: zipfile.ZipInfo, request: Request) -> str | None:
@@ -68,23 +73,37 @@ def read_hdf5(request: Request) -> Source:
         with h5py.File(request.path, "r") as file:
             names: list[str] = []
             file.visit(names.append)
-            chosen = _choose(request, [name for name in names if isinstance(file[name], h5py.Dataset)])
-            dataset, metric = file[chosen], file.attrs.get("metric", file.attrs.get("distance"))
-            offset = dataset.id.get_offset()
-            # HDF5 has number types that NumPy can only convert, not map.
-            if (
-                offset
-                and dataset.dtype.kind in "iuf"
-                and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
-            ):
-                values: Array = np.memmap(request.path, dataset.dtype, "r", offset, dataset.shape)
-            elif h5py.check_string_dtype(dataset.dtype):
-                values = np.asarray(dataset.asstr()[()], str)
-            else:
-                values = np.asarray(dataset[()])
+            names = [name for name in names if isinstance(file[name], h5py.Dataset)]
+            chosen, metric = _choose(request, names), file.attrs.get("metric", file.attrs.get("distance"))
+            source = _with_distances(request, chosen, names, lambda name: _hdf5_array(file[name], h5py))
     except (OSError, KeyError, RuntimeError, ValueError, TypeError) as error:
         raise KnncheckError(f"{request.path} is truncated, damaged or not an HDF5 file: {error}") from error
-    return Source(values, f"{request.path}:{chosen}", metric=None if metric is None else _as_text(metric))
+    return replace(source, metric=None if metric is None else _as_text(metric), file_format="hdf5")
+
+
+def _hdf5_array(dataset: Any, h5py: Any) -> Array:
+    offset = dataset.id.get_offset()
+    # HDF5 has number types that NumPy can only convert, not map.
+    if offset and dataset.dtype.kind in "iuf" and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype):
+        # A linked dataset lies in a file of its own.
+        return np.memmap(dataset.file.filename, dataset.dtype, "r", offset, dataset.shape)
+    if h5py.check_string_dtype(dataset.dtype):
+        return np.asarray(dataset.asstr()[()], str)
+    return np.asarray(dataset[()])
+
+
+def _with_distances(
+    request: Request, chosen: str, names: Collection[str], array: Callable[[str], Array]
+) -> Source:
+    """The chosen array. `distances` belongs to the neighbours beside it, not to other answers in the file."""
+    source = Source(array(chosen), f"{request.path}:{chosen}")
+    group = chosen[: chosen.rfind("/") + 1]
+    owner = next((group + name for name in USUAL_NAMES["answers"] if group + name in names), None)
+    if request.role != "answers" or chosen != owner or f"{group}distances" not in names:
+        return source
+    distances = array(f"{group}distances")
+    fits = distances.shape == source.values.shape and distances.dtype.kind in "iuf"
+    return replace(source, distances=distances) if fits else source
 
 
 def _choose(request: Request, names: Collection[str]) -> str:

@@ -18,7 +18,8 @@ def read_parquet(request: Request) -> Source:
         # A bounded buffer, or a row group of a million vectors would be held twice.
         with parquet.ParquetFile(request.path, buffer_size=1 << 20, pre_buffer=False) as file:
             names = _columns(request, file.schema_arrow)
-            return Source(_read(request, file, names, arrow), str(request), columns=tuple(names))
+            values = _read(request, file, names, arrow)
+            return Source(values, str(request), columns=tuple(names), file_format="parquet")
     except (arrow.ArrowException, OSError, UnicodeDecodeError) as error:
         raise KnncheckError(f"{request.path} is truncated, damaged or not a Parquet file: {error}") from error
 

@@ -56,7 +56,9 @@ def read(data: Data, role: Role, rows: int | None = None, text: bool = False) ->
         raise KnncheckError(f"{source.name} holds {values.dtype} values, not real numbers")
     if values.size == 0:
         raise KnncheckError(f"{source.name} is empty: its shape is {values.shape}")
-    return replace(source, values=_shaped(source, role, rows))
+    values = _shaped(source, role, rows)
+    distances = None if source.distances is None else source.distances.reshape(values.shape)
+    return replace(source, values=values, distances=distances)
 
 
 def naming_a_metric(data: object, role: Role) -> Source | None:
@@ -73,6 +75,8 @@ def open_file(request: Request) -> Source:
         size = path.stat().st_size
         if not path.is_file():
             raise KnncheckError(f"{path} is not a regular file")
+        if suffix not in READERS and vectors.holds_ground_truth(request):
+            suffix = ".ibin"
         if suffix not in READERS:
             raise KnncheckError(
                 f"cannot tell the format of {path}", f"its name must end in {', '.join(READERS)}"

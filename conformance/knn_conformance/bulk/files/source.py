@@ -42,6 +42,10 @@ class Source:
     columns: tuple[str, ...] = ()
     """A table's names for its columns."""
     request: Request | None = None
+    distances: Array | None = None
+    """What a file of answers stores beside them, in the same shape and by its format's convention."""
+    file_format: str = "array"
+    """npy, npz, hdf5, vecs, big-ann, text, json or parquet. What was never in a file is an array."""
 
     def place(self, row: int) -> str:
         line = "" if self.lines is None else f" (line {self.lines[row]})"

@@ -43,7 +43,7 @@ def read_table(request: Request) -> Source:
         raise KnncheckError(f"{request.path} is not a table: {error}") from error
     _refuse_row_numbers(request, layout, columns, values)
     names = tuple(layout.names[column] for column in columns if layout.headed or commented)
-    return Source(values, str(request), np.asarray(body.lines), columns=names)
+    return Source(values, str(request), np.asarray(body.lines), columns=names, file_format="text")
 
 
 def _lines(request: Request) -> Generator[Line, None, None]:

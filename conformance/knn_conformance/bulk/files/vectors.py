@@ -27,12 +27,12 @@ def read_vecs(request: Request) -> Source:
             f"{request}, row {count}: the file is truncated, or the row is shorter than the others: "
             f"{width} values need {row_bytes} bytes and {spare} are left"
         )
-    return Source(rows[:, 4:].view(item), str(request))
+    return Source(rows[:, 4:].view(item), str(request), file_format="vecs")
 
 
 def read_bin(request: Request) -> Source:
     """Two uint32, rows and columns, then the values. Ground truth adds as many float32 distances."""
-    item = np.dtype(BIN_TYPES[request.path.suffix.lower()])
+    item = np.dtype("<i4" if holds_ground_truth(request) else BIN_TYPES[request.path.suffix.lower()])
     raw = np.memmap(request.path, np.uint8, "r")
     if len(raw) < 8:
         raise KnncheckError(f"{request} is truncated: it ends inside its 8-byte header")
@@ -45,4 +45,17 @@ def read_bin(request: Request) -> Source:
     with_distances = item.kind == "i" and item.itemsize == 4 and present == 2 * size
     if present > size and not with_distances:
         raise KnncheckError(f"{request} is too long: {claim}", "check that the suffix names the right type")
-    return Source(raw[8 : 8 + size].view(item).reshape(count, width), str(request))
+    values = raw[8 : 8 + size].view(item).reshape(count, width)
+    distances = raw[8 + size :].view("<f4").reshape(count, width) if with_distances else None
+    return Source(values, str(request), distances=distances, file_format="big-ann")
+
+
+def holds_ground_truth(request: Request) -> bool:
+    """big-ann's ground truth goes by many names, so it is known by its header and its size."""
+    if request.role != "answers" or request.path.suffix.lower() in (".u8bin", ".i8bin"):
+        return False
+    with request.path.open("rb") as stream:
+        count, width = (int.from_bytes(stream.read(4), "little") for _ in range(2))
+    # Ids alone are as large as floats, which is what .fbin says they are.
+    bytes_each = (8,) if request.path.suffix.lower() == ".fbin" else (4, 8)
+    return any(request.path.stat().st_size == 8 + count * width * each > 8 for each in bytes_each)

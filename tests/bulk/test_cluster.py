@@ -42,8 +42,8 @@ def files(tmp_path, monkeypatch):
 
 
 def assert_same(first, second):
-    for name, values in vars(first).items():
-        assert values.tobytes() == getattr(second, name).tobytes(), name
+    for name in ("indices", "distances", "ranks", "ball_of", "tie_offsets", "tie_indices"):
+        assert getattr(first, name).tobytes() == getattr(second, name).tobytes(), name
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])

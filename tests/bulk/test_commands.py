@@ -41,19 +41,6 @@ def knncheck(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_the_npz_layout_of_format_1(knncheck):
-    assert "ties leave a choice for 2 of the queries" in knncheck(f"truth {DATA} -k 2 --out t.npz")
-    with np.load("t.npz") as saved:
-        assert {name: saved[name].tolist() for name in saved} == {
-            "indices": [[0, 1], [4, 1]],
-            "distances": [[1, 2], [1, 10**0.5]],
-            "tie_offsets": [0, 3, 5],
-            "tie_indices": [1, 2, 3, 1, 3],
-            "format": 1,
-            "metric": '{"name": "euclidean"}',
-        }
-
-
 @pytest.mark.parametrize("name", ["t.npz", "t.ivecs", "t.hdf5"])
 def test_truth_passes_its_own_audit(knncheck, name):
     if name.endswith("hdf5"):

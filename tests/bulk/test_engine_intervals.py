@@ -1,5 +1,6 @@
 """Certified outlier factors and densities hold the reference's values, and are narrow."""
 
+import itertools
 import math
 
 import numpy as np
@@ -12,6 +13,8 @@ from knn_conformance.search.outliers import exact_lof
 from knn_conformance.search.points import BadRow
 from knn_conformance.search.tuning import DEFAULT
 from knn_reference import generic
+from knn_reference.metrics import parse_metric
+from knn_reference.outliers import Neighbourhoods, density_guard
 from knn_reference.reals import nearest_double
 
 ORDINARY = ["normal", "grid", "decimals", "duplicates", "identical", "offset", "clusters", "outliers"]
@@ -26,12 +29,71 @@ def assert_holds(interval, exact, width=None):
 
 
 @pytest.mark.parametrize("kind", ["grid", "duplicates"])
-@pytest.mark.parametrize("ties", ["any", "first", "last", "keep"])
+@pytest.mark.parametrize("ties", ["first", "last", "keep"])
 @pytest.mark.parametrize("guard", ["infinite", "unit", "add:1e-10"])
 def test_lof_under_each_rule(kind, ties, guard):
     x = np.vstack([points(kind, np.random.default_rng(0), 30, 2), [[9, 9]]])
     exact = generic.lof(x, 2, "manhattan", ties=ties, lof_duplicates=guard, enumerated=False)
     assert_holds(exact_lof(x, 2, "manhattan", ties, guard, tuning=TINY), exact, 1e-12)
+
+
+def valid_neighbourhoods(keys, point, k):
+    order = sorted((j for j in range(len(keys)) if j != point), key=keys.__getitem__)
+    nearer = [j for j in order if keys[j] < keys[order[k - 1]]]
+    tied = [j for j in order if keys[j] == keys[order[k - 1]]]
+    return [[*nearer, *taken] for taken in itertools.combinations(tied, k - len(nearer))]
+
+
+@pytest.mark.parametrize("metric", ["manhattan", "hamming", "precomputed"])
+@pytest.mark.parametrize("guard", ["infinite", "unit", "add:0.25"])
+def test_lof_under_any_holds_every_valid_choice(metric, guard):
+    rng, wide, tried = np.random.default_rng(3), 0, 0
+    while tried < 12:
+        n, k = int(rng.integers(4, 7)), int(rng.integers(1, 4))
+        x = rng.integers(0, 4, (n, n if metric == "precomputed" else rng.integers(1, 3))) * 1.0
+        around = Neighbourhoods(parse_metric(metric).measure_within(x), k, "first", enumerated=False)
+        choices = [valid_neighbourhoods(row.keys, point, k) for point, row in enumerate(around.table)]
+        if math.prod(map(len, choices)) > 40:
+            continue
+        factors, tried = exact_lof(x, k, metric, "any", guard, tuning=TINY, threads=1), tried + 1
+        wide += (factors.high > factors.low + 1e-9).any()
+        for around.chosen in itertools.product(*choices):
+            unique = all(len(each) == 1 for each in choices)
+            assert_holds(factors, around.outlier_factors(density_guard(guard)), 1e-12 if unique else None)
+    assert wide
+
+
+@pytest.mark.parametrize("guard", ["infinite", "unit", "add:1e-10"])
+def test_lof_under_any_holds_each_rule_where_rows_repeat(guard):
+    x = np.vstack([points("grid", np.random.default_rng(0), 30, 2), np.zeros((9, 2)), [[9, 9]]])
+    for k, ties in itertools.product((2, 12), ("first", "last")):
+        exact = generic.lof(x, k, "manhattan", ties=ties, lof_duplicates=guard, enumerated=False)
+        assert_holds(exact_lof(x, k, "manhattan", "any", guard), exact)
+
+
+def test_a_tie_widens_only_the_factors_that_depend_on_it():
+    factors = exact_lof(np.array([[0.0], [2], [4], [5]]), 1)
+    np.testing.assert_allclose([factors.low, factors.high], [[1, 1, 1, 1], [1, 2, 1, 1]], rtol=1e-12)
+
+
+def test_lof_names_rows_from_the_start_under_last():
+    with pytest.raises(BadRow, match="row 1 "):
+        exact_lof(np.array([[0], [np.nan], [1], [2]]), 1, ties="last")
+    with pytest.raises(KnncheckError, match="row 0 has a negative"):
+        exact_lof(np.array([[0, -1, 1], [1, 0, 1], [1, 1, 0]]), 1, "precomputed", "last")
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("k", [5, 20])
+def test_lof_holds_scikit_learns_factors_on_digits(k):
+    from sklearn.datasets import load_digits
+    from sklearn.neighbors import LocalOutlierFactor
+
+    x = load_digits().data
+    factors = exact_lof(x, k, lof_duplicates="add:1e-10")
+    for algorithm in ("brute", "kd_tree", "ball_tree"):
+        theirs = -LocalOutlierFactor(k, algorithm=algorithm).fit(x).negative_outlier_factor_
+        assert ((factors.low <= theirs) & (theirs <= factors.high)).all()
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -15,9 +15,12 @@ from threadpoolctl import threadpool_info
 from engine_data import KINDS, METRICS, TINY, metric_for, points
 from knn_conformance.errors import KnncheckError
 from knn_conformance.search import estimates
+from knn_conformance.search.decide import Candidates, Decider
 from knn_conformance.search.points import BadRow
-from knn_conformance.search.search import exact_neighbours, pair_bounds, settle
+from knn_conformance.search.problem import Problem
+from knn_conformance.search.search import exact_neighbours, pair_bounds
 from knn_conformance.search.tuning import DEFAULT
+from knn_conformance.search.workers import working
 from knn_reference.metrics import parse_metric
 from knn_reference.reals import nearest_double
 from knn_reference.selection import select
@@ -95,9 +98,11 @@ def test_any_finite_numbers(data):
 def test_default_blocks_and_threads_agree_with_measuring_every_pair(kind, name):
     data = points(kind, np.random.default_rng(2), 2600, 12, nonzero=True)
     train, queries = data[:-40], data[-40:]
-    everything = np.tile(np.arange(len(train)), len(queries))
-    offsets = np.arange(len(queries) + 1) * len(train)
-    expected = settle(train, queries, offsets, everything, 7, name)
+    with working(1) as workers:
+        decider = Decider(Problem.of(train, queries, name, DEFAULT), 7, tie_sets=True)
+        rows, asked = decider.copies.distinct(len(train)), decider.repeats.distinct(len(queries))
+        decider.decide(Candidates(asked, np.full(len(asked), len(rows)), np.tile(rows, len(asked))), workers)
+    expected = decider.result()
     assert_same(expected, exact_neighbours(train, queries, 7, name, threads=3))
     small_batches = replace(DEFAULT, batch=5, tile=128, block=4, tree=True)
     assert_same(expected, exact_neighbours(train, queries, 7, name, threads=3, tuning=small_batches))
@@ -136,29 +141,6 @@ def test_a_tie_between_irrational_sums():
     train = np.array([[81.0, 100.0], [1.0, 144.0], [1.0, 145.0]])
     found = exact_neighbours(train, np.zeros((1, 2)), 1, {"name": "minkowski", "p": 1.5})
     assert found.ties(0).tolist() == [0, 1]
-
-
-@pytest.mark.parametrize("kind", ["grid", "decimals", "identical", "offset"])
-def test_settling_slices_gives_the_same_bits(kind):
-    data = points(kind, np.random.default_rng(6), 70, 3)
-    train, queries = data[10:], data[:10]
-    slices = {start: exact_neighbours(train[start : start + 20], queries, 4) for start in (40, 0, 20)}
-    lists = [
-        np.concatenate([np.r_[part.indices[i], part.ties(i)] + start for start, part in slices.items()])
-        for i in range(len(queries))
-    ]
-    offsets = np.cumsum([0, *map(len, lists)])
-    assert_same(
-        settle(train, queries, offsets, np.concatenate(lists), 4), exact_neighbours(train, queries, 4)
-    )
-
-
-def test_settle_refuses_too_few_candidates_and_unknown_rows():
-    train = np.eye(3)
-    with pytest.raises(KnncheckError, match="query 1 has 0 candidates"):
-        settle(train, None, np.array([0, 1, 3, 4]), np.array([1, 1, 1, 0]), 1)
-    with pytest.raises(KnncheckError, match="no row -1"):
-        settle(train, train[:1], np.array([0, 1]), np.array([-1]), 1)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -13,12 +13,16 @@ import numpy as np
 from knn_conformance.bulk.dataset import Dataset
 from knn_conformance.bulk.files.reading import open_file
 from knn_conformance.bulk.files.source import Array, Request, Source, optional
-from knn_conformance.bulk.searching import decide_among, pairs_of
 from knn_conformance.errors import KnncheckError
-from knn_conformance.search.arrays import spans
-from knn_conformance.search.neighbours import Neighbours, merged
-from knn_conformance.search.points import BadRow, Points
+from knn_conformance.search.arrays import Indices, order_by_owner, spans, weighted_spans
+from knn_conformance.search.copies import Copies
+from knn_conformance.search.decide import Candidates, Decider
+from knn_conformance.search.neighbours import Neighbours
+from knn_conformance.search.points import BadRow
+from knn_conformance.search.problem import Problem
 from knn_conformance.search.search import Progress, exact_neighbours
+from knn_conformance.search.tuning import DEFAULT
+from knn_conformance.search.workers import Workers, working
 
 CONNECT_SECONDS = 10.0
 NO_WORKER_SECONDS = 60.0
@@ -48,7 +52,17 @@ class FileSlice:
         return values[self.span]
 
 
-Part = FileSlice | Array
+@dataclass(frozen=True)
+class Selection:
+    """The rows of a slice that are no copies."""
+
+    part: FileSlice | Array
+    kept: Indices | None
+    """Counted from the slice's start. None is all."""
+
+    def read(self) -> Array:
+        values = self.part.read() if isinstance(self.part, FileSlice) else self.part
+        return values if self.kept is None else values[self.kept]
 
 
 def _fingerprint(values: Array, span: slice) -> int:
@@ -57,7 +71,7 @@ def _fingerprint(values: Array, span: slice) -> int:
     return zlib.crc32(sample.tobytes() + repr((values.shape, values.dtype.str)).encode())
 
 
-def _part(source: Source, span: slice) -> Part:
+def _part(source: Source, span: slice) -> FileSlice | Array:
     """Arrays in memory and files that must be parsed whole are sent instead."""
     if source.request is None or not isinstance(source.values, np.memmap) or not source.values.filename:
         return np.asarray(source.values[span])
@@ -65,27 +79,31 @@ def _part(source: Source, span: slice) -> Part:
     return FileSlice(request, span, _fingerprint(source.values, span))
 
 
-def search_slice(rows: Part | None, queries: Part, start: int, k: int, metric: Any) -> tuple[Array, Array]:
-    """As `pairs_of`, for one slice. There are no rows where the distances are precomputed."""
-    train, asked = None if rows is None else _values(rows), _values(queries)
-    found = exact_neighbours(train, asked, k if train is None else min(k, len(train)), metric, threads=1)
-    owners, candidates = pairs_of(found)
-    return owners, candidates + start
+def search_slice(
+    rows: Selection | None, queries: Selection, k: int, metric: Any, tie_sets: bool
+) -> Neighbours:
+    """There are no rows where the distances are precomputed."""
+    train, asked = None if rows is None else rows.read(), queries.read()
+    # Without tie sets, one more neighbour tells whether a tied row is left over.
+    k = min(k + (not tie_sets), asked.shape[1] if train is None else len(train))
+    return exact_neighbours(train, asked, k, metric, tie_sets=tie_sets, threads=1)
 
 
-def _values(part: Part) -> Array:
-    return part.read() if isinstance(part, FileSlice) else part
-
-
-def cluster_neighbours(dataset: Dataset, k: int, address: str, progress: Progress | None) -> Neighbours:
+def cluster_neighbours(
+    dataset: Dataset, k: int, tie_sets: bool, address: str, progress: Progress | None
+) -> Neighbours:
     distributed = optional("distributed", "--scheduler")
+    problem = Problem.of(*dataset.arrays, dataset.metric, DEFAULT)
     try:
-        with _connected(distributed, address) as client:
-            return _search(client, dataset, k, progress)
+        with working(None) as workers:
+            decider = Decider(problem, k, tie_sets)
+            with _connected(distributed, address) as client:
+                _search(client, dataset, decider, tie_sets, workers, progress)
+            return decider.result()
     except BadRow:
         # A worker counts rows from the start of its slice.
-        Points.of(dataset.train.values, "train", dataset.metric["name"] == "cosine").check()
-        Points.of(dataset.asked.values, "queries", dataset.metric["name"] == "cosine").check()
+        problem.train.check()
+        problem.queries.check()
         raise
 
 
@@ -108,40 +126,85 @@ def _connected(distributed: Any, address: str) -> Iterator[Any]:
             raise KnncheckError(f"the cluster at {address} failed: {error!r}", hint) from error
 
 
-def _search(client: Any, dataset: Dataset, k: int, progress: Progress | None) -> Neighbours:
+def _search(
+    client: Any,
+    dataset: Dataset,
+    decider: Decider,
+    tie_sets: bool,
+    workers: Workers,
+    progress: Progress | None,
+) -> None:
     _await_worker(client)
-    n, m, within = dataset.row_count, dataset.query_count, dataset.queries is None
+    n, m = dataset.row_count, dataset.query_count
     share = -(-n // (2 * max(sum(client.nthreads().values()), 1)))
-    slices = spans(n, n if dataset.precomputed else min(share, SLICE_VALUES // dataset.train.values.shape[1]))
+    height = n if dataset.precomputed else min(share, SLICE_VALUES // dataset.train.values.shape[1])
+    slices = [span for span in spans(n, height) if len(_originals(decider.copies, span))]
     blocks = spans(m, min(BLOCK_QUERIES, SLICE_VALUES // dataset.asked.values.shape[1]))
+    blocks = [span for span in blocks if len(_originals(decider.repeats, span))]
 
-    def held(source: Source, span: slice) -> Any:
+    def held(source: Source, copies: Copies, span: slice) -> Any:
         """A task's result, unlike scattered data, is made again when its worker dies."""
-        return client.submit(_same, _part(source, span), pure=False)
+        kept = _originals(copies, span) - span.start if len(copies) else None
+        return client.submit(_same, Selection(_part(source, span), kept), pure=False)
 
-    rows = [None if dataset.precomputed else held(dataset.train, span) for span in slices]
+    rows = [None if dataset.precomputed else held(dataset.train, decider.copies, span) for span in slices]
 
     def submit(block: slice) -> list[Any]:
-        asked = held(dataset.asked, block)
-        return [
-            client.submit(search_slice, part, asked, span.start, k + within, dataset.metric, pure=False)
-            for part, span in zip(rows, slices, strict=True)
-        ]
+        task = held(dataset.asked, decider.repeats, block), decider.wanted, dataset.metric, tie_sets
+        return [client.submit(search_slice, part, *task, pure=False) for part in rows]
 
-    pieces, running = [], submit(blocks[0])
+    running = submit(blocks[0])
     for block, following in zip(blocks, [*blocks[1:], None], strict=True):
         futures, running = running, submit(following) if following else []
         for share_done in _waiting(client, futures):
             if progress:
-                progress(block.start + int(share_done * (block.stop - block.start)), m)
-        owners, candidates = map(np.concatenate, zip(*client.gather(futures), strict=True))
-        queries = np.arange(block.start, block.stop)
-        pieces.append((queries, decide_among(dataset, queries, owners, candidates, k)))
-    return merged(pieces, m, k)
+                progress(block.start + int(share_done * ((following or slice(m, m)).start - block.start)), m)
+        found = list(zip(client.gather(futures), slices, strict=True))
+        for candidates in _candidates(_originals(decider.repeats, block), found, decider.copies):
+            decider.decide(candidates, workers)
 
 
-def _same(part: Part) -> Part:
-    return part
+def _originals(copies: Copies, span: slice) -> Indices:
+    first, last = np.searchsorted(copies.rows, [span.start, span.stop])
+    return np.delete(np.arange(span.start, span.stop), copies.rows[first:last] - span.start)
+
+
+def _candidates(
+    queries: Indices, found: list[tuple[Neighbours, slice]], copies: Copies
+) -> Iterator[Candidates]:
+    """What every slice has found, for a few queries at a time, so that large tie sets need little memory."""
+    counts = np.sum([_reach(each) for each, _ in found], axis=0)
+    for span in weighted_spans(counts, DEFAULT.pairs):
+        owners, rows = [], []
+        for each, place in found:
+            its_owners, its_rows = _reached(each.only(span))
+            owners.append(its_owners)
+            rows.append(_originals(copies, place)[its_rows] if len(copies) else its_rows + place.start)
+        yield Candidates(
+            queries[span], counts[span], np.concatenate(rows)[order_by_owner(np.concatenate(owners))]
+        )
+
+
+def _reach(found: Neighbours) -> Indices:
+    """How many rows `_reached` gives for each query."""
+    if found.balls is None:
+        return np.full(len(found.indices), found.indices.shape[1])
+    return found.nearer + found.tie_counts
+
+
+def _reached(found: Neighbours) -> tuple[Indices, Indices]:
+    """Every neighbour and stored tie: its query's position, and its row."""
+    m, k = found.indices.shape
+    if found.balls is None:
+        return np.arange(m).repeat(k), found.indices.ravel()
+    choosing, others = np.flatnonzero(found.has_choice), np.flatnonzero(~found.has_choice)
+    owners, originals = found.balls.listed(found.ball_of[choosing])
+    places, rows = found.balls.copies.restored(originals)
+    return np.append(choosing[owners[places]], others.repeat(k)), np.append(rows, found.indices[others])
+
+
+def _same(selection: Selection) -> Selection:
+    return selection
 
 
 def _await_worker(client: Any) -> None:

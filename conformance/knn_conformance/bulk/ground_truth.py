@@ -27,29 +27,44 @@ def truth(
     scales: Sequence[float] | None = None,
     bytes_are: str | None = None,
     out: Output = None,
+    tie_sets: bool = True,
     scheduler: str | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Neighbours:
-    """The k nearest training rows to each query or, with no queries, to each training row but itself."""
+    """The k nearest training rows to each query or, with no queries, to each training row but itself.
+
+    Without `tie_sets` the result cannot list the rows that tie with a k-th neighbour.
+    """
     if out is not None:
         writing.check_output(Path(out), (train, queries))
+        tie_sets = tie_sets or not _is_ivecs(Path(out))
     dataset = load(train, queries, metric, p, scales, bytes_are=bytes_are)
-    found = search_all(dataset, dataset.check_k(k), Resources(scheduler, threads, progress))
+    found = search_all(dataset, dataset.check_k(k), Resources(scheduler, threads, progress), tie_sets)
     if out is not None:
         _write(Path(out), dataset, found)
     return found
 
 
+def _is_ivecs(path: Path) -> bool:
+    return path.suffix.lower() == ".ivecs"
+
+
 def _write(path: Path, dataset: Dataset, found: Neighbours) -> None:
+    if _is_ivecs(path):
+        writing.write_ivecs(path, found.indices)
+        return
+    ball_of, balls = found.stored_balls.compacted(found.ball_of)
     shared = {
         "distances": found.distances,
-        "tie_offsets": found.tie_offsets,
-        "tie_indices": found.tie_indices,
+        "nearer": found.nearer,
+        "ball": ball_of,
+        "ball_offsets": balls.offsets,
+        "ball_rows": balls.rows,
+        "copy_rows": balls.copies.rows,
+        "copy_originals": balls.copies.originals,
     }
-    if path.suffix.lower() == ".ivecs":
-        writing.write_ivecs(path, found.indices)
-    elif path.suffix.lower() in writing.HDF5_SUFFIXES:
+    if path.suffix.lower() in writing.HDF5_SUFFIXES:
         test = {} if dataset.queries is None else {"test": dataset.queries.values}
         arrays = {"train": dataset.train.values, **test, "neighbors": found.indices, **shared}
         writing.write_hdf5(path, arrays, dataset.metric)

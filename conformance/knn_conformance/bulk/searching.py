@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
+from knn_conformance.bulk.cluster import cluster_neighbours
 from knn_conformance.bulk.dataset import Dataset
-from knn_conformance.search.arrays import Doubles, Indices, offsets_of, order_by_owner, owners_of
+from knn_conformance.search.arrays import Doubles, Indices
 from knn_conformance.search.neighbours import Neighbours
-from knn_conformance.search.search import exact_neighbours, pair_bounds, settle
+from knn_conformance.search.search import exact_neighbours, pair_bounds
 
 
 @dataclass(frozen=True)
@@ -19,37 +18,29 @@ class Resources:
     """Told how many queries are done and how many there are."""
 
 
-def search_all(dataset: Dataset, k: int, resources: Resources) -> Neighbours:
+def search_all(dataset: Dataset, k: int, resources: Resources, tie_sets: bool = True) -> Neighbours:
     with dataset.naming_bad_rows():
         if resources.scheduler is not None:
-            from knn_conformance.bulk.cluster import cluster_neighbours
-
-            return cluster_neighbours(dataset, k, resources.scheduler, resources.progress)
+            return cluster_neighbours(dataset, k, tie_sets, resources.scheduler, resources.progress)
         return exact_neighbours(
-            *dataset.arrays, k, dataset.metric, progress=resources.progress, threads=resources.threads
-        )
+            *dataset.arrays, k, dataset.metric,
+            tie_sets=tie_sets, progress=resources.progress, threads=resources.threads,
+        )  # fmt: skip
 
 
 def search_some(dataset: Dataset, queries: Indices, k: int) -> Neighbours:
     within = dataset.queries is None
     found = exact_neighbours(dataset.train.values, dataset.asked.values[queries], k + within, dataset.metric)
-    return decide_among(dataset, queries, *pairs_of(found), k) if within else found
+    return found.without(queries) if within else found
 
 
-def pairs_of(found: Neighbours) -> tuple[Indices, Indices]:
-    """Every neighbour and boundary tie, as the position of its query and its row."""
-    count, k = found.indices.shape
-    owners = np.concatenate([np.arange(count).repeat(k), owners_of(np.diff(found.tie_offsets))])
-    return owners, np.concatenate([found.indices.ravel(), found.tie_indices])
+def pairs_of(found: Neighbours) -> tuple[Neighbours]:
+    return (found,)
 
 
-def decide_among(dataset: Dataset, queries: Indices, owners: Indices, rows: Indices, k: int) -> Neighbours:
-    """The k nearest of the given rows, where rows[i] is a candidate for queries[owners[i]]."""
-    if dataset.queries is None:
-        others = rows != queries[owners]
-        owners, rows = owners[others], rows[others]
-    offsets, rows = offsets_of(np.bincount(owners)), rows[order_by_owner(owners)]
-    return settle(dataset.train.values, dataset.asked.values[queries], offsets, rows, k, dataset.metric)
+def decide_among(dataset: Dataset, queries: Indices, found: Neighbours, k: int) -> Neighbours:
+    """Call `found.narrowed(k)` instead."""
+    return found.narrowed(k)
 
 
 def distance_bounds(dataset: Dataset, queries: Indices, rows: Indices) -> tuple[Doubles, Doubles]:

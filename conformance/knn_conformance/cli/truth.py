@@ -49,13 +49,12 @@ def _neighbours(options: argparse.Namespace, common: dict[str, Any]) -> str:
         options.train,
         options.queries,
         options.k,
+        tie_sets=False,
         scheduler=options.scheduler,
         **metric_options(options),
         **common,
     )
-    count = len(found.indices)
-    # A tie set ascends, so it has rows left over just when it does not end on the k-th neighbour.
-    tied = int((found.tie_indices[found.tie_offsets[1:] - 1] != found.indices[:, -1]).sum())
+    count, tied = len(found.indices), int(found.has_choice.sum())
     return f"{count:,} × {options.k} neighbours; ties leave a choice for {tied:,} of the queries"
 
 

@@ -38,6 +38,12 @@ def run_starts(values: Array) -> Mask:
     return starts
 
 
+def among(values: Indices, ascending: Indices) -> Mask:
+    if not len(ascending):
+        return np.zeros(values.shape, bool)
+    return np.asarray(ascending[np.minimum(np.searchsorted(ascending, values), len(ascending) - 1)] == values)
+
+
 def order_by_owner(owners: Array) -> Indices:
     """A stable order. Narrow integers get NumPy's radix sort."""
     narrow = np.min_scalar_type(int(owners.max(initial=0)))

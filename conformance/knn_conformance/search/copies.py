@@ -1,75 +1,109 @@
-"""Heavily repeated training rows are searched once each, and their copies put back afterwards."""
+"""Rows that repeat an earlier row. Only the first of each kind, the original, is searched and stored."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from knn_conformance.search.arrays import Array, Indices, offsets_of, ranges, run_starts, spans
-from knn_conformance.search.problem import Problem
-from knn_conformance.search.ranking import Ranked
+from knn_conformance.search.arrays import Array, Indices, Mask, among, owners_of, ranges, run_starts, spans
+from knn_conformance.search.estimates import leading_one, same_direction
+from knn_conformance.search.points import Points
+
+_LEAST_SAMPLE = 1024
+_MANY = 8
+_STEP = 1 << 16
+"""Numbers in one step. No `Tuning` applies here, because the copies that are found shape the stored file."""
 
 
 @dataclass(frozen=True, eq=False)
 class Copies:
+    rows: Indices
+    """Ascending."""
     originals: Indices
-    """One row for each set of identical rows, ascending."""
-    members: Indices
-    """All rows, set by set."""
-    starts: Indices
-    counts: Indices
-    """By row number: where an original's set begins in `members`, and its size."""
+    """For each of `rows`, the first row that is exactly as far as it from every query."""
 
-    def restore(self, ranked: Ranked, most: int) -> Ranked:
-        """With each original's first `most` copies in its place."""
-        counts = np.minimum(self.counts[ranked.rows], most)
-        rows = self.members[ranges(self.starts[ranked.rows], counts)]
-        levels = np.repeat(ranked.levels, counts)
-        order = np.argsort(levels * len(self.members) + rows, kind="stable")
-        values = np.repeat(ranked.values, counts)
-        return Ranked(np.repeat(ranked.owners, counts), rows[order], values[order], levels)
+    def __len__(self) -> int:
+        return len(self.rows)
 
-    def needed(self, ranked: Ranked, wanted: int) -> Ranked:
-        """Without the pairs that have `wanted` strictly nearer rows once copies are counted."""
-        before = offsets_of(self.counts[ranked.rows])
-        level_starts = np.searchsorted(ranked.levels, ranked.levels)
-        owner_starts = np.searchsorted(ranked.owners, ranked.owners)
-        return ranked.only(before[level_starts] - before[owner_starts] < wanted)
+    def original_of(self, rows: Indices) -> Indices:
+        if not len(self):
+            return rows
+        places = np.minimum(np.searchsorted(self.rows, rows), len(self) - 1)
+        return np.where(self.rows[places] == rows, self.originals[places], rows)
 
-    def all_of(self, originals: Indices) -> Indices:
-        """Every copy of these rows, ascending."""
-        starts, counts = self.starts[originals], self.counts[originals]
-        if len(originals) == 1:
-            return self.members[starts[0] : starts[0] + counts[0]]
-        return np.sort(self.members[ranges(starts, counts)])
+    def distinct(self, count: int) -> Indices:
+        """The rows below `count` that are no copies."""
+        return np.delete(np.arange(count), self.rows)
+
+    def sizes(self, originals: Indices) -> Indices:
+        """How many rows each original stands for, itself included."""
+        ordered = self._grouped[0]
+        return np.searchsorted(ordered, originals, "right") - np.searchsorted(ordered, originals) + 1
+
+    def restored(self, originals: Indices, most: Indices | None = None) -> tuple[Indices, Indices]:
+        """The first `most` rows that each original stands for: its position in `originals`, and the row."""
+        counts = self.sizes(originals) if most is None else np.minimum(self.sizes(originals), most)
+        places = owners_of(counts)
+        rows, (ordered, copies) = originals[places], self._grouped
+        rows[~run_starts(places)] = copies[ranges(np.searchsorted(ordered, originals), counts - 1)]
+        return places, rows
+
+    def of(self, originals: Indices) -> "Copies":
+        kept = among(self.originals, np.unique(originals))
+        return Copies(self.rows[kept], self.originals[kept])
+
+    @cached_property
+    def _grouped(self) -> tuple[Indices, Indices]:
+        order = np.argsort(self.originals, kind="stable")
+        return self.originals[order], self.rows[order]
 
 
-def find_copies(problem: Problem) -> Copies | None:
-    """None unless a sample shows enough repetition to repay a pass over the data."""
-    if problem.precomputed:
-        return None
-    train = problem.train
-    n = len(train)
-    sample = _fingerprints(train.sample(problem.tuning.sample))
-    repeats = np.unique(sample, return_counts=True)[1]
-    # How many copies the average row has, estimated from the equal pairs in the sample.
-    if (repeats * (repeats - 1)).sum() * n <= 8 * len(sample) ** 2 and repeats.max() < 16:
-        return None
+NO_COPIES = Copies(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
-    steps = spans(n, problem.tuning.coordinates // train.dimensions)
-    prints = np.concatenate([_fingerprints(train.read(span)) for span in steps])
-    members = np.argsort(prints, kind="stable")
-    begins = run_starts(prints[members])
+
+def find_copies(points: Points, uses: int, multiples: bool = False) -> Copies:
+    """None at all unless a sample shows enough of them to repay a pass over the data.
+
+    Each row may be measured `uses` times, so the sample grows with that: a group too small to show in it
+    costs no more in all than the pass would. With `multiples`, a positive multiple of a row is a copy too.
+    """
+    n, size = len(points), _LEAST_SAMPLE + 4 * uses
+    step = _STEP // points.dimensions
+    sample = np.arange(n) if 4 * size >= n else points.sampled_rows(size)
+    prints = _fingerprints(points, sample, step, multiples)
+    repeats = np.diff(np.flatnonzero(run_starts(np.sort(prints))), append=len(sample))
+    # The equal pairs in the sample tell how many copies the average row has.
+    if (repeats * (repeats - 1)).sum() * n <= _MANY * len(sample) ** 2 and repeats.max(initial=0) < _MANY:
+        return NO_COPIES
+
+    if len(sample) < n:
+        prints = _fingerprints(points, np.arange(n), step, multiples)
+    # Near multiples can share a fingerprint, and must not come between identical rows.
+    order = np.lexsort((_fingerprints(points, np.arange(n), step, False), prints) if multiples else (prints,))
+    begins = run_starts(prints[order])
     followers = np.flatnonzero(~begins)
-    begins[followers] = ~problem.identical(members[followers], members[followers - 1])
-    positions = np.flatnonzero(begins)
-    starts, counts = np.zeros(n, np.int64), np.zeros(n, np.int64)
-    starts[members[positions]] = positions
-    counts[members[positions]] = np.diff(positions, append=n)
-    return Copies(np.flatnonzero(counts), members, starts, counts)
+    for span in spans(len(followers), step):
+        places = followers[span]
+        begins[places] = ~_alike(points.read(order[places]), points.read(order[places - 1]), multiples)
+    originals = np.empty(n, np.int64)
+    originals[order] = np.minimum.reduceat(order, np.flatnonzero(begins))[np.cumsum(begins) - 1]
+    rows = np.flatnonzero(originals != np.arange(n))
+    return Copies(rows, originals[rows])
 
 
-def _fingerprints(rows: Array) -> Array:
-    """Equal rows get equal numbers. A collision costs a comparison and nothing else."""
-    words = np.ascontiguousarray(rows + 0.0).view(np.uint32)
-    multipliers = np.random.default_rng(0).integers(2**64, size=words.shape[1], dtype=np.uint64)
-    return np.asarray(np.einsum("ij,j->i", words, multipliers))
+def _alike(rows: Array, others: Array, multiples: bool) -> Mask:
+    same: Mask = (rows == others).all(axis=1)
+    if multiples and not same.all():
+        same[~same] = same_direction(rows[~same].astype(np.float64), others[~same].astype(np.float64))
+    return same
+
+
+def _fingerprints(points: Points, rows: Indices, step: int, multiples: bool) -> Array:
+    """Copies get equal numbers. A collision costs a comparison and nothing else."""
+    multipliers = np.random.default_rng(0).integers(2**64, size=2 * points.dimensions, dtype=np.uint64)
+    prints = np.empty(len(rows), np.uint64)
+    for span in spans(len(rows), step):
+        values = points.read(span if len(rows) == len(points) else rows[span])
+        words = np.ascontiguousarray((leading_one(values) if multiples else values) + 0.0).view(np.uint32)
+        prints[span] = np.einsum("ij,j->i", words, multipliers[: words.shape[1]])
+    return prints

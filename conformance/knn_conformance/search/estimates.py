@@ -99,6 +99,18 @@ def directions(rows: Array) -> Doubles:
     return units
 
 
+def leading_one(rows: Array) -> Array:
+    """Each row over its largest magnitude. Multiples have the same exact quotients, so they round alike."""
+    return np.asarray(np.divide(rows, np.abs(rows).max(axis=1, keepdims=True), dtype=np.float64))
+
+
+def same_direction(z: Doubles, x: Doubles) -> Mask:
+    """Where one row is proved to be a positive multiple of the other."""
+    return np.asarray(
+        (leading_one(z) == leading_one(x)).all(axis=1) & (limbs.small_cosine_distances(z, x) == 0)
+    )
+
+
 def _in_range(magnitudes: Array) -> Mask:
     """Where nothing has overflowed, and underflow has cost far less than a rounding."""
     return (magnitudes > 2.0**-960) & (magnitudes < 2.0**1023)

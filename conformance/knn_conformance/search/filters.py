@@ -62,7 +62,7 @@ def filters(
     has_product = metric.p == 2 or metric.name in ("cosine", "dot")
 
     is_norm = metric.name not in ("dot", "hamming")
-    if is_norm and _suits_tree(problem, len(train), wanted, has_product, threads):
+    if is_norm and _suits_tree(problem, len(train), len(pending()), wanted, has_product, threads):
         yield Tree(norm, train, problem.queries, wanted, tuning)
     if has_product:
         sample = train.sample(_CENTRING_SAMPLE)
@@ -83,7 +83,7 @@ def filters(
     yield scan(last, final=True)
 
 
-def _suits_tree(problem: Problem, n: int, wanted: int, has_product: bool, threads: int) -> bool:
+def _suits_tree(problem: Problem, n: int, queries: int, wanted: int, has_product: bool, threads: int) -> bool:
     """Compare rough costs in nanoseconds, fitted to normal data. Only one thread can build the tree."""
     if problem.tuning.tree is not None:
         return problem.tuning.tree
@@ -92,4 +92,4 @@ def _suits_tree(problem: Problem, n: int, wanted: int, has_product: bool, thread
         return False
     walk = 80 * wanted**0.5 * 2**dimensions * (n / 1e4) ** 0.4 * (3 if problem.metric.p == 1 else 1)
     scan = 600 * wanted + n * (0.75 if has_product else 1 + 0.3 * dimensions)
-    return bool(len(problem.queries) * (scan - walk) > 200 * n * threads)
+    return bool(queries * (scan - walk) > 200 * n * threads)

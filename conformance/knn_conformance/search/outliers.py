@@ -1,15 +1,27 @@
-"""The local outlier factor: exact neighbourhoods, then interval arithmetic."""
+"""The local outlier factor: exact neighbourhoods, then interval arithmetic over every valid one."""
 
 import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from knn_conformance.errors import KnncheckError
-from knn_conformance.search.arrays import Array, Indices, offsets_of, owners_of, ranges
+from knn_conformance.search.arrays import (
+    Array,
+    Doubles,
+    Indices,
+    Mask,
+    among,
+    offsets_of,
+    order_within_owners,
+    weighted_spans,
+)
 from knn_conformance.search.estimates import ROUNDOFF
 from knn_conformance.search.intervals import Interval, widened
 from knn_conformance.search.neighbours import Neighbours
+from knn_conformance.search.points import BadRow
 from knn_conformance.search.problem import Problem
 from knn_conformance.search.search import Progress, bounds, search
 from knn_conformance.search.tuning import DEFAULT, Tuning
@@ -19,6 +31,9 @@ from knn_reference.aggregation import Guard
 from knn_reference.arguments import choice
 from knn_reference.outliers import density_guard
 from knn_reference.selection import TIE_RULES
+
+_Term = Callable[[Indices, Indices | int, Indices], Array]
+"""A number, not negative, for points, the columns of their distances, and their neighbours."""
 
 
 def exact_lof(
@@ -32,74 +47,144 @@ def exact_lof(
     threads: int | None = None,
     tuning: Tuning = DEFAULT,
 ) -> Interval:
-    """Generic's `lof` for each row. Under `any`, `first`'s neighbourhoods stand for all the valid ones."""
+    """Generic's `lof` for each row. Under `any`, the bounds hold for every valid choice among tied rows."""
     try:
         choice(ties, "ties", TIE_RULES)
         guard = density_guard(lof_duplicates)
     except MalformedInput as error:
         raise KnncheckError(str(error)) from None
-    problem = Problem.of(x, None, metric, tuning)
+    given = Problem.of(x, None, metric, tuning)
+    # `last` is `first` on the rows in reverse.
+    order = slice(None, None, -1 if ties == "last" else 1)
+    rows = given.train.array[order, order] if given.precomputed else given.train.array[order]
+    problem = Problem.of(rows, None, metric, tuning)
     with working(threads) as workers:
-        found = search(problem, k, workers, progress)
-        distances = _distances(problem, found, workers)
-        counts, places, rows = _neighbourhoods(found, ties)
-        owners = owners_of(counts)
-        reach = [np.maximum(end[owners, places], end[rows, -1]) for end in (distances.low, distances.high)]
-        return _factors(_mean_reach(Interval(*reach), counts, guard), counts, rows)
+        try:
+            found = search(problem, k, workers, progress, tie_sets=ties in ("any", "keep"))
+        except BadRow:
+            given.train.check()
+            raise
+        negative = np.flatnonzero(np.signbit(found.distances[order, 0]))
+        if negative.size:
+            raise KnncheckError(f"row {negative[0]} has a negative distance, so there is no local density")
+        if found.balls is None:
+            found = replace(found, ball_of=np.full(len(rows), -1))
+        counts = found.nearer + found.tie_counts if ties == "keep" else np.full(len(rows), k)
+        around = _Neighbourhoods(found, counts, tuning.pairs)
+        factors = _factors(around, _mean_reach(around, _distances(problem, found, workers), guard))
+    return Interval(factors.low[order], factors.high[order])
 
 
 def _distances(problem: Problem, found: Neighbours, workers: Workers) -> Interval:
     """With exact zeros told apart from distances that underflow."""
-    negative = np.flatnonzero(np.signbit(found.distances[:, 0]))
-    if negative.size:
-        raise KnncheckError(f"row {negative[0]} has a negative distance, so there is no local density")
     low, high = problem.enclose(found.distances)
     zero = found.distances == 0
-    high[zero] = bounds(problem, np.nonzero(zero)[0], found.indices[zero], workers)[1]
-    return Interval(np.maximum(low, 0.0), high)
+    firsts = zero & (found.ranks == np.arange(zero.shape[1]))
+    high[firsts] = bounds(problem, np.nonzero(firsts)[0], found.indices[firsts], workers)[1]
+    return Interval(np.maximum(low, 0.0), np.take_along_axis(high, found.ranks.astype(np.int64), axis=1))
 
 
-def _neighbourhoods(found: Neighbours, ties: str) -> tuple[Indices, Indices, Indices]:
-    """Each point's number of neighbours; each neighbour's column in `found.distances`, and its row."""
-    k = found.indices.shape[1]
-    tie_starts, tie_counts = found.tie_offsets[:-1], np.diff(found.tie_offsets)
-    nearer = (found.indices == found.tie_indices[tie_starts, None]).argmax(axis=1)
-    taken = tie_counts if ties == "keep" else k - nearer
-    if ties == "last":
-        tie_starts = tie_starts + tie_counts - taken
-    counts = nearer + taken
-    owners = owners_of(counts)
-    places = ranges(np.zeros_like(counts), counts)
-    tied = places >= nearer[owners]
-    places[tied] = k - 1
-    rows = found.indices[owners, places]
-    rows[tied] = found.tie_indices[ranges(tie_starts, taken)]
-    return counts, places, rows
+@dataclass(frozen=True, eq=False)
+class _Neighbourhoods:
+    """Each point takes its strictly nearer rows, and then tied rows until it has `counts` in all."""
+
+    found: Neighbours
+    counts: Indices
+    budget: int
+
+    def least(self, term: _Term) -> Doubles:
+        """For each point, the least sum of the term over a valid neighbourhood."""
+        return self._sums(term, 1)
+
+    def greatest(self, term: _Term) -> Doubles:
+        return self._sums(term, -1)
+
+    def means(self, low: _Term, high: _Term, added: float = 0.0) -> Interval:
+        least = np.minimum(self.least(low), sys.float_info.max) / self.counts + added
+        return widened(least, self.greatest(high) / self.counts + added, 2 * (self.counts + 8) * ROUNDOFF)
+
+    def _sums(self, term: _Term, sign: int) -> Doubles:
+        found, (m, k) = self.found, self.found.indices.shape
+        certain = np.where(found.has_choice, found.nearer, k)
+        terms = term(np.arange(m)[:, None], np.arange(k), found.indices)
+        sums: Doubles = np.where(np.arange(k) < certain[:, None], terms, 0.0).sum(axis=1)
+        for points, owners, rows, sizes in self._tied():
+            terms = term(points[owners], k - 1, rows).astype(np.float64)
+            order = order_within_owners(owners, sign * terms)
+            terms, sizes = terms[order], sizes[order]
+            before = offsets_of(sizes)[:-1]
+            before -= before[np.searchsorted(owners, owners)]
+            taken = np.clip((self.counts - certain)[points][owners] - before, 0, sizes)
+            sums[points] += np.bincount(owners, np.where(taken > 0, terms, 0.0) * taken, len(points))
+        return sums
+
+    def _tied(self) -> Iterator[tuple[Indices, Indices, Indices, Indices]]:
+        """Points that have a choice; then for each tied original, its point's position among those, its row,
+        and how many tied rows it stands for. Copies have the same valid neighbourhoods, so one serves."""
+        found = self.found
+        choosing = np.flatnonzero(found.has_choice)
+        if not choosing.size:
+            return
+        balls, n = found.stored_balls, len(found.indices)
+        for span in weighted_spans(balls.lengths[found.ball_of[choosing]], self.budget):
+            points = choosing[span]
+            owners, rows = balls.listed(found.ball_of[points])
+            nearer = np.arange(len(points))[:, None] * n + balls.copies.original_of(found.indices[points])
+            nearer = np.sort(nearer[found.ranks[points] < found.ranks[points, -1:]])
+            sizes = balls.copies.sizes(rows) - (rows == balls.copies.original_of(points)[owners])
+            yield points, owners, rows, np.where(among(owners * n + rows, nearer), 0, sizes)
 
 
-def _means(terms: Interval, counts: Indices, added: float = 0.0) -> Interval:
-    starts = offsets_of(counts)[:-1]
-    low = np.minimum(np.add.reduceat(terms.low, starts), sys.float_info.max)
-    high = np.add.reduceat(terms.high, starts)
-    return widened(low / counts + added, high / counts + added, 2 * (counts + 8) * ROUNDOFF)
+@dataclass(frozen=True, eq=False)
+class _MeanReach:
+    """The reciprocal of the local density, over all valid neighbourhoods."""
+
+    positive: Interval
+    """Holds every value but zero."""
+    may_be_zero: Mask
+    must_be_zero: Mask
 
 
-def _mean_reach(reach: Interval, counts: Indices, guard: Guard) -> Interval:
-    """The reciprocal of the local density: [0, 0] just where that is infinite."""
-    means = _means(reach, counts, float(guard.epsilon))
-    if guard.epsilon:
-        return means
-    zero = np.maximum.reduceat(reach.high, offsets_of(counts)[:-1]) == 0
-    unit = widened(1 / counts, 1 / counts, 4 * ROUNDOFF)
-    low, high = (unit.low, unit.high) if guard.rule == "unit" else (0.0, 0.0)
-    return Interval(np.where(zero, low, means.low), np.where(zero, high, means.high))
+def _mean_reach(around: _Neighbourhoods, distances: Interval, guard: Guard) -> _MeanReach:
+    def reach(ends: Doubles) -> _Term:
+        return lambda points, columns, rows: np.maximum(ends[points, columns], ends[rows, -1])
+
+    high = reach(distances.high)
+    means = around.means(reach(distances.low), high, float(guard.epsilon))
+    never = np.zeros(len(around.counts), bool)
+    if guard.epsilon or distances.high[:, -1].all():
+        return _MeanReach(means, never, never)
+    may, must = around.least(high) == 0, around.greatest(high) == 0
+    if guard.rule != "unit":
+        return _MeanReach(means, may, must)
+    unit = widened(1 / around.counts, 1 / around.counts, 4 * ROUNDOFF)
+    return _MeanReach(_hull((~must, means), (may, unit)), never, never)
 
 
-def _factors(reach: Interval, counts: Indices, rows: Indices) -> Interval:
-    owners = owners_of(counts)
-    ratios = Interval(reach.low[owners] / reach.high[rows], reach.high[owners] / reach.low[rows])
-    factors = _means(ratios, counts)
-    infinite = reach.high == 0
-    beside_infinite = np.logical_or.reduceat(infinite[rows], offsets_of(counts)[:-1])
-    special = [infinite & beside_infinite, beside_infinite, infinite], [1.0, np.inf, 0.0]
-    return Interval(np.select(*special, factors.low), np.select(*special, factors.high))
+def _factors(around: _Neighbourhoods, reach: _MeanReach) -> Interval:
+    low, high = reach.positive.low, reach.positive.high
+    finite = around.means(
+        lambda points, _, rows: low[points] / high[rows],
+        lambda points, _, rows: np.where(reach.must_be_zero[rows], 0.0, high[points] / low[rows]),
+    )
+    if not reach.may_be_zero.any():
+        return finite
+    # A zero is an infinite density. The factor is then 1, infinite or 0, as the reference defines it.
+    beside_zero = around.greatest(lambda _, __, rows: reach.may_be_zero[rows]) > 0
+    beside_none = around.least(lambda _, __, rows: reach.must_be_zero[rows]) == 0
+
+    def exactly(value: float) -> Interval:
+        return Interval(np.full_like(low, value), np.full_like(low, value))
+
+    return _hull(
+        (~reach.must_be_zero & beside_none, finite),
+        (~reach.must_be_zero & beside_zero, exactly(np.inf)),
+        (reach.may_be_zero & beside_zero, exactly(1.0)),
+        (reach.may_be_zero & beside_none, exactly(0.0)),
+    )
+
+
+def _hull(*cases: tuple[Mask, Interval]) -> Interval:
+    """Around the cases that are possible."""
+    low = np.min([np.where(possible, each.low, np.inf) for possible, each in cases], axis=0)
+    return Interval(low, np.max([np.where(possible, each.high, 0.0) for possible, each in cases], axis=0))

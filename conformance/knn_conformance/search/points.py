@@ -58,8 +58,10 @@ class Points:
 
     def sample(self, size: int) -> Array:
         """Up to `size` different rows from all over the array."""
-        chosen = np.random.default_rng(0).choice(len(self), min(size, len(self)), replace=False)
-        return self.read(np.sort(chosen))
+        return self.read(self.sampled_rows(size))
+
+    def sampled_rows(self, size: int) -> Indices:
+        return np.sort(np.random.default_rng(0).choice(len(self), min(size, len(self)), replace=False))
 
     def check(self) -> None:
         """Raise BadRow for the first bad row, if there is one."""

@@ -8,18 +8,16 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.errors import KnncheckError
-from knn_conformance.search.arrays import Array, Doubles, Indices, owners_of, run_starts, spans
-from knn_conformance.search.copies import find_copies
-from knn_conformance.search.decide import Candidates, decide
+from knn_conformance.search.arrays import Array, Doubles, Indices, spans
+from knn_conformance.search.decide import Decider
 from knn_conformance.search.filters import Filter, filters
-from knn_conformance.search.neighbours import Neighbours, merged
+from knn_conformance.search.neighbours import Neighbours
 from knn_conformance.search.problem import Problem
 from knn_conformance.search.tuning import DEFAULT, Tuning
 from knn_conformance.search.workers import ALONE, Workers, working
 
 Progress = Callable[[int, int], None]
 """Told how many queries' worth of work is done and how many there are, in the caller's thread."""
-Piece = tuple[Indices, Neighbours]
 
 
 def exact_neighbours(
@@ -28,6 +26,7 @@ def exact_neighbours(
     k: int,
     metric: Any = "euclidean",
     *,
+    tie_sets: bool = True,
     progress: Progress | None = None,
     threads: int | None = None,
     tuning: Tuning = DEFAULT,
@@ -39,35 +38,7 @@ def exact_neighbours(
     """
     problem = Problem.of(train, queries, metric, tuning)
     with working(threads) as workers:
-        return search(problem, k, workers, progress)
-
-
-def settle(
-    train: Array | None,
-    queries: Array | None,
-    offsets: Array,
-    rows: Array,
-    k: int,
-    metric: Any = "euclidean",
-    *,
-    threads: int | None = None,
-    tuning: Tuning = DEFAULT,
-) -> Neighbours:
-    """The same decision among rows[offsets[i]:offsets[i + 1]] for query i, in any order, repeats ignored."""
-    problem = Problem.of(train, queries, metric, tuning)
-    _check_k(problem, k)
-    m, n = len(problem.queries), problem.row_count
-    if len(offsets) != m + 1 or offsets[0] != 0 or offsets[-1] != len(rows):
-        raise KnncheckError(f"the offsets do not divide {len(rows)} candidates among {m} queries")
-    pairs = np.sort(owners_of(np.diff(offsets)) * n + _checked(rows, n, "row"))
-    owners, rows = np.divmod(pairs[run_starts(pairs)], n)
-    if problem.within:
-        owners, rows = owners[owners != rows], rows[owners != rows]
-    counts = np.bincount(owners, minlength=m)
-    if (counts < k).any():
-        raise KnncheckError(f"query {counts.argmin()} has {counts.min()} candidates, but k is {k}")
-    with working(threads) as workers:
-        return merged(list(decide(problem, Candidates(np.arange(m), counts, rows), k, workers)), m, k)
+        return search(problem, k, workers, progress, tie_sets)
 
 
 def pair_bounds(
@@ -99,57 +70,56 @@ def bounds(problem: Problem, queries: Indices, rows: Indices, workers: Workers) 
     return low, high
 
 
-def search(problem: Problem, k: int, workers: Workers, progress: Progress | None = None) -> Neighbours:
+def search(
+    problem: Problem, k: int, workers: Workers, progress: Progress | None = None, tie_sets: bool = True
+) -> Neighbours:
     _check_k(problem, k)
-    return _Search(problem, k, progress).run(workers)
+    return _Search(problem, Decider(problem, k, tie_sets), progress).run(workers)
 
 
 class _Search:
-    def __init__(self, problem: Problem, k: int, progress: Progress | None) -> None:
-        self._problem, self._k, self._progress = problem, k, progress
-        self._copies = find_copies(problem)
+    def __init__(self, problem: Problem, decider: Decider, progress: Progress | None) -> None:
+        self._problem, self._decider, self._progress = problem, decider, progress
+        self._train = problem.train
+        if len(decider.copies):
+            self._train = problem.train.only(decider.copies.distinct(problem.row_count))
         self._pending = np.ones(len(problem.queries), bool)
-        self._answered = self._reported = 0
+        self._pending[decider.repeats.rows] = False
+        self._answered, self._reported = len(decider.repeats), 0
 
     def run(self, workers: Workers) -> Neighbours:
-        problem = self._problem
-        train, available = problem.train, problem.row_count
-        if self._copies is not None:
-            train, available = train.only(self._copies.originals), len(self._copies.originals)
-        # A self-search looks for one more, and drops the query's own row last.
-        wanted = min(self._k + problem.within, available)
-        ladder = filters(problem, train, wanted, workers.count, self._pending_queries)
-        pieces = []
+        ladder = filters(
+            self._problem, self._train, self._decider.wanted, workers.count, self._pending_queries
+        )
         while self._pending.any():
-            for queries, piece in self._apply(next(ladder), workers):
-                pieces.append((queries, piece))
+            for queries in self._apply(next(ladder), workers):
                 self._pending[queries] = False
                 self._answered += len(queries)
                 self._report(self._answered)
-        return merged(pieces, len(problem.queries), self._k)
+        return self._decider.result()
 
     def _pending_queries(self) -> Indices:
         return np.flatnonzero(self._pending)
 
-    def _apply(self, chosen: Filter, workers: Workers) -> Iterator[Piece]:
+    def _apply(self, chosen: Filter, workers: Workers) -> Iterator[Indices]:
         """Threads share out the batches if there are many and each is brief, else each batch's rows."""
         batches = chosen.batches(self._pending_queries())
         if len(batches) >= 4 * workers.count and self._problem.train.array.size <= 1 << 23:
-            for pieces in workers.map(lambda batch: list(self._answer(chosen, batch, ALONE, False)), batches):
-                yield from pieces
-        else:
-            for batch in batches:
-                yield from self._answer(chosen, batch, workers, True)
+            return workers.map(lambda batch: self._answer(chosen, batch, ALONE, False), batches)
+        return (self._answer(chosen, batch, workers, True) for batch in batches)
 
-    def _answer(self, chosen: Filter, batch: Indices, workers: Workers, reporting: bool) -> Iterator[Piece]:
+    def _answer(self, chosen: Filter, batch: Indices, workers: Workers, reporting: bool) -> Indices:
+        """The queries that the filter has answered."""
+
         def advance(fraction: float) -> None:
             if reporting:
                 self._report(self._answered + int(fraction * (len(batch) - 1)))
 
         candidates = chosen.narrow(batch, workers, advance)
-        if self._copies is not None:
-            candidates = replace(candidates, rows=self._copies.originals[candidates.rows])
-        return decide(self._problem, candidates, self._k, workers, self._copies)
+        if self._train.subset is not None:
+            candidates = replace(candidates, rows=self._train.subset[candidates.rows])
+        self._decider.decide(candidates, workers)
+        return candidates.queries
 
     def _report(self, done: int) -> None:
         if self._progress is not None and done > self._reported:

@@ -13,7 +13,7 @@ from knn_conformance.bulk.files.reading import locate
 from knn_conformance.bulk.files.source import Array, optional
 from knn_conformance.errors import KnncheckError
 
-FORMAT = 1
+FORMAT = 2
 HDF5_SUFFIXES = (".hdf5", ".h5")
 NEIGHBOUR_SUFFIXES = (".npz", ".ivecs", *HDF5_SUFFIXES)
 
@@ -69,6 +69,6 @@ def write_hdf5(path: Path, arrays: Mapping[str, Array], metric: Mapping[str, Any
         for key, values in arrays.items():
             dataset = file.create_dataset(key, values.shape, values.dtype)
             # In steps, because a mapped fvecs file would otherwise be copied into memory whole.
-            step = max(1, (1 << 24) // values[:1].nbytes)
+            step = max(1, (1 << 24) // max(values[:1].nbytes, 1))
             for start in range(0, len(values), step):
                 dataset[start : start + step] = values[start : start + step]

@@ -6,7 +6,7 @@ import pytest
 
 from knn_conformance.errors import KnncheckError
 from knn_conformance.probe.investigation import probe
-from knn_conformance.probe.model import Status
+from knn_conformance.probe.observations import Status
 from knn_conformance.transport.adapters import adapter_launch
 from knn_conformance.transport.session import Session
 

@@ -12,9 +12,9 @@ from knn_conformance.corpus.files import load_cases
 from knn_conformance.errors import KnncheckError
 from knn_conformance.judge.reference_candidate import ReferenceCandidate
 from knn_conformance.judge.runner import run_cases
+from knn_conformance.probe.calls import NORMS
 from knn_conformance.probe.investigation import probe
-from knn_conformance.probe.model import Status
-from knn_conformance.probe.scenes import NORMS
+from knn_conformance.probe.observations import Status
 from knn_conformance.spec.declaration import claiming_all
 from knn_conformance.spec.operations import OPERATIONS
 from support.anonymous import Anonymous, random_candidate

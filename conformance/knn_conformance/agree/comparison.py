@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Any
 
 from knn_conformance.agree.asking import Expectations, rules_of
-from knn_conformance.agree.model import Agreement, Answers, Group, Kind, Pair
+from knn_conformance.agree.differences import Agreement, DifferenceGroup, Outcomes, Pair, Relation
 from knn_conformance.agree.sameness import are_same
 from knn_conformance.judge.compare import compare
 from knn_conformance.judge.sizes import bulk_of
@@ -27,17 +27,17 @@ def compare_runs(runs: Sequence[Run], cases: Sequence[Case], expectations: Expec
                 asked[_key(outcome)][place] = outcome
 
     sorter = _Sorter([run.declaration for run in runs], {case.id: case for case in cases}, expectations)
-    pairs: dict[Pair, Counter[Kind]] = {pair: Counter() for pair in combinations(range(len(runs)), 2)}
-    differing: dict[tuple[Kind, tuple[str, ...]], dict[CallKey, set[int]]] = defaultdict(dict)
+    pairs: dict[Pair, Counter[Relation]] = {pair: Counter() for pair in combinations(range(len(runs)), 2)}
+    differing: dict[tuple[Relation, tuple[str, ...]], dict[CallKey, set[int]]] = defaultdict(dict)
     for key, answers in asked.items():
         for pair in combinations(answers, 2):
             kind, reasons = sorter.sort(answers, pair)
             pairs[pair][kind] += 1
-            if kind in (Kind.ALLOWED, Kind.CONVENTION):
+            if kind in (Relation.ALLOWED, Relation.CONVENTION):
                 differing[kind, reasons].setdefault(key, set()).update(pair)
 
     groups = [
-        Group(
+        DifferenceGroup(
             kind,
             sorted(({place: asked[key][place] for place in sorted(calls[key])} for key in calls), key=_size),
             tuple(sorted(set().union(*calls.values()))),
@@ -45,7 +45,7 @@ def compare_runs(runs: Sequence[Run], cases: Sequence[Case], expectations: Expec
         )
         for (kind, reasons), calls in differing.items()
     ]
-    groups.sort(key=lambda group: (group.kind is Kind.ALLOWED, -len(group.calls)))
+    groups.sort(key=lambda group: (group.kind is Relation.ALLOWED, -len(group.calls)))
     return Agreement(runs, pairs, [*_wrong_groups(runs, asked), *groups])
 
 
@@ -57,19 +57,19 @@ class _Sorter:
         self._cases = cases
         self._expectations = expectations
 
-    def sort(self, answers: Answers, pair: Pair) -> tuple[Kind, tuple[str, ...]]:
+    def sort(self, answers: Outcomes, pair: Pair) -> tuple[Relation, tuple[str, ...]]:
         first, second = (answers[place] for place in pair)
         if first.verdict.fails or second.verdict.fails:
-            return Kind.WRONG, ()
+            return Relation.WRONG, ()
         if are_same(first, second):
-            return Kind.IDENTICAL, ()
+            return Relation.IDENTICAL, ()
         ours, theirs = (self._declarations[place] for place in pair)
         keys = {*self._keys_needed(first, ours, theirs), *self._keys_needed(second, theirs, ours)}
         if keys:
-            return Kind.CONVENTION, tuple(key for key in rules_of(ours) if key in keys)
+            return Relation.CONVENTION, tuple(key for key in rules_of(ours) if key in keys)
         if any(each.reply and each.reply.kind == "error" for each in (first, second)):
-            return Kind.ALLOWED, ("refusal",)
-        return Kind.ALLOWED, ("tie" if self._is_tie(first, second) else "rounding",)
+            return Relation.ALLOWED, ("refusal",)
+        return Relation.ALLOWED, ("tie" if self._is_tie(first, second) else "rounding",)
 
     def _keys_needed(self, outcome: Outcome, own: Declaration, other: Declaration) -> tuple[str, ...]:
         """The fewest of its own keys that the other's declaration needs before it allows this answer."""
@@ -96,7 +96,7 @@ class _Sorter:
         return Verdict.ADMISSIBLE in (first.verdict, second.verdict)
 
 
-def _wrong_groups(runs: Sequence[Run], asked: Mapping[CallKey, Answers]) -> list[Group]:
+def _wrong_groups(runs: Sequence[Run], asked: Mapping[CallKey, Outcomes]) -> list[DifferenceGroup]:
     """A group for each finding. Candidates that fail the same calls for the same cause share one."""
     shared: dict[tuple[str | None, frozenset[CallKey]], list[tuple[int, Finding]]] = defaultdict(list)
     for place, run in enumerate(runs):
@@ -108,11 +108,13 @@ def _wrong_groups(runs: Sequence[Run], asked: Mapping[CallKey, Answers]) -> list
         calls = [asked[_key(outcome)] for outcome in finding.outcomes]
         calls.sort(key=lambda answers: len(answers) == 1)  # An example with a second opinion says more.
         alike = sum(any(_alike(answers, place)) for answers in calls)
-        groups.append(Group(Kind.WRONG, calls, tuple(each for each, _ in members), (), finding, alike))
+        groups.append(
+            DifferenceGroup(Relation.WRONG, calls, tuple(each for each, _ in members), (), finding, alike)
+        )
     return sorted(groups, key=lambda group: (len(group.calls[0]) == 1, -len(group.calls)))
 
 
-def _alike(answers: Answers, place: int) -> Iterator[bool]:
+def _alike(answers: Outcomes, place: int) -> Iterator[bool]:
     for other, outcome in answers.items():
         yield other != place and outcome.verdict.fails and are_same(outcome, answers[place])
 
@@ -121,5 +123,5 @@ def _key(outcome: Outcome) -> CallKey:
     return outcome.case.id, outcome.index
 
 
-def _size(answers: Answers) -> int:
+def _size(answers: Outcomes) -> int:
     return bulk_of(next(iter(answers.values())).call)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from knn_conformance.probe.bench import Bench, is_right
-from knn_conformance.probe.model import Evidence, Status
-from knn_conformance.probe.scenes import Scene, Setup, call_of, distances_from_first
+from knn_conformance.probe.calls import Arrangement, Setup, call_of, distances_from_first
+from knn_conformance.probe.candidate import ProbedCandidate, is_right
+from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome
 from knn_conformance.spec.cases import Call
 
@@ -21,36 +21,36 @@ _BALANCE = {"geometric": 2.0, "harmonic": 1.6}
 
 
 @dataclass(frozen=True)
-class Hypothesis:
+class GuardGuess:
     value: str
     calls: Sequence[Call]
     source: str = ""
     """How its EPS was found."""
 
 
-def find_zero_distance(bench: Bench) -> None:
-    ops = sorted(bench.ops("weights"), key=["shares", "regress", "classify"].index)
-    failures: list[Evidence] = []
+def find_zero_distance(probed: ProbedCandidate) -> None:
+    ops = sorted(probed.ops("weights"), key=["shares", "regress", "classify"].index)
+    failures: list[KeyEvidence] = []
     for weights, op in product(("inverse", "inverse-square"), ops):
-        weighing = _Weighing(bench, op, replace(bench.setup, weights=weights))
+        weighing = _Weighing(probed, op, replace(probed.setup, weights=weights))
         if not weighing.is_possible():
             continue
-        evidence = _first_fit(bench, "zero_distance", weighing.hypotheses())
+        evidence = _first_fit(probed, "zero_distance", weighing.guesses())
         if evidence is None:
             return
         if weighing.has_effect():
             failures += evidence
     if failures:
-        bench.record("zero_distance", None, Status.NOTHING_FITS, failures[:3])
+        probed.record("zero_distance", None, Status.NOTHING_FITS, failures[:3])
     else:
-        bench.unobserved("zero_distance", "none of its answers depends on a weight by distance")
+        probed.unobserved("zero_distance", "none of its answers depends on a weight by distance")
 
 
 class _Weighing:
     """Sets a row that coincides with the query against others at a gap, to see who outweighs whom."""
 
-    def __init__(self, bench: Bench, op: str, setup: Setup) -> None:
-        self._bench, self._op, self._setup = bench, op, setup
+    def __init__(self, probed: ProbedCandidate, op: str, setup: Setup) -> None:
+        self._bench, self._op, self._setup = probed, op, setup
         self._shows_share = op == "shares" or (op == "regress" and setup.average == "arithmetic")
         self._k = 2 if self._shows_share else 3
 
@@ -67,18 +67,18 @@ class _Weighing:
             self._bench.ask(weighted).result
         )
 
-    def hypotheses(self) -> Iterator[Hypothesis]:
+    def guesses(self) -> Iterator[GuardGuess]:
         plain = [self._call(gap) for gap in _GAPS]
         if self._shows_share:
             if not any(self._answer(call) for call in plain):
-                yield Hypothesis("coincident", plain)
+                yield GuardGuess("coincident", plain)
                 return
             yield from self._from_share(plain)
         else:
             yield from self._from_threshold(plain)
 
-    def _from_share(self, plain: Sequence[Call]) -> Iterator[Hypothesis]:
-        yield Hypothesis("coincident", [*plain, self._call(self._smallest_gap())])
+    def _from_share(self, plain: Sequence[Call]) -> Iterator[GuardGuess]:
+        yield GuardGuess("coincident", [*plain, self._call(self._smallest_gap())])
         for gap in _GAPS:
             share, divisor = self._answer(self._call(gap)), self._divisor(gap)
             if 0 < share < 1 / 3:
@@ -89,16 +89,16 @@ class _Weighing:
                     calls = [self._call(gap), *(self._call(unit * step) for step in (0.25, 1, 2, 8))]
                     # Hamming distances on a line are all alike, so one row lies off it.
                     aside = replace(
-                        self._scene(gap), x=[*self._setup.line([0]), [4] * self._setup.dimensions]
+                        self._arrangement(gap), x=[*self._setup.line([0]), [4] * self._setup.dimensions]
                     )
                     calls.append(call_of(self._op, aside, self._setup))
-                    yield from (Hypothesis(f"{rule}:{eps!r}", calls, source) for eps in decimals(estimate))
+                    yield from (GuardGuess(f"{rule}:{eps!r}", calls, source) for eps in decimals(estimate))
                 return
 
-    def _from_threshold(self, plain: Sequence[Call]) -> Iterator[Hypothesis]:
+    def _from_threshold(self, plain: Sequence[Call]) -> Iterator[GuardGuess]:
         """Two rows outweigh a coincident one below 2 EPS under floor, and below EPS under add."""
         low, high = self._smallest_gap(), _GAPS[-1]
-        yield Hypothesis("coincident", [*plain, self._call(low)])
+        yield GuardGuess("coincident", [*plain, self._call(low)])
         if not self._far_rows_win(low) or self._far_rows_win(high):
             return
         closeness = 2.0 ** (-21 if self._bench.declaration.precision == "float32" else -50)
@@ -110,26 +110,26 @@ class _Weighing:
         calls += [self._call(high * step / 8, near=high / 2) for step in range(5, 17)]
         source = f"two rows outweigh a coincident one up to the divisor {divisor!r}"
         for rule, estimate in (("floor", divisor / 2), ("add", divisor)):
-            yield from (Hypothesis(f"{rule}:{eps!r}", calls, source) for eps in decimals(estimate))
+            yield from (GuardGuess(f"{rule}:{eps!r}", calls, source) for eps in decimals(estimate))
 
     def _far_rows_win(self, gap: float) -> bool:
         balance = _BALANCE.get(self._setup.average, 2.5) if self._op == "regress" else 2.5
         return self._answer(self._call(gap)) > balance
 
-    def _scene(self, gap: float, near: float = 0.0) -> Scene:
+    def _arrangement(self, gap: float, near: float = 0.0) -> Arrangement:
         line = self._setup.line
         if self._shows_share:
-            return Scene(line([0]), line([near, gap]), self._k, labels=[0, 1], y=[0, 1])
-        return Scene(line([0]), line([near, gap, -gap]), self._k, labels=[1, 4, 4], y=[1, 4, 4])
+            return Arrangement(line([0]), line([near, gap]), self._k, labels=[0, 1], y=[0, 1])
+        return Arrangement(line([0]), line([near, gap, -gap]), self._k, labels=[1, 4, 4], y=[1, 4, 4])
 
     def _call(self, gap: float, near: float = 0.0) -> Call:
-        return call_of(self._op, self._scene(gap, near), self._setup)
+        return call_of(self._op, self._arrangement(gap, near), self._setup)
 
     def _answer(self, call: Call) -> float:
         return _last_number(self._bench.ask(call).result)
 
     def _divisor(self, gap: float) -> float:
-        distance = distances_from_first(self._scene(gap), self._setup)[-1]
+        distance = distances_from_first(self._arrangement(gap), self._setup)[-1]
         return distance if self._setup.weights == "inverse" else distance * distance
 
     def _gap_for(self, divisor: float) -> float:
@@ -140,26 +140,26 @@ class _Weighing:
         return _SMALLEST_GAP[self._bench.declaration.precision]
 
 
-def find_lof_duplicates(bench: Bench) -> None:
-    if "lof" not in bench.witnesses or bench.setup.metric == "dot":
-        bench.unobserved("lof_duplicates", "it computes no outlier factor")
-    elif failures := _first_fit(bench, "lof_duplicates", _density_guards(bench)):
-        bench.record("lof_duplicates", None, Status.NOTHING_FITS, failures)
+def find_lof_duplicates(probed: ProbedCandidate) -> None:
+    if "lof" not in probed.usable_ops or probed.setup.metric == "dot":
+        probed.unobserved("lof_duplicates", "it computes no outlier factor")
+    elif failures := _first_fit(probed, "lof_duplicates", _density_guards(probed)):
+        probed.record("lof_duplicates", None, Status.NOTHING_FITS, failures)
 
 
-def _density_guards(bench: Bench) -> Iterator[Hypothesis]:
+def _density_guards(probed: ProbedCandidate) -> Iterator[GuardGuess]:
     """Beside a coincident pair, a point at distance d has the factor ∞, d, or (d + EPS) / EPS."""
-    setup = bench.setup
-    scenes = [Scene(setup.line([3 * gap]), setup.line([0, 0])) for gap in _GAPS]
-    calls = [call_of("lof", scene, setup) for scene in scenes]
-    yield Hypothesis("infinite", calls)
-    yield Hypothesis("unit", calls)
-    for scene, call in zip(scenes, calls, strict=True):
-        factor, distance = _last_number(bench.ask(call).result), distances_from_first(scene, setup)[0]
+    setup = probed.setup
+    arrangements = [Arrangement(setup.line([3 * gap]), setup.line([0, 0])) for gap in _GAPS]
+    calls = [call_of("lof", points, setup) for points in arrangements]
+    yield GuardGuess("infinite", calls)
+    yield GuardGuess("unit", calls)
+    for points, call in zip(arrangements, calls, strict=True):
+        factor, distance = _last_number(probed.ask(call).result), distances_from_first(points, setup)[0]
         if 2 < factor < math.inf:
             source = f"a point at distance {distance:g} from a coincident pair has the factor {factor!r}"
             for epsilon in decimals(distance / (factor - 1)):
-                yield Hypothesis(f"add:{epsilon!r}", calls, source)
+                yield GuardGuess(f"add:{epsilon!r}", calls, source)
             return
 
 
@@ -170,26 +170,26 @@ def decimals(estimate: float) -> list[float]:
     return [value for value in dict.fromkeys([*rounded[:3], *near, *rounded[3:]]) if 0 < value < math.inf]
 
 
-def _first_fit(bench: Bench, key: str, hypotheses: Iterator[Hypothesis]) -> list[Evidence] | None:
-    """Record the first hypothesis that fits, or else return what rules each rule out."""
-    ruled_out: dict[str, Evidence] = {}
-    for hypothesis in hypotheses:
-        rule = hypothesis.value.partition(":")[0]
-        outcomes = (_judged(bench, call, key, hypothesis.value) for call in hypothesis.calls)
+def _first_fit(probed: ProbedCandidate, key: str, guesses: Iterator[GuardGuess]) -> list[KeyEvidence] | None:
+    """Record the first guess that fits, or else return what rules each rule out."""
+    ruled_out: dict[str, KeyEvidence] = {}
+    for guess in guesses:
+        rule = guess.value.partition(":")[0]
+        outcomes = (_judged(probed, call, key, guess.value) for call in guess.calls)
         if failure := next((outcome for outcome in outcomes if outcome.verdict.fails), None):
-            ruled_out[rule] = Evidence(f"not {rule}{':EPS' if hypothesis.source else ''}", failure)
+            ruled_out[rule] = KeyEvidence(f"not {rule}{':EPS' if guess.source else ''}", failure)
             continue
-        fits = f"fits {len(hypothesis.calls)} calls with coincident rows"
-        found = Evidence(f"{fits}; {hypothesis.source}" if hypothesis.source else fits)
+        fits = f"fits {len(guess.calls)} calls with coincident rows"
+        found = KeyEvidence(f"{fits}; {guess.source}" if guess.source else fits)
         others = [evidence for name, evidence in ruled_out.items() if name != rule]
-        bench.record(key, hypothesis.value, Status.FOUND, [found, *others])
+        probed.record(key, guess.value, Status.FOUND, [found, *others])
         return None
     return list(ruled_out.values())
 
 
-def _judged(bench: Bench, call: Call, key: str, value: str) -> Outcome:
+def _judged(probed: ProbedCandidate, call: Call, key: str, value: str) -> Outcome:
     # These distances are exact in every arithmetic, and a loose one would accept too short an EPS.
-    return bench.judge(call, None, arithmetic="direct", **{key: value})
+    return probed.judge(call, None, arithmetic="direct", **{key: value})
 
 
 def _last_number(result: Any) -> float:

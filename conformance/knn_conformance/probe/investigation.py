@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 
 from knn_conformance.judge.runner import run_cases
-from knn_conformance.probe import claims, guards, limits, numbers, rules
-from knn_conformance.probe.loosening import could_loosen, loosen
-from knn_conformance.probe.model import Probe
-from knn_conformance.probe.opening import open_bench, prefer_given_distances
+from knn_conformance.probe import guards, limits, rounding, selection, supported
+from knn_conformance.probe.fixture_check import could_loosen, loosen
+from knn_conformance.probe.observations import ProbeResult
+from knn_conformance.probe.operations import first_contact, prefer_given_distances
 from knn_conformance.results import Candidate, Reply
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import KEYS, Declaration
@@ -16,18 +16,18 @@ from knn_conformance.spec.operations import GENERIC
 
 _EXPERIMENTS = {
     "max_k": limits.find_max_k,
-    "precision": numbers.find_precision,
+    "precision": rounding.find_precision,
     "lof_duplicates": guards.find_lof_duplicates,
     "zero_distance": guards.find_zero_distance,
-    "weights": claims.find_weights,
-    "averages": claims.find_averages,
-    "metrics": claims.find_metrics,
-    "scales": claims.find_scales,
-    "ties": rules.find_ties,
-    "vote_ties": rules.find_vote_ties,
-    "excess_k": rules.find_excess_k,
-    "arithmetic": numbers.find_arithmetic,
-    "range": numbers.find_range,
+    "weights": supported.find_weights,
+    "averages": supported.find_averages,
+    "metrics": supported.find_metrics,
+    "scales": supported.find_scales,
+    "ties": selection.find_ties,
+    "vote_ties": selection.find_vote_ties,
+    "excess_k": selection.find_excess_k,
+    "arithmetic": rounding.find_arithmetic,
+    "range": rounding.find_range,
 }
 
 
@@ -38,33 +38,33 @@ def probe(
     fresh: Callable[[Declaration], Iterable[Case]],
     thorough: bool = False,
     progress: Callable[[int], None] = lambda _: None,
-) -> Probe:
+) -> ProbeResult:
     """`fixtures` gives a profile's cases, which may loosen a key. `fresh` gives cases that only confirm.
 
     Unless `thorough`, only the fixtures that could loosen a key are asked. `progress` gets the calls so far.
     """
     started = time.perf_counter()
-    bench = open_bench(_Counted(candidate, progress), profile)
-    limits.find_dimensions(bench)
-    prefer_given_distances(bench)
+    probed = first_contact(_Counted(candidate, progress), profile)
+    limits.find_dimensions(probed)
+    prefer_given_distances(probed)
     for key, experiment in _EXPERIMENTS.items():
-        if bench.keys["profile"] == GENERIC or not KEYS[key].generic_only:
-            experiment(bench)
+        if probed.keys["profile"] == GENERIC or not KEYS[key].generic_only:
+            experiment(probed)
 
-    cases = fixtures(bench.keys["profile"])
-    declaration = bench.declaration
+    cases = fixtures(probed.keys["profile"])
+    declaration = probed.declaration
     cases = [case for case in cases if thorough or could_loosen(case, declaration)]
-    run = run_cases(bench.candidate, declaration, cases)
-    while loosen(bench, run):
-        declaration = bench.declaration
-        run = run_cases(bench.candidate, declaration, cases)
-    return Probe(
+    run = run_cases(probed.candidate, declaration, cases)
+    while loosen(probed, run):
+        declaration = probed.declaration
+        run = run_cases(probed.candidate, declaration, cases)
+    return ProbeResult(
         candidate.name,
         declaration,
-        [bench.observations[key] for key in KEYS if key in bench.observations],
-        bench.asked,
+        [probed.observations[key] for key in KEYS if key in probed.observations],
+        probed.asked,
         run,
-        run_cases(bench.candidate, declaration, () if run.stopped else fresh(declaration)),
+        run_cases(probed.candidate, declaration, () if run.stopped else fresh(declaration)),
         time.perf_counter() - started,
     )
 

@@ -3,9 +3,9 @@
 from bisect import bisect_left
 from dataclasses import replace
 
-from knn_conformance.probe.bench import Bench
-from knn_conformance.probe.model import Evidence, Status
-from knn_conformance.probe.scenes import MOST_SAMPLES, Scene, is_among_rows, is_specified, scattered
+from knn_conformance.probe.calls import MOST_SAMPLES, Arrangement, is_among_rows, is_specified, scattered
+from knn_conformance.probe.candidate import ProbedCandidate
+from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome
 from knn_conformance.spec.operations import ID_ORDER
 
@@ -16,63 +16,65 @@ _LARGEST_K_AMONG_ROWS = 130
 _LARGEST_ID_ORDER_K = 64
 
 
-def find_dimensions(bench: Bench) -> None:
-    ops = bench.ops("x") + bench.ops("a")
-    if bench.setup.metric == "precomputed":
-        ops = [op for op in ops if op not in bench.ops("metric")]
+def find_dimensions(probed: ProbedCandidate) -> None:
+    ops = probed.ops("x") + probed.ops("a")
+    if probed.setup.metric == "precomputed":
+        ops = [op for op in ops if op not in probed.ops("metric")]
     if not ops:
-        bench.unobserved("dimensions", "none of its operations takes points of any length")
+        probed.unobserved("dimensions", "none of its operations takes points of any length")
         return
 
     def refusal(size: int) -> Outcome | None:
-        setup = replace(bench.setup, dimensions=size)
-        calls = bench.calls(ops, [scattered(setup, seed=2, rows=6, queries=1)], setup)
-        return next(filter(None, map(bench.declined, calls)), None)
+        setup = replace(probed.setup, dimensions=size)
+        calls = probed.calls(ops, [scattered(setup, seed=2, rows=6, queries=1)], setup)
+        return next(filter(None, map(probed.declined, calls)), None)
 
-    sizes = [size for size in DIMENSIONS if is_specified(ops[0], replace(bench.setup, dimensions=size))]
+    sizes = [size for size in DIMENSIONS if is_specified(ops[0], replace(probed.setup, dimensions=size))]
     sampled = [size for size in sizes if size in _SAMPLED_DIMENSIONS or size == sizes[-1]]
     if not any(map(refusal, sampled)):
-        answers = Evidence(f"it answers in {', '.join(map(str, sampled))} dimensions")
-        bench.record("dimensions", None, Status.FOUND, [answers])
+        answers = KeyEvidence(f"it answers in {', '.join(map(str, sampled))} dimensions")
+        probed.record("dimensions", None, Status.FOUND, [answers])
         return
     refusals = {size: outcome for size in sizes if (outcome := refusal(size))}
     accepted = [size for size in sizes if size not in refusals]
-    if accepted and bench.setup.dimensions not in accepted:
-        bench.adopt(dimensions=accepted[-1])
+    if accepted and probed.setup.dimensions not in accepted:
+        probed.adopt(dimensions=accepted[-1])
     text = f"it declines {len(refusals)} of {len(sizes)} sizes from 1 to {sizes[-1]:,}"
     status = Status.FOUND if accepted else Status.NOTHING_FITS
-    bench.record("dimensions", accepted or None, status, [Evidence(text, refusals[min(refusals)])])
+    probed.record("dimensions", accepted or None, status, [KeyEvidence(text, refusals[min(refusals)])])
 
 
-def find_max_k(bench: Bench) -> None:
-    ops = bench.ops("k")
+def find_max_k(probed: ProbedCandidate) -> None:
+    ops = probed.ops("k")
     if not ops:
-        bench.unobserved("max_k", "none of its operations takes k")
+        probed.unobserved("max_k", "none of its operations takes k")
         return
-    largest = max(_largest_k(bench, op) for op in ops)
-    limits = [limit for op in ops if (limit := _limit(bench, op))]
+    largest = max(_largest_k(probed, op) for op in ops)
+    limits = [limit for op in ops if (limit := _limit(probed, op))]
     if limits:
         k, outcome = min(limits, key=lambda limit: limit[0])
-        bench.record("max_k", k, Status.FOUND, [Evidence(f"it answers k = {k}, but not {k + 1}", outcome)])
+        probed.record(
+            "max_k", k, Status.FOUND, [KeyEvidence(f"it answers k = {k}, but not {k + 1}", outcome)]
+        )
     else:
-        bench.record(
-            "max_k", None, Status.FOUND, [Evidence(f"it declines no k that was tried, up to {largest:,}")]
+        probed.record(
+            "max_k", None, Status.FOUND, [KeyEvidence(f"it declines no k that was tried, up to {largest:,}")]
         )
 
 
-def _largest_k(bench: Bench, op: str) -> int:
-    if bench.keys["profile"] == ID_ORDER:
+def _largest_k(probed: ProbedCandidate, op: str) -> int:
+    if probed.keys["profile"] == ID_ORDER:
         return _LARGEST_ID_ORDER_K
     return _LARGEST_K_AMONG_ROWS if is_among_rows(op) else _LARGEST_K
 
 
-def _limit(bench: Bench, op: str) -> tuple[int, Outcome] | None:
+def _limit(probed: ProbedCandidate, op: str) -> tuple[int, Outcome] | None:
     def refusal(k: int, rows: int | None = None) -> Outcome | None:
-        count = MOST_SAMPLES if bench.keys["profile"] == ID_ORDER else rows or k + 1
-        scene = Scene(bench.setup.line([0.25]), bench.setup.line(range(1, count + 1)), k)
-        return next(filter(None, map(bench.declined, bench.calls([op], [scene]))), None)
+        count = MOST_SAMPLES if probed.keys["profile"] == ID_ORDER else rows or k + 1
+        points = Arrangement(probed.setup.line([0.25]), probed.setup.line(range(1, count + 1)), k)
+        return next(filter(None, map(probed.declined, probed.calls([op], [points]))), None)
 
-    largest = _largest_k(bench, op)
+    largest = _largest_k(probed, op)
     if not refusal(largest):
         return None
     refused = next(k for k in (*(2**n for n in range(1, largest.bit_length())), largest) if refusal(k))

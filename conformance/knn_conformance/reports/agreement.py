@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from knn_conformance import __version__
-from knn_conformance.agree.model import Agreement, Answers, Group, Kind
+from knn_conformance.agree.differences import Agreement, DifferenceGroup, Outcomes, Relation
 from knn_conformance.agree.sameness import first_difference
 from knn_conformance.reports import answers as parts
 from knn_conformance.reports import json_report, summary
@@ -25,10 +25,10 @@ _WIDTH = 70
 
 
 @dataclass(frozen=True)
-class Example:
+class SmallestCall:
     """A group's smallest call."""
 
-    answers: Answers
+    answers: Outcomes
     lead: int
     """The candidate whose declaration the working follows."""
     row: int
@@ -38,19 +38,19 @@ class Example:
         return self.answers[self.lead]
 
 
-def example_of(group: Group) -> Example:
+def example_of(group: DifferenceGroup) -> SmallestCall:
     answers = group.calls[0]
     lead = next(place for place in group.candidates if place in answers)
     rows = (first_difference(answers[lead], other) for other in answers.values())
-    row = answers[lead].row if group.kind is Kind.WRONG else next((r for r in rows if r is not None), 0)
-    return Example(answers, lead, row or 0)
+    row = answers[lead].row if group.kind is Relation.WRONG else next((r for r in rows if r is not None), 0)
+    return SmallestCall(answers, lead, row or 0)
 
 
 def names_of(agreement: Agreement) -> list[str]:
     return [clip(run.candidate, 60) for run in agreement.runs]
 
 
-def headline(agreement: Agreement, group: Group) -> str:
+def headline(agreement: Agreement, group: DifferenceGroup) -> str:
     names = names_of(agreement)
     who = listing(names[place] for place in group.candidates)
     if group.finding:
@@ -58,12 +58,12 @@ def headline(agreement: Agreement, group: Group) -> str:
         return f"{who} {verb} wrong: {summary.headline(group.finding)}"
     operations = listing(dict.fromkeys(next(iter(each.values())).call.op for each in group.calls), 4)
     calls = f"{plural(len(group.calls), 'call')} of {operations}"
-    if group.kind is Kind.ALLOWED:
+    if group.kind is Relation.ALLOWED:
         return f"both allowed, between {who}: {_ALLOWED_BY[group.reasons[0]]}, in {calls}"
     return f"different declared {listing(group.reasons)}, between {who}: {calls}"
 
 
-def remarks(agreement: Agreement, group: Group) -> list[str]:
+def remarks(agreement: Agreement, group: DifferenceGroup) -> list[str]:
     names, lines = names_of(agreement), []
     if group.alike:
         lines.append(f"candidates agree on the wrong answer in {plural(group.alike, 'call')}")
@@ -71,13 +71,13 @@ def remarks(agreement: Agreement, group: Group) -> list[str]:
         lines.append("no other candidate claims these calls")
     if group.finding and (flags := summary.would_pass(group.finding)):
         lines.append(f"would pass with: {flags}")
-    for key in group.reasons if group.kind is Kind.CONVENTION else ():
+    for key in group.reasons if group.kind is Relation.CONVENTION else ():
         declared = (f"{getattr(agreement.runs[p].declaration, key)} for {names[p]}" for p in group.candidates)
         lines.append(f"{key} is {listing(declared)}")
     return lines
 
 
-def answer_rows(agreement: Agreement, example: Example) -> list[list[str]]:
+def answer_rows(agreement: Agreement, example: SmallestCall) -> list[list[str]]:
     """For each candidate: its name, verdict and answer, and the exact answer under its own declaration."""
     names = names_of(agreement)
     return [
@@ -122,7 +122,7 @@ def matrix(agreement: Agreement) -> list[list[str]]:
 
     def cell(first: int, second: int) -> str:
         counts = agreement.pairs.get((min(first, second), max(first, second)))
-        return f"{counts[Kind.IDENTICAL]:,}/{counts.total():,}" if counts else "-"
+        return f"{counts[Relation.IDENTICAL]:,}/{counts.total():,}" if counts else "-"
 
     return [[name, *(cell(row, column) for column in range(len(names)))] for row, name in enumerate(names)]
 
@@ -130,7 +130,7 @@ def matrix(agreement: Agreement) -> list[list[str]]:
 def pair_rows(agreement: Agreement) -> list[list[str]]:
     names = names_of(agreement)
     return [
-        [f"{names[first]}, {names[second]}", *(f"{counts[kind]:,}" for kind in Kind)]
+        [f"{names[first]}, {names[second]}", *(f"{counts[kind]:,}" for kind in Relation)]
         for (first, second), counts in agreement.pairs.items()
     ]
 
@@ -153,7 +153,7 @@ def conclusion(agreement: Agreement) -> str:
 
 
 def report_lines(agreement: Agreement, notes: Sequence[str] = ()) -> Iterator[str]:
-    for kinds in ({Kind.WRONG}, {Kind.CONVENTION, Kind.ALLOWED}):
+    for kinds in ({Relation.WRONG}, {Relation.CONVENTION, Relation.ALLOWED}):
         for number, group in enumerate(group for group in agreement.groups if group.kind in kinds):
             yield f"{'FAIL ' if agreement.fails(group) else ''}{headline(agreement, group)}"
             yield f"  smallest: {summary.call_name(example_of(group).outcome)}"
@@ -169,7 +169,7 @@ def report_lines(agreement: Agreement, notes: Sequence[str] = ()) -> Iterator[st
     yield f"{'PASS' if agreement.passed else 'FAIL'} {conclusion(agreement)}"
 
 
-def _example_lines(agreement: Agreement, group: Group) -> Iterator[str]:
+def _example_lines(agreement: Agreement, group: DifferenceGroup) -> Iterator[str]:
     # Imported here because they load the reference, which identical answers never need.
     from knn_conformance.reports.explanation import BRIEF, explain
     from knn_conformance.reports.plain import explanation_lines
@@ -202,7 +202,7 @@ def render_json(agreement: Agreement, seed: int | None) -> str:
         for run in agreement.runs
     ]
     pairs = [
-        {"candidates": [names[place] for place in pair]} | {kind.value: counts[kind] for kind in Kind}
+        {"candidates": [names[place] for place in pair]} | {kind.value: counts[kind] for kind in Relation}
         for pair, counts in agreement.pairs.items()
     ]
     return json_report.dump(
@@ -219,7 +219,7 @@ def render_json(agreement: Agreement, seed: int | None) -> str:
     )
 
 
-def _group_entry(agreement: Agreement, group: Group, names: Sequence[str]) -> dict[str, Any]:
+def _group_entry(agreement: Agreement, group: DifferenceGroup, names: Sequence[str]) -> dict[str, Any]:
     example = example_of(group)
     answers = [
         {"candidate": names[place], "answer": row[2], "exact": row[3]} | json_report.call_entry(outcome)

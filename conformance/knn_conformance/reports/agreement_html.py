@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from knn_conformance.agree.model import Agreement, Group, Kind
+from knn_conformance.agree.differences import Agreement, DifferenceGroup, Relation
 from knn_conformance.reports import agreement as words
 from knn_conformance.reports import page, summary
 from knn_conformance.reports.cards import CARD, explanation_html
@@ -10,7 +10,7 @@ from knn_conformance.reports.explanation import explain
 from knn_conformance.reports.markup import Content, Markup, tag
 
 MAX_CARDS = 100
-_TONES = {Kind.WRONG: "bad", Kind.CONVENTION: "known", Kind.ALLOWED: "good"}
+_TONES = {Relation.WRONG: "bad", Relation.CONVENTION: "known", Relation.ALLOWED: "good"}
 
 
 def render(agreement: Agreement, notes: Sequence[str] = ()) -> str:
@@ -39,7 +39,7 @@ def _parts(agreement: Agreement, verdict: str, notes: Sequence[str]) -> Iterator
             yield _card(agreement, group, is_open=number < words.MAX_EXPLAINED)
 
 
-def _card(agreement: Agreement, group: Group, is_open: bool) -> Markup:
+def _card(agreement: Agreement, group: DifferenceGroup, is_open: bool) -> Markup:
     example = words.example_of(group)
     outcome, declaration = example.outcome, agreement.runs[example.lead].declaration
     working = explain(outcome.call, outcome.expectation or {}, declaration, [example.row], CARD, outcome)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from knn_conformance import __version__
-from knn_conformance.probe.model import Evidence, Observation, Probe, Status
+from knn_conformance.probe.observations import KeyEvidence, Observation, ProbeResult, Status
 from knn_conformance.reports import json_report
 from knn_conformance.reports.text import clip, plural, shell, spell
 from knn_conformance.results import Outcome, Run, Verdict
@@ -14,7 +14,7 @@ from knn_conformance.spec.declaration import as_flags
 _SHOWN_FAILURES = 5
 
 
-def report_lines(probe: Probe, words: Sequence[str]) -> Iterator[str]:
+def report_lines(probe: ProbeResult, words: Sequence[str]) -> Iterator[str]:
     """`words` name the candidate on a command line."""
     for observation in probe.observations:
         yield _heading(probe, observation)
@@ -31,12 +31,12 @@ def report_lines(probe: Probe, words: Sequence[str]) -> Iterator[str]:
         yield f"FAIL no declaration describes all that {name} does; this is the closest {seconds}"
 
 
-def command(probe: Probe, words: Sequence[str]) -> list[str]:
+def command(probe: ProbeResult, words: Sequence[str]) -> list[str]:
     """Every key is given, since one left out would fall back on what the candidate declares."""
     return ["knncheck", "run", *words, *as_flags(probe.declaration.as_dict())]
 
 
-def _heading(probe: Probe, observation: Observation) -> str:
+def _heading(probe: ProbeResult, observation: Observation) -> str:
     key = observation.key
     value = probe.declaration.as_dict().get(key)
     text = "no limit" if value is None else as_flags({key: value})[1]
@@ -47,7 +47,7 @@ def _heading(probe: Probe, observation: Observation) -> str:
     return f"{key}: {text}"
 
 
-def _evidence_lines(evidence: Evidence) -> Iterator[str]:
+def _evidence_lines(evidence: KeyEvidence) -> Iterator[str]:
     example = evidence.example
     if example and example.verdict is Verdict.REFUSED and ": refused" in evidence.text:
         yield f"  {evidence.text} ({example.call.op}: {clip(example.detail, 80)})"
@@ -80,7 +80,7 @@ def _asked(run: Run) -> int:
     return len(run.outcomes) - run.counts[Verdict.UNCLAIMED]
 
 
-def render_json(probe: Probe, words: Sequence[str]) -> str:
+def render_json(probe: ProbeResult, words: Sequence[str]) -> str:
     declared = probe.declaration.as_dict()
     keys = {
         each.key: {
@@ -107,7 +107,7 @@ def render_json(probe: Probe, words: Sequence[str]) -> str:
     )
 
 
-def _evidence_entry(evidence: Evidence) -> dict[str, Any]:
+def _evidence_entry(evidence: KeyEvidence) -> dict[str, Any]:
     example = {"example": json_report.call_entry(evidence.example)} if evidence.example else {}
     return {"text": evidence.text, **example}
 

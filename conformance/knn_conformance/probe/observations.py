@@ -15,7 +15,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class KeyEvidence:
     text: str
     example: Outcome | None = None
     """A call that failed, where the text rules a value out."""
@@ -27,13 +27,13 @@ class Observation:
 
     key: str
     status: Status
-    evidence: Sequence[Evidence]
+    evidence: Sequence[KeyEvidence]
     looser: Sequence[str] = ()
     """Other values that fit the same calls, strictest first."""
 
 
 @dataclass(frozen=True)
-class Probe:
+class ProbeResult:
     candidate: str
     declaration: Declaration
     observations: Sequence[Observation]

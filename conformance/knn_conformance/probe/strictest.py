@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from knn_conformance.probe.bench import Bench, is_right, smallest
-from knn_conformance.probe.model import Evidence, Status
+from knn_conformance.probe.candidate import ProbedCandidate, is_right, smallest
+from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome
 from knn_conformance.spec.cases import Call
 
 
 def choose(
-    bench: Bench,
+    probed: ProbedCandidate,
     key: str,
     values: Sequence[str],
     calls: Sequence[Call],
@@ -19,7 +19,7 @@ def choose(
     """`values` go from strict to loose. `experiment` completes the words "fits 12 calls"."""
     judged = {value: [judge(call, value) for call in calls] for value in values}
     if all(_expectations(judged[value]) == _expectations(judged[values[0]]) for value in values):
-        bench.unobserved(key, "no call that it answers tells the values apart")
+        probed.unobserved(key, "no call that it answers tells the values apart")
         return
     kept, evidence = _without_faults(judged)
     failures = {
@@ -29,22 +29,22 @@ def choose(
     fitting = [value for value in values if not failures[value]]
     ruled_out = values[: values.index(fitting[0])] if fitting else values
     evidence += [
-        Evidence(f"not {value}, by {len(failures[value])} of {len(kept)} calls", smallest(failures[value]))
+        KeyEvidence(f"not {value}, by {len(failures[value])} of {len(kept)} calls", smallest(failures[value]))
         for value in ruled_out
     ]
     if fitting:
         asked = sum(is_right(judged[fitting[0]][place]) for place in kept)
-        found = Evidence(f"fits {asked} calls {experiment}")
-        bench.record(key, fitting[0], Status.FOUND, [found, *evidence], fitting[1:])
+        found = KeyEvidence(f"fits {asked} calls {experiment}")
+        probed.record(key, fitting[0], Status.FOUND, [found, *evidence], fitting[1:])
     else:
-        bench.record(key, None, Status.NOTHING_FITS, evidence)
+        probed.record(key, None, Status.NOTHING_FITS, evidence)
 
 
 def _expectations(outcomes: Sequence[Outcome]) -> list[object]:
     return [outcome.expectation for outcome in outcomes]
 
 
-def _without_faults(judged: Mapping[str, Sequence[Outcome]]) -> tuple[list[int], list[Evidence]]:
+def _without_faults(judged: Mapping[str, Sequence[Outcome]]) -> tuple[list[int], list[KeyEvidence]]:
     """The places of the calls to go by. A call that fails under every value shows a fault, not a rule."""
     by_call = list(zip(*judged.values(), strict=True))
     faults = {place: each[-1] for place, each in enumerate(by_call) if all(o.verdict.fails for o in each)}
@@ -55,4 +55,4 @@ def _without_faults(judged: Mapping[str, Sequence[Outcome]]) -> tuple[list[int],
     if not (kept and faults):
         return list(range(len(by_call))), []
     left_out = len(by_call) - len(kept)
-    return kept, [Evidence(f"{left_out} more are left out for a fault", smallest(faults.values()))]
+    return kept, [KeyEvidence(f"{left_out} more are left out for a fault", smallest(faults.values()))]

@@ -33,7 +33,7 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Scene:
+class Arrangement:
     z: Points
     x: Points
     k: int = 1
@@ -46,7 +46,7 @@ class Scene:
     copies: int = 1
     """How many times the queries are repeated."""
 
-    def moved(self, offset: float = 0.0, factor: float = 1.0) -> "Scene":
+    def moved(self, offset: float = 0.0, factor: float = 1.0) -> "Arrangement":
         z, x = ([[offset + factor * value for value in row] for row in rows] for rows in (self.z, self.x))
         return replace(self, z=z, x=x, h=self.h * factor)
 
@@ -70,11 +70,11 @@ class Draw:
         ]
 
 
-def scattered(setup: Setup, seed: int, k: int = 1, rows: int = 9, queries: int = 6) -> Scene:
+def scattered(setup: Setup, seed: int, k: int = 1, rows: int = 9, queries: int = 6) -> Arrangement:
     draw = Draw(seed)
     levels = 4 if setup.metric == "hamming" else 4096
     z, x = (draw.points(count, setup.dimensions, levels) for count in (queries, rows))
-    return Scene(z, x, k)
+    return Arrangement(z, x, k)
 
 
 def takes(op: str, argument: str) -> bool:
@@ -94,83 +94,83 @@ def is_specified(op: str, setup: Setup) -> bool:
     return not (setup.metric == "dot" and needs_positive)
 
 
-def call_of(op: str, scene: Scene, setup: Setup) -> Call:
+def call_of(op: str, points: Arrangement, setup: Setup) -> Call:
     """An operation without queries gets the first query as one more row."""
     operation = OPERATIONS[op]
     if operation.profile == ID_ORDER:
-        return Call(op, _sheet(op, scene))
+        return Call(op, _id_order_arguments(op, points))
     if is_among_rows(op) or op == "apartFrom":
-        rows = [*scene.x, scene.z[0]]
-        scene = replace(scene, z=rows, x=rows)
-    return Call(op, {name: _argument(name, op, scene, setup) for name in operation.arguments})
+        rows = [*points.x, points.z[0]]
+        points = replace(points, z=rows, x=rows)
+    return Call(op, {name: _argument(name, op, points, setup) for name in operation.arguments})
 
 
-def distances_from_first(scene: Scene, setup: Setup) -> list[float]:
+def distances_from_first(points: Arrangement, setup: Setup) -> list[float]:
     """In ascending order, as nearest doubles."""
-    z = _given(scene)[:1] if setup.metric == "precomputed" else scene.z[:1]
-    found = generic.search(z, scene.x, len(scene.x), _metric(scene, setup))
+    z = _given(points)[:1] if setup.metric == "precomputed" else points.z[:1]
+    found = generic.search(z, points.x, len(points.x), _metric(points, setup))
     return [nearest_double(distance) for distance in found["distances"][0]]
 
 
-def _argument(name: str, op: str, scene: Scene, setup: Setup) -> Any:
+def _argument(name: str, op: str, points: Arrangement, setup: Setup) -> Any:
     is_given = OPERATIONS[op].profile == GENERIC and takes(op, "metric") and setup.metric == "precomputed"
-    labels = _labels(scene)
+    labels = _labels(points)
     match name:
         case "d":
-            return _given(scene)
+            return _given(points)
         case "z" | "x" if is_given and (name == "z" or is_among_rows(op)):
-            return _given(scene)
-        case "z" if scene.copies > 1:
-            return {RECIPE: {"rows": scene.copies * len(scene.z), "cycle": scene.z}}
+            return _given(points)
+        case "z" if points.copies > 1:
+            return {RECIPE: {"rows": points.copies * len(points.z), "cycle": points.z}}
         case "m":
-            return [[int(entry < row[0]) for entry in row] for row in _given(scene)]
+            return [[int(entry < row[0]) for entry in row] for row in _given(points)]
         case "g":
             classes = sorted(set(labels))
             return [[int(label == each) for each in classes] for label in labels]
         case "labels":
             return labels
         case "y":
-            return _targets(scene)
-        case "r" if scene.r is None:
-            distances = distances_from_first(scene, setup)[scene.k - 1 : scene.k + 1]
+            return _targets(points)
+        case "r" if points.r is None:
+            distances = distances_from_first(points, setup)[points.k - 1 : points.k + 1]
             return distances[0] / 2 + distances[-1] / 2
         case "metric":
-            return _metric(scene, setup)
+            return _metric(points, setup)
         case "weights" | "average":
             return getattr(setup, name)
-    return getattr(scene, name)
+    return getattr(points, name)
 
 
-def _labels(scene: Scene) -> list[int]:
-    return list(scene.labels or (row % _CLASSES for row in range(len(scene.x))))
+def _labels(points: Arrangement) -> list[int]:
+    return list(points.labels or (row % _CLASSES for row in range(len(points.x))))
 
 
-def _targets(scene: Scene) -> list[float]:
-    return list(scene.y or (row * 37 % 101 + 1 for row in range(len(scene.x))))
+def _targets(points: Arrangement) -> list[float]:
+    return list(points.y or (row * 37 % 101 + 1 for row in range(len(points.x))))
 
 
-def _metric(scene: Scene, setup: Setup) -> dict[str, Any]:
+def _metric(points: Arrangement, setup: Setup) -> dict[str, Any]:
     metric: dict[str, Any] = {"name": setup.metric}
     if setup.metric == "minkowski":
-        metric["p"] = scene.p
+        metric["p"] = points.p
     if setup.scaled:
-        metric["scales"] = [(4.0, 0.25, 2.0)[axis % 3] for axis in range(len(scene.x[0]))]
+        metric["scales"] = [(4.0, 0.25, 2.0)[axis % 3] for axis in range(len(points.x[0]))]
     return metric
 
 
-def _given(scene: Scene) -> list[list[float]]:
+def _given(points: Arrangement) -> list[list[float]]:
     """A matrix of distances, for the operations that take one."""
-    return [[sum(abs(a - b) for a, b in zip(z, x, strict=True)) for x in scene.x] for z in scene.z]
+    return [[sum(abs(a - b) for a, b in zip(z, x, strict=True)) for x in points.x] for z in points.z]
 
 
-def _sheet(op: str, scene: Scene) -> dict[str, Any]:
-    geometry = {"metric": "L2", "p": 2, "scales": [1] * len(scene.z[0])}
+def _id_order_arguments(op: str, points: Arrangement) -> dict[str, Any]:
+    geometry = {"metric": "L2", "p": 2, "scales": [1] * len(points.z[0])}
     if op == "distance":
-        return {"a": scene.x[0], "b": scene.z[0], **geometry}
-    rows = enumerate(zip(scene.x[:MOST_SAMPLES], _targets(scene), strict=False))
+        return {"a": points.x[0], "b": points.z[0], **geometry}
+    rows = enumerate(zip(points.x[:MOST_SAMPLES], _targets(points), strict=False))
     samples = [
         {"id": f"s{row:02}", "x": x, "y": y, "category": "AB"[row % 2], "target": target}
         for row, ((x, y), target) in rows
     ]
-    query = dict(zip("xy", scene.z[0], strict=True))
-    return {"state": {"samples": samples, "query": query, "k": scene.k, **geometry, "provenance": "probe"}}
+    query = dict(zip("xy", points.z[0], strict=True))
+    return {"state": {"samples": samples, "query": query, "k": points.k, **geometry, "provenance": "probe"}}

@@ -6,8 +6,8 @@ from itertools import product
 
 from knn_conformance.expect.claims import prepare
 from knn_conformance.judge.compare import compare
-from knn_conformance.probe.bench import Bench, smallest
-from knn_conformance.probe.model import Evidence
+from knn_conformance.probe.candidate import ProbedCandidate, smallest
+from knn_conformance.probe.observations import KeyEvidence
 from knn_conformance.results import Outcome, Run
 from knn_conformance.spec.cases import Case
 from knn_conformance.spec.declaration import Declaration
@@ -32,7 +32,7 @@ def could_loosen(case: Case, declaration: Declaration) -> bool:
     )
 
 
-def loosen(bench: Bench, run: Run) -> bool:
+def loosen(probed: ProbedCandidate, run: Run) -> bool:
     """Whether a key was changed.
 
     A change has to clear every failure of some operation. One that excuses a few may only be hiding a fault.
@@ -42,7 +42,7 @@ def loosen(bench: Bench, run: Run) -> bool:
         by_operation.setdefault(outcome.call.op, []).append(outcome)
     best: Mapping[str, str] = {}
     cleared: list[list[Outcome]] = []
-    for change in _changes(bench):
+    for change in _changes(probed):
         if len(cleared) == len(by_operation):
             break
         declaration = run.declaration.replace(**change)
@@ -50,19 +50,19 @@ def loosen(bench: Bench, run: Run) -> bool:
         if len(groups) > len(cleared):
             best, cleared = change, groups
     for key, value in best.items():
-        before = run.declaration.replace(**{**best, key: bench.keys[key]})
+        before = run.declaration.replace(**{**best, key: probed.keys[key]})
         failures = [each for group in cleared for each in group if not _are_excused([each], before)]
-        found = bench.observations[key]
-        text = f"but not {bench.keys[key]}, by {len(failures)} of the fixtures' calls"
-        evidence = [replace(found.evidence[0], text=f"{bench.keys[key]} {found.evidence[0].text}")]
-        evidence += [*found.evidence[1:], Evidence(text, smallest(failures) if failures else None)]
-        bench.record(key, value, found.status, evidence, found.looser[found.looser.index(value) + 1 :])
+        found = probed.observations[key]
+        text = f"but not {probed.keys[key]}, by {len(failures)} of the fixtures' calls"
+        evidence = [replace(found.evidence[0], text=f"{probed.keys[key]} {found.evidence[0].text}")]
+        evidence += [*found.evidence[1:], KeyEvidence(text, smallest(failures) if failures else None)]
+        probed.record(key, value, found.status, evidence, found.looser[found.looser.index(value) + 1 :])
     return bool(best)
 
 
-def _changes(bench: Bench) -> list[dict[str, str]]:
+def _changes(probed: ProbedCandidate) -> list[dict[str, str]]:
     """Every way to loosen, the smallest first."""
-    options = {key: [None, *bench.observations[key].looser] for key in _KEYS if key in bench.observations}
+    options = {key: [None, *probed.observations[key].looser] for key in _KEYS if key in probed.observations}
     changes = [
         {key: value for key, value in zip(options, values, strict=True) if value}
         for values in product(*options.values())

@@ -6,10 +6,10 @@ from itertools import product
 from typing import Any
 
 from knn_conformance.errors import KnncheckError
-from knn_conformance.probe.bench import Bench, is_declined, is_right
+from knn_conformance.probe.calls import NORMS, Setup, call_of, is_specified, scattered, takes
+from knn_conformance.probe.candidate import ProbedCandidate, is_declined, is_right
 from knn_conformance.probe.limits import DIMENSIONS
-from knn_conformance.probe.model import Evidence, Status
-from knn_conformance.probe.scenes import NORMS, Setup, call_of, is_specified, scattered, takes
+from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Candidate, Outcome, Verdict
 from knn_conformance.spec.declaration import AVERAGES, KEYS, METRICS
 from knn_conformance.spec.operations import PROFILES, operations_of
@@ -17,23 +17,23 @@ from knn_conformance.spec.operations import PROFILES, operations_of
 _PRECISIONS = KEYS["precision"].values
 
 
-def open_bench(candidate: Candidate, profile: str | None) -> Bench:
-    """A bench that knows the profile, the operations, and arguments that they accept."""
+def first_contact(candidate: Candidate, profile: str | None) -> ProbedCandidate:
+    """A probed that knows the profile, the operations, and arguments that they accept."""
     given = profile or candidate.declared.get("profile")
     profile = KEYS["profile"].parse(given) if given else _profile_of(candidate)
-    bench = Bench(candidate, profile)
+    probed = ProbedCandidate(candidate, profile)
     how = "it is declared" if given else "its operations belong to this profile"
-    bench.record("profile", profile, Status.FOUND, [Evidence(how)])
-    _find_operations(bench)
-    return bench
+    probed.record("profile", profile, Status.FOUND, [KeyEvidence(how)])
+    _find_operations(probed)
+    return probed
 
 
 def _profile_of(candidate: Candidate) -> str:
     def is_used(profile: str) -> bool:
         if candidate.present is not None:
             return any(op in candidate.present for op in operations_of(profile))
-        bench = Bench(candidate, profile)
-        return any(not is_declined(_first_call(bench, op, Setup())) for op in operations_of(profile))
+        probed = ProbedCandidate(candidate, profile)
+        return any(not is_declined(_first_call(probed, op, Setup())) for op in operations_of(profile))
 
     found = [profile for profile in PROFILES if is_used(profile)]
     if not found and candidate.present is None:  # It may take only other metrics or dimensions.
@@ -48,53 +48,53 @@ def _profile_of(candidate: Candidate) -> str:
 
 def _answers_at_all(candidate: Candidate, profile: str) -> bool:
     try:
-        _find_operations(Bench(candidate, profile))
+        _find_operations(ProbedCandidate(candidate, profile))
     except KnncheckError:
         return False
     return True
 
 
-def _find_operations(bench: Bench) -> None:
-    named, known = bench.candidate.present, operations_of(bench.keys["profile"])
+def _find_operations(probed: ProbedCandidate) -> None:
+    named, known = probed.candidate.present, operations_of(probed.keys["profile"])
     ops = [op for op in known if named is None or op in named]
-    outcomes = {op: _first_call(bench, op, bench.setup) for op in ops}
+    outcomes = {op: _first_call(probed, op, probed.setup) for op in ops}
     settled = {field for op in ops if is_right(outcomes[op]) for field in _fields(op)}
     for op in sorted(ops, key=lambda op: len(_fields(op))):
         if not is_right(outcomes[op]):
-            outcomes[op] = _search(bench, op, settled)
+            outcomes[op] = _search(probed, op, settled)
             settled.update(_fields(op) if not is_declined(outcomes[op]) else ())
 
     answering = [op for op in ops if not is_declined(outcomes[op])]
     if not answering:
         raise KnncheckError(
-            f"{bench.candidate.name} answers no {bench.keys['profile']} call, so there is nothing to probe",
+            f"{probed.candidate.name} answers no {probed.keys['profile']} call, so there is nothing to probe",
             f"{ops[0]}: {outcomes[ops[0]].detail}" if ops else f"it has none of {', '.join(known)}",
         )
     # A guard can make a correct outlier factor look wrong here, so that operation is always heard.
     sound = [op for op in answering if is_right(outcomes[op]) or op == "lof"]
-    bench.witnesses = sound or answering
+    probed.usable_ops = sound or answering
     present = answering if named is None else ops
     absent = [op for op in known if op not in present]
-    evidence = [Evidence(f"it has no {', '.join(absent)}" if absent else "it has them all")]
+    evidence = [KeyEvidence(f"it has no {', '.join(absent)}" if absent else "it has them all")]
     broken = [op for op in present if op not in sound and outcomes[op].verdict.fails]
-    evidence += [Evidence(f"{op} fails the plainest call", outcomes[op]) for op in broken]
-    bench.record("operations", present, Status.NOTHING_FITS if broken else Status.FOUND, evidence)
+    evidence += [KeyEvidence(f"{op} fails the plainest call", outcomes[op]) for op in broken]
+    probed.record("operations", present, Status.NOTHING_FITS if broken else Status.FOUND, evidence)
 
 
-def prefer_given_distances(bench: Bench) -> None:
+def prefer_given_distances(probed: ProbedCandidate) -> None:
     """Without a norm, only a precomputed matrix lets an experiment choose its distances."""
-    given = replace(bench.setup, metric="precomputed")
-    ops = bench.ops("metric")
-    if bench.setup.metric not in NORMS and ops and is_right(_first_call(bench, ops[0], given)):
-        bench.setup = given
+    given = replace(probed.setup, metric="precomputed")
+    ops = probed.ops("metric")
+    if probed.setup.metric not in NORMS and ops and is_right(_first_call(probed, ops[0], given)):
+        probed.setup = given
 
 
-def _first_call(bench: Bench, op: str, setup: Setup, precision: str | None = None) -> Outcome:
+def _first_call(probed: ProbedCandidate, op: str, setup: Setup, precision: str | None = None) -> Outcome:
     if not is_specified(op, setup):
         setup = replace(setup, metric=Setup.metric)
-    asked_as = precision or bench.keys.get("precision", "float64")
+    asked_as = precision or probed.keys.get("precision", "float64")
     call = call_of(op, scattered(setup, seed=1, queries=12), setup)
-    return bench.declined(call, asked_as) or bench.leniently(
+    return probed.declined(call, asked_as) or probed.leniently(
         call, asked_as, precision="float32", range="full"
     )
 
@@ -104,20 +104,20 @@ def _fields(op: str) -> list[str]:
     return ["precision", *(["dimensions"] if takes(op, "x") or op == "distance" else []), *chosen]
 
 
-def _search(bench: Bench, op: str, settled: set[str]) -> Outcome:
+def _search(probed: ProbedCandidate, op: str, settled: set[str]) -> Outcome:
     """Adopt the first arguments that the operation gets right or, failing that, answers at all."""
     free = [field for field in _fields(op) if field not in settled]
-    if bench.setup.metric == "precomputed" and not takes(op, "metric"):
+    if probed.setup.metric == "precomputed" and not takes(op, "metric"):
         free.append("dimensions")
-    if bench.setup.metric == "dot":
+    if probed.setup.metric == "dot":
         free.append("metric")
-    first = _first_call(bench, op, bench.setup)
-    for precision in _PRECISIONS if "precision" in free else [bench.keys.get("precision", "float64")]:
+    first = _first_call(probed, op, probed.setup)
+    for precision in _PRECISIONS if "precision" in free else [probed.keys.get("precision", "float64")]:
         answered: list[tuple[Setup, Outcome]] = []
-        for setup in _setups(bench.setup, op, free):
+        for setup in _setups(probed.setup, op, free):
             if answered and setup.dimensions != answered[0][0].dimensions and setup.metric != "precomputed":
                 continue
-            outcome = _first_call(bench, op, setup, precision)
+            outcome = _first_call(probed, op, setup, precision)
             if outcome.verdict is Verdict.TIMEOUT:
                 return outcome
             if not is_declined(outcome):
@@ -126,8 +126,8 @@ def _search(bench: Bench, op: str, settled: set[str]) -> Outcome:
                 answered = answered[-1:]
                 break
         if answered:
-            bench.setup, outcome = answered[0]
-            bench.keys["precision"] = precision
+            probed.setup, outcome = answered[0]
+            probed.keys["precision"] = precision
             return outcome
     return first
 

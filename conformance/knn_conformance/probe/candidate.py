@@ -9,8 +9,8 @@ from knn_conformance.errors import KnncheckError
 from knn_conformance.expect.claims import prepare
 from knn_conformance.judge.compare import compare
 from knn_conformance.judge.runner import Patience
-from knn_conformance.probe.model import Evidence, Observation, Status
-from knn_conformance.probe.scenes import Scene, Setup, call_of, is_specified, takes
+from knn_conformance.probe.calls import Arrangement, Setup, call_of, is_specified, takes
+from knn_conformance.probe.observations import KeyEvidence, Observation, Status
 from knn_conformance.results import Candidate, Outcome, Reply, Verdict
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import KEYS, Declaration, declare
@@ -19,7 +19,7 @@ from knn_conformance.spec.operations import GENERIC
 _DECLINED = (Verdict.REFUSED, Verdict.CRASH, Verdict.TIMEOUT)
 
 
-class Bench:
+class ProbedCandidate:
     """A candidate under study, and what is known of it so far."""
 
     def __init__(self, candidate: Candidate, profile: str) -> None:
@@ -28,7 +28,7 @@ class Bench:
         self.observations: dict[str, Observation] = {}
         self.setup = Setup()
         """Arguments that it is known to support."""
-        self.witnesses: list[str] = []
+        self.usable_ops: list[str] = []
         """The operations to learn from."""
         self._replies: dict[tuple[str, str, str], Reply] = {}
         self._patience = Patience()
@@ -45,24 +45,33 @@ class Bench:
         return len(self._replies)
 
     def ops(self, *arguments: str) -> list[str]:
-        """The witnesses that take all of these arguments."""
-        return [op for op in self.witnesses if all(takes(op, argument) for argument in arguments)]
+        """The usable_ops that take all of these arguments."""
+        return [op for op in self.usable_ops if all(takes(op, argument) for argument in arguments)]
 
     def k(self, wanted: int) -> int:
         return min(wanted, int(self.keys.get("max_k") or wanted))
 
-    def calls(self, ops: Iterable[str], scenes: Sequence[Scene], setup: Setup | None = None) -> list[Call]:
+    def calls(
+        self, ops: Iterable[str], arrangements: Sequence[Arrangement], setup: Setup | None = None
+    ) -> list[Call]:
         setup = setup or self.setup
-        return [call_of(op, scene, setup) for op in ops if is_specified(op, setup) for scene in scenes]
+        return [
+            call_of(op, points, setup) for op in ops if is_specified(op, setup) for points in arrangements
+        ]
 
     def record(
-        self, key: str, value: Any, status: Status, evidence: Sequence[Evidence], looser: Sequence[str] = ()
+        self,
+        key: str,
+        value: Any,
+        status: Status,
+        evidence: Sequence[KeyEvidence],
+        looser: Sequence[str] = (),
     ) -> None:
         self.keys[key] = value
         self.observations[key] = Observation(key, status, evidence, looser)
 
     def unobserved(self, key: str, why: str) -> None:
-        self.record(key, None, Status.UNOBSERVED, [Evidence(why)])
+        self.record(key, None, Status.UNOBSERVED, [KeyEvidence(why)])
 
     def ask(self, call: Call, precision: str | None = None) -> Reply:
         precision = precision or self.keys.get("precision", "float64")

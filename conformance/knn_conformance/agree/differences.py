@@ -8,11 +8,11 @@ from enum import StrEnum
 from knn_conformance.results import Finding, Outcome, Run
 
 Pair = tuple[int, int]
-Answers = Mapping[int, Outcome]
+Outcomes = Mapping[int, Outcome]
 """One call's outcome for each candidate that was asked it, by the candidate's place."""
 
 
-class Kind(StrEnum):
+class Relation(StrEnum):
     """How two answers to one call stand to each other."""
 
     IDENTICAL = "identical"
@@ -22,11 +22,11 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Group:
+class DifferenceGroup:
     """Calls that differ for one reason, smallest first."""
 
-    kind: Kind
-    calls: Sequence[Answers]
+    kind: Relation
+    calls: Sequence[Outcomes]
     candidates: tuple[int, ...]
     """Those that are wrong or, where none is, those that differ."""
     reasons: tuple[str, ...] = ()
@@ -40,12 +40,12 @@ class Group:
 @dataclass(frozen=True)
 class Agreement:
     runs: Sequence[Run]
-    pairs: Mapping[Pair, Counter[Kind]]
-    groups: Sequence[Group]
+    pairs: Mapping[Pair, Counter[Relation]]
+    groups: Sequence[DifferenceGroup]
     must_be_identical: bool = False
 
-    def fails(self, group: Group) -> bool:
-        return group.kind is Kind.WRONG or self.must_be_identical
+    def fails(self, group: DifferenceGroup) -> bool:
+        return group.kind is Relation.WRONG or self.must_be_identical
 
     @property
     def passed(self) -> bool:

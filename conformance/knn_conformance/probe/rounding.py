@@ -1,0 +1,187 @@
+"""`precision`, `arithmetic` and `range`: how a candidate rounds."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+
+from knn_conformance.probe.calls import (
+    NORMS,
+    Arrangement,
+    Draw,
+    Setup,
+    distances_from_first,
+    is_among_rows,
+    scattered,
+    takes,
+)
+from knn_conformance.probe.candidate import ProbedCandidate, is_declined, is_right
+from knn_conformance.probe.guards import find_lof_duplicates
+from knn_conformance.probe.observations import KeyEvidence, Status
+from knn_conformance.probe.strictest import choose
+from knn_conformance.results import Outcome, Verdict
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.operations import GENERIC, ID_ORDER, OPERATIONS, Result
+
+_DENSITIES = (Result.DENSITY, Result.LOG_DENSITY)
+# As powers of two: where squares lose whole numbers, and where they overflow.
+_FAR = {"float64": 30, "float32": 14}
+_EXTREME = {"float64": 600, "float32": 80}
+# Libraries change algorithm above 15 features, and at 128,000 query coordinates.
+_MANY_DIMENSIONS, _BATCH_DIMENSIONS, _BATCH_QUERIES = 20, 128, 1024
+_SAME_LENGTHS = (
+    ((7, 6), (9, 2)),
+    ((1, 8), (4, 7)),
+    ((2, 11), (5, 10)),
+    ((3, 14), (6, 13)),
+    ((1, 18), (6, 17)),
+)
+
+
+def find_precision(probed: ProbedCandidate) -> None:
+    if probed.keys.get("precision") == "float32":
+        probed.record(
+            "precision", "float32", Status.FOUND, [KeyEvidence("it answers for float32 arrays only")]
+        )
+        return
+    ops = [op for op in probed.usable_ops if op != "lof"] or probed.usable_ops
+    calls = probed.calls(ops, [_twins(probed.setup, seed) for seed in range(max(3, 12 // len(ops)))])
+    guards = {}
+    for precision in ("float64", "float32") if ops == ["lof"] else ():
+        probed.keys["precision"] = precision
+        find_lof_duplicates(probed)
+        guards[precision] = probed.keys["lof_duplicates"]
+
+    def judge(call: Call, precision: str) -> Outcome:
+        # Always as float64 arrays, so that a module which keeps the type it is given is held to the stricter.
+        return probed.leniently(call, "float64", precision=precision, lof_duplicates=guards.get(precision))
+
+    choose(probed, "precision", ("float64", "float32"), calls, "on rows that differ in the 32nd bit", judge)
+
+
+def _twins(setup: Setup, seed: int) -> Arrangement:
+    """Two rows that float32 cannot tell apart, and one far away."""
+    draw = Draw(seed)
+    row, shift, *queries = draw.points(8, setup.dimensions)
+    row = [value / 3 for value in row]
+    twin = [value + step * 2.0**-32 for value, step in zip(row, shift, strict=True)]
+    far = [-9 * value + 20 for value in row]
+    return Arrangement([twin] if setup.metric == "hamming" else queries, [*draw.shuffled([row, twin]), far])
+
+
+def _measuring(probed: ProbedCandidate) -> list[str]:
+    """The usable_ops that compute distances from coordinates, in a way that `arithmetic` describes."""
+    ops = probed.ops("x") + probed.ops("state") + probed.ops("a")
+    if probed.setup.metric not in NORMS:
+        return [op for op in ops if not takes(op, "metric")]
+    return ops
+
+
+def find_arithmetic(probed: ProbedCandidate) -> None:
+    ops = _measuring(probed)
+    if not ops:
+        probed.unobserved("arithmetic", "it computes no norm of coordinate differences")
+        return
+    if probed.setup.metric not in NORMS:  # Those that are left take no metric.
+        probed = copy(probed)
+        probed.adopt(metric="euclidean")
+    far = 2.0 ** _FAR[probed.declaration.precision]
+    arrangements = list(_straining(probed, far))
+    calls = probed.calls(ops, arrangements)
+    if "minkowski" in probed.declaration.metrics:  # Only squares can be expanded.
+        squares = replace(probed.setup, metric="minkowski")
+        calls += probed.calls(
+            probed.ops("metric")[:1], [replace(each, p=2) for each in arrangements], squares
+        )
+    calls += _large_calls(probed, ops, far)
+    calls += probed.calls([op for op in ops if takes(op, "r")], list(_pruning(probed.setup, far)))
+    values = ["direct", "rescaled", "expanded", "wide"]
+    selecting = [op for op in ops if OPERATIONS[op].result not in _DENSITIES and not is_among_rows(op)]
+    selecting += [op for op in ops if op in ("searchSelf", "neighboursIn")]
+    if selecting and probed.keys["profile"] != ID_ORDER:
+        calls += probed.calls(selecting, list(_below_rounding(probed.setup, far**-4)))
+        values.insert(0, "exact")
+    experiment = "with distant origins, outliers, exact ties, many dimensions and a large batch"
+    choose(probed, "arithmetic", values, calls, experiment, lambda call, v: probed.judge(call, arithmetic=v))
+
+
+def _straining(probed: ProbedCandidate, far: float) -> Iterator[Arrangement]:
+    setup = probed.setup
+    yield Arrangement(setup.line([far + 2]), setup.line([far, far + 3, far + 10]))
+    yield scattered(setup, seed=3, rows=6, queries=4).moved(offset=far)
+    cluster = scattered(setup, seed=4, rows=5, queries=4)
+    yield replace(cluster, x=[*cluster.x, [far] * setup.dimensions], labels=range(6))
+    for rows in ([-1, 1, 7], [1, -1, 7, 4, 9]):  # The mean of the rows is no double.
+        yield Arrangement(setup.line([0]), setup.line(rows), r=1.0)
+    yield Arrangement(setup.line([-1]), setup.line([0, 2, 3]), r=1.0)
+    if setup.dimensions > 1:
+        padding = [0] * (setup.dimensions - 2)
+        for number, pair in enumerate(_SAME_LENGTHS):
+            x = [[*row, *padding] for row in (pair if number % 2 else pair[::-1])]
+            yield Arrangement(setup.line([0]), x)
+
+
+def _below_rounding(setup: Setup, hair: float) -> Iterator[Arrangement]:
+    """Two rows whose distances differ by less than any floating-point type can show."""
+    for side in (1, -1):
+        yield Arrangement(setup.line([side * hair]), setup.line([-1, 1]), r=1.0)
+        if setup.dimensions > 1:
+            rest = [1.0] * (setup.dimensions - 1)
+            yield Arrangement(setup.line([side * hair]), [[0.0, *rest], [3 * side * hair, *rest]][::side])
+            yield Arrangement([[-1.0, *rest]], [[side * hair, *rest], [-side * hair, *rest]])
+
+
+def _pruning(setup: Setup, far: float) -> Iterator[Arrangement]:
+    """A row well inside the radius, which a bound taken from a distant centre can lose."""
+    for tenths in range(1, 9):
+        points = Arrangement(setup.line([-tenths / 10]), setup.line([0, 2 * far, 3 * far]))
+        yield replace(points, r=distances_from_first(points, setup)[0] * (1 + 1 / far))
+
+
+def _large_calls(probed: ProbedCandidate, ops: list[str], far: float) -> list[Call]:
+    claimed = probed.declaration.dimensions or (_MANY_DIMENSIONS, _BATCH_DIMENSIONS)
+    wide = replace(probed.setup, dimensions=min(claimed, key=lambda size: abs(size - _MANY_DIMENSIONS)))
+    calls = probed.calls(ops, [scattered(wide, seed=5, rows=8, queries=2).moved(offset=far)], wide)
+    batch = replace(probed.setup, dimensions=min(claimed, key=lambda size: abs(size - _BATCH_DIMENSIONS)))
+    points = Arrangement(batch.line([far + 2]), batch.line([far, far + 3, far + 10]), copies=_BATCH_QUERIES)
+    return calls + probed.calls([op for op in ops if takes(op, "z")][:1], [points], batch)
+
+
+def find_range(probed: ProbedCandidate) -> None:
+    passed = 0
+    for call in _extreme_calls(probed):
+        outcome = probed.judge(call, range="full")
+        if outcome.verdict is Verdict.UNCLAIMED or (outcome.expectation or {}).get("range") != "full":
+            continue
+        if not is_right(outcome):
+            text = f"not full: it {'declines' if is_declined(outcome) else 'loses'} an extreme scale"
+            probed.record("range", "ordinary", Status.FOUND, [KeyEvidence(text, outcome)])
+            return
+        passed += 1
+    if passed:
+        fits = KeyEvidence(f"fits {passed} calls whose squares or sums overflow or underflow")
+        probed.record("range", "full", Status.FOUND, [fits], ["ordinary"])
+    else:
+        why = KeyEvidence("no call that was tried needs more than the ordinary range")
+        probed.record("range", "ordinary", Status.UNOBSERVED, [why])
+
+
+def _extreme_calls(probed: ProbedCandidate) -> Iterator[Call]:
+    declaration = probed.declaration
+    exponent = _EXTREME[declaration.precision]
+    for metric in declaration.metrics if declaration.profile == GENERIC else [probed.setup.metric]:
+        setup = replace(probed.setup, metric=metric)
+        # A tree can find the nearest of a few rows on a line without one true distance.
+        arrangements = [
+            Arrangement(setup.line([0.5]), setup.line([4, 2, 3])),
+            scattered(setup, seed=8, queries=12),
+        ]
+        extremes = [
+            points.moved(factor=2.0**power) for points in arrangements for power in (exponent, -exponent)
+        ]
+        ops = probed.usable_ops if setup == probed.setup else probed.ops("metric")[:1]
+        yield from probed.calls(ops, extremes, setup)
+    largest = 2.0 ** (1023 if declaration.precision == "float64" else 127)
+    line = probed.setup.line
+    yield from probed.calls(
+        probed.ops("y"), [Arrangement(line([0]), line([1, 2]), probed.k(2), y=[largest] * 2)]
+    )

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import Declaration
@@ -63,6 +63,22 @@ class Candidate(Protocol):
         """End the program, and say what is wrong if it sent more than its replies. `ask` starts it anew."""
 
 
+class Flaw(NamedTuple):
+    """One wrong part of an answer."""
+
+    row: int | None
+    """The query, point or frame. None where the flaw is in the answer as a whole."""
+    part: str
+    """shape, rows, order, distances, values, input, acceptance, or a field of an id-order answer."""
+    size: float
+    """How many rows are wrong, or how far the worst number is from its right value: infinite for NaN.
+
+    It is 1 where nothing can be measured.
+    """
+    tolerance: float = 0.0
+    """How far that number was allowed to be."""
+
+
 @dataclass(frozen=True)
 class Outcome:
     """The verdict on one call of a case."""
@@ -77,6 +93,8 @@ class Outcome:
     """The first query, point or frame whose answer differs."""
     expectation: Expectation | None = None
     reply: Reply | None = None
+    flaws: tuple[Flaw, ...] = ()
+    """All that is wrong with a wrong answer. `detail` describes the first."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +111,8 @@ class Finding:
     needs_history: bool = False
     """The smallest failure needs the cases before it."""
     shrunk: Outcome | None = None
+    code: str | None = None
+    """The stable name of the cause."""
 
 
 @dataclass(frozen=True)

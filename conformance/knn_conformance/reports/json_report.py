@@ -61,6 +61,7 @@ def _finding(report: Report, finding: Finding) -> dict[str, Any]:
     smallest = finding.outcomes[0]
     return {
         "cause": finding.cause,
+        "code": finding.code,
         "would_pass": dict(finding.would_pass),
         "calls": len(finding.outcomes),
         "smallest": {"id": smallest.case.id, "call": smallest.index},

@@ -131,9 +131,7 @@ class Real:
         return _compare(self, other) < 0
 
     def __float__(self) -> float:
-        from knn_reference.reals import nearest_double  # reals is built on this module.
-
-        return nearest_double(self)
+        return enclosures.rounded(self.enclose, enclosures.double_of_ratio)
 
     def __repr__(self) -> str:
         return f"<Real {float(self)!r}>"

@@ -1,12 +1,16 @@
 """Intervals that are certain to hold a real number. Every function takes its precision in bits."""
 
+import math
+from collections.abc import Callable
+from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeVar
 
 from mpmath.libmp import libelefun, libmpf, libmpi
 
 Float = Any
 Enclosure = tuple[Float, Float]
+Rounded = TypeVar("Rounded", float, Decimal)
 
 # Results are refined through these precisions. The last is the cap.
 PRECISIONS = (192, 768, 3072, 12288)
@@ -93,3 +97,23 @@ def ends(enclosure: Enclosure) -> list[tuple[int, int]] | None:
             signed = int(-mantissa if negative else mantissa)
             ratios.append((signed << max(exponent, 0), 1 << max(-exponent, 0)))
     return ratios
+
+
+def rounded(enclose: Callable[[int], Enclosure], rounding: Callable[[int, int], Rounded]) -> Rounded:
+    """Raise the precision until both ends round alike. At the cap either is right."""
+    low = None
+    for bits in PRECISIONS:
+        if ratios := ends(enclose(bits)):
+            low, high = rounding(*ratios[0]), rounding(*ratios[1])
+            if low == high:
+                return high
+    if low is None:
+        raise ZeroDivisionError("a divisor cannot be told from zero")
+    return low
+
+
+def double_of_ratio(top: int, bottom: int) -> float:
+    try:
+        return top / bottom
+    except OverflowError:
+        return math.inf if top > 0 else -math.inf

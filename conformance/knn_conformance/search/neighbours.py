@@ -49,7 +49,7 @@ class Neighbours:
             sizes[choosing] = self.stored_balls.sizes[balls]
             if self.own is not None:
                 sizes[choosing] -= self.stored_balls.hold(balls, self.own[choosing])
-        return sizes - self.nearer
+        return np.asarray(sizes - self.nearer)
 
     def is_tied(self, queries: Indices, rows: Indices) -> Mask:
         """Whether each row is in its query's tie set. The arrays broadcast, and a row may be -1."""
@@ -108,8 +108,12 @@ class Neighbours:
             return self
         choosing = self.ranks[:, k] == self.ranks[:, k - 1]
         ball_of, balls = self._balls_at(self.ranks[:, k - 1], choosing)
-        columns = (np.ascontiguousarray(each[:, :k]) for each in (self.indices, self.distances, self.ranks))
-        return Neighbours(*columns, ball_of, balls, self.own)
+        indices, distances, ranks = (
+            self.indices[:, :k].copy(),
+            self.distances[:, :k].copy(),
+            self.ranks[:, :k],
+        )
+        return Neighbours(indices, distances, ranks, ball_of, balls, self.own)
 
     def without(self, own: Indices) -> "Neighbours":
         """The result for one neighbour fewer, where query i may not take row own[i]."""

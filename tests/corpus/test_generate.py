@@ -204,7 +204,7 @@ def test_a_directory_may_hold_its_own_output():
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("own.yaml --out .", "would replace own.yaml itself"),
+        ("own.yaml --out .", "would overwrite own.yaml"),
         ("own.yaml other/own.yaml", "would both be written to"),
         ("own.yaml --metrics cosine", "claims none of the cases"),
         ("own.yaml bad.yaml", "bad.yaml:3: case 'tenth': args.k: must be at least 1"),

@@ -38,8 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    output.check_paths(options)
     seed = _seed(options)
+    output.check_paths(options)
     plans = candidates.plans(options)
     if len(plans) < 2:
         raise KnncheckError("agree takes two or more candidates", "name them here, or in the settings")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from knn_conformance.cli.candidates import add_declaration_arguments, declared_keys
+from knn_conformance.cli.inputs import Input, refuse_overwriting
 from knn_conformance.corpus.files import (
     PACKAGED,
     SUFFIXES,
@@ -111,12 +112,12 @@ def _own_cases(roots: list[Path], out: Path, suffix: str | None) -> dict[Path, l
             target = target.with_suffix(f".{suffix}") if suffix else target
             if source != root and _is_earlier_output(source, out):
                 continue
-            if target.resolve() == source.resolve():
-                raise KnncheckError(f"the answers would replace {source} itself", "choose another --out")
             if sources.setdefault(target, source).resolve() != source.resolve():
                 raise KnncheckError(f"{sources[target]} and {source} would both be written to {target}")
     if not sources:
         raise KnncheckError(f"every file given was generated into {out}", "choose another --out")
+    read = (Input(source, "among the cases given") for source in sources.values())
+    refuse_overwriting(dict.fromkeys(sources, f"--out {out}"), read)
     loaded = load_files(sources.values(), renew=True)
     return {target: loaded[source] for target, source in sources.items() if source in loaded}
 

@@ -1,6 +1,7 @@
 """Where a command's results go: progress, the terminal and report files.
 
-A command calls `add_report_arguments`, then `check_paths` before its work, and `publish` after it.
+A command calls `add_report_arguments`, then `check_paths` between the checks of its usage and its work,
+and `publish` after it.
 """
 
 import argparse
@@ -13,10 +14,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
-from knn_conformance.atomic import write_text
+from knn_conformance.atomic import require_writable, write_text, writing
+from knn_conformance.cli import candidates
+from knn_conformance.cli.inputs import Input, inputs_of, refuse_overwriting
 from knn_conformance.errors import KnncheckError
+from knn_conformance.gate.settings import seconds
 from knn_conformance.reports import terminal
 from knn_conformance.reports.model import Report
 
@@ -43,64 +47,74 @@ _NEUTRAL_SUFFIXES = ("", ".txt", ".log", ".out", ".tmp")
 _OWN_REPORT = re.compile(rb'\{"knncheck": "[^"]*", "format": \d+|(<[^>]*>\s*)?<!-- knncheck report -->')
 
 
-class _ReportPath(argparse.Action):
-    """Removes an earlier report as the option is read, so that no later error leaves it looking current."""
-
-    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
-        setattr(namespace, self.dest, values)
-        with suppress(OSError, RuntimeError):  # `check_paths` names the cause.
-            if values.is_file() and not _standard_stream(values) and _OWN_REPORT.match(_start_of(values)):
-                values.resolve().unlink()
-
-
 def add_report_arguments(parser: argparse.ArgumentParser, formats: Iterable[str] = FORMATS) -> None:
     group = parser.add_argument_group("reports")
     for name in formats:
-        group.add_argument(
-            f"--{name}", metavar="FILE", type=Path, action=_ReportPath, help=FORMATS[name].help
-        )
+        group.add_argument(f"--{name}", metavar="FILE", type=Path, help=FORMATS[name].help)
 
 
 def check_paths(options: argparse.Namespace) -> None:
-    """Refuse a report path that cannot be written, or whose file the user would be sorry to lose."""
-    for name, path in report_paths(options).items():
-        try:
-            _check_path(name, path, options)
-        except OSError as error:
-            raise KnncheckError(f"cannot write {path}: {error.strerror or error}") from error
+    """Refuse an output that cannot be written, or whose file the user would be sorry to lose.
+
+    Then the work has begun, and earlier reports go, so that no later error leaves one looking current.
+    """
+    _check_flags(options)
+    reports = {name: path for name, path in report_paths(options).items() if not _is_stream(path)}
+    outputs = [(path, f"--{name} {path}") for name, path in reports.items()]
+    if out := getattr(options, "out", None):
+        outputs.append((Path(out), f"--out {out}"))
+    for place, (path, words) in enumerate(outputs):
+        refuse_overwriting({path: words}, (Input(other, "another output") for other, _ in outputs[:place]))
+    if reports:
+        # An earlier report in a folder of fixtures is gone before that folder is read.
+        read = (each for each in inputs_of(options) if each.by_name or not _is_report(Path(each.path)))
+        refuse_overwriting(dict(outputs[: len(reports)]), read)
+    for name, path in reports.items():
+        with writing(path):
+            _check_report_path(name, path)
+    for path in filter(_is_report, reports.values()):
+        with writing(path):
+            path.resolve().unlink()
+
+
+def _check_flags(options: argparse.Namespace) -> None:
+    """The usage errors that the parser leaves for later."""
+    candidates.declared_keys(options)
+    for name in ("timeout", "start_timeout"):
+        if (value := getattr(options, name, None)) is not None:
+            seconds(f"--{name.replace('_', '-')}", value)
 
 
 def report_paths(options: argparse.Namespace) -> dict[str, Path]:
     return {name: path for name in FORMATS if (path := getattr(options, name, None))}
 
 
-def _check_path(name: str, path: Path, options: argparse.Namespace) -> None:
-    from tempfile import TemporaryFile
-
+def _check_report_path(name: str, path: Path) -> None:
     if path.is_dir():
         raise KnncheckError(f"cannot write {path}: it is a folder", f"--{name} takes a file name")
-    if _standard_stream(path) or (path.exists() and not path.is_file()):
-        return
     target = Path(os.path.realpath(path))
-    if _is_input(target, name, options):
-        raise KnncheckError(f"--{name} {path} names a file that the command uses for something else")
     expected = (*FORMATS[name].suffixes, *_NEUTRAL_SUFFIXES)
-    if path.exists() and path.stat().st_size and path.suffix.lower() not in expected:
-        raise KnncheckError(
-            f"--{name} would overwrite {path}, which is not a report",
-            f"--{name} takes the name of the file to write, as in --{name} report{expected[0]}",
-        )
-    TemporaryFile(dir=next(folder for folder in target.parents if folder.exists())).close()
+    if path.exists() and path.stat().st_size and not _is_report(path):
+        is_program = not target.suffix and os.access(target, os.X_OK)
+        if is_program or target.suffix.lower() not in expected:
+            raise KnncheckError(
+                f"--{name} would overwrite {path}, which is not a report",
+                f"--{name} takes the name of the file to write, as in --{name} report{expected[0]}",
+            )
+    require_writable(target.parent)
 
 
-def _is_input(target: Path, name: str, options: argparse.Namespace) -> bool:
-    """Whether another option names the same file, or a folder of fixtures that holds it."""
-    for other, value in vars(options).items():
-        for item in value if isinstance(value, list | tuple) else [value]:
-            if other != name and (isinstance(item, Path) or (isinstance(item, str) and target.exists())):
-                named = Path(os.path.realpath(item))
-                if named == target or (other == "fixtures" and named in target.parents and target.exists()):
-                    return True
+def _is_stream(path: Path) -> bool:
+    """Whether writing to it replaces nothing, as with a pipe or a device."""
+    with writing(path):
+        return bool(_standard_stream(path)) or (path.exists() and not (path.is_file() or path.is_dir()))
+
+
+def _is_report(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return bool(_OWN_REPORT.match(file.read(200)))
     return False
 
 
@@ -111,11 +125,6 @@ def _standard_stream(path: Path) -> TextIO | None:
             if str(path) == "-" or os.path.samestat(path.stat(), os.fstat(stream.fileno())):
                 return stream
     return None
-
-
-def _start_of(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(200)
 
 
 def publish(options: argparse.Namespace, reports: Sequence[Report], notes: Sequence[str] = ()) -> None:
@@ -134,7 +143,6 @@ def deliver(options: argparse.Namespace, lines: Iterable[str], documents: dict[s
     """Write each format's document to its path, then print `lines`: on stderr, if a document took stdout."""
     stream = sys.stdout
     try:
-        check_paths(options)
         for name, path in report_paths(options).items():
             if taken := _standard_stream(path):
                 taken.buffer.write(documents[name].encode())
@@ -163,10 +171,15 @@ def progress(total: int | None, noun: str = "cases") -> Iterator[Callable[[int],
         share = f" of {total:,} {noun} ({done / total:.0%})" if total else f" {noun}"
         line = f"knncheck: {done:,}{share} in {now - started:.0f} s"
         width = max(width, len(line))
-        print(f"\r{line:{width}}" if live else f"{line}\n", end="", file=sys.stderr, flush=True)
+        _show(f"\r{line:{width}}" if live else f"{line}\n")
 
     try:
         yield update
     finally:
         if live and width:
-            print(f"\r{'':{width}}\r", end="", file=sys.stderr, flush=True)
+            _show(f"\r{'':{width}}\r")
+
+
+def _show(text: str) -> None:
+    with suppress(OSError):  # The work is worth more than its progress, as when the terminal has closed.
+        print(text, end="", file=sys.stderr, flush=True)

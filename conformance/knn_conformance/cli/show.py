@@ -43,9 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    output.check_paths(options)
     if options.snippet and options.html:
         raise KnncheckError("--snippet prints a script in place of the case, so it does not go with --html")
+    output.check_paths(options)
     plan = candidates.one_plan(options) if options.sources or options.snippet else None
     case = find_case(options.case, _cases(options, plan))
     if plan is None:

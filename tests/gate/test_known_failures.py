@@ -5,7 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from knn_conformance.cli.main import main
+from knn_conformance.corpus.files import load_cases
 from knn_conformance.errors import KnncheckError
+from knn_conformance.gate.allowances import Allowance
 from knn_conformance.gate.known import Entry, KnownFailures, parse_known, read_known
 from knn_conformance.results import Verdict
 
@@ -14,6 +17,26 @@ WRITE = (*LIST, "--write-known-failures")
 ONE = "keep-ties/a/one  wrong  my reason"
 TWO = "keep-ties/b/two  wrong  another"
 GONE = "keep-ties/z/gone  wrong  old"
+PACKAGED = "keep-ties/documented/one-neighbour-tie  wrong  of the corpus"
+
+
+@pytest.fixture
+def project(project, monkeypatch, capfd):
+    """The project, with its commands run in this process."""
+
+    def run(*words, status=0):
+        found = main(["run", *words])
+        output = "".join(capfd.readouterr())
+        assert found == status, output
+        return output
+
+    monkeypatch.chdir(project.folder)
+    project.run = run
+    return project
+
+
+def upgraded(line):
+    return line.replace("  wrong  ", "  wrong(any)  ")
 
 
 @pytest.mark.parametrize(
@@ -22,7 +45,8 @@ GONE = "keep-ties/z/gone  wrong  old"
         ({1: "wrong"}, [ONE], [], 0, "1 known"),
         ({1: "wrong", 2: "wrong"}, [ONE], [], 1, "keep-ties/b/two"),
         ({}, [ONE], [], 1, "unexpected pass: keep-ties/a/one"),
-        ({1: "refused"}, [ONE], [], 1, "listed as wrong, and is now refused"),
+        ({1: "refused"}, [ONE], [], 1, "listed as wrong(any), and is now refused"),
+        ({}, [PACKAGED], [], 0, "PASS"),
         ({}, [GONE], [], 1, "keep-ties/z/gone is not among the cases"),
         ({}, ["keep-ties/a/one#2 wrong x"], [], 1, "keep-ties/a/one#2 is not among the cases"),
         ({1: "wrong"}, [ONE], ["--max-k", "1"], 1, "keep-ties/a/one is no longer asked"),
@@ -57,32 +81,109 @@ def test_writing_turns_the_gate_green(project):
     project.run(*LIST)
 
 
-def test_rewriting_keeps_reasons_and_comments_and_drops_what_no_longer_holds(project):
+def test_rewriting_keeps_reasons_and_comments_and_drops_what_passes(project):
     project.candidate({1: "refused"})
-    project.known("# ours", ONE, TWO, GONE)
+    project.known("# ours", ONE, TWO)
     project.run(*WRITE)
-    assert project.read("known.txt") == "format: 1\n# ours\nkeep-ties/a/one  refused  my reason\n"
+    assert project.read("known.txt") == "format: 2\n# ours\nkeep-ties/a/one  refused(ValueError)  my reason\n"
 
 
-@pytest.mark.parametrize(("words", "status"), [(["--only", "*/zero"], 0), (["--fail-fast"], 1)])
-def test_rewriting_keeps_entries_that_did_not_run(project, words, status):
-    project.candidate({0: "wrong"})
-    project.known(TWO, GONE)
+@pytest.mark.parametrize(
+    ("words", "status", "extra"),
+    [
+        (["--only", "*/zero"], 0, ""),
+        (["--fail-fast"], 1, ""),
+        (["--max-k", "1"], 0, ""),
+        (["--dimensions", "2"], 0, ""),
+        (["--fixtures", "other.json"], 0, ""),
+        ([], 1, "del knnRegress\n"),
+        (["--operations", "nearestK"], 0, "del knnRegress\n"),
+    ],
+)
+def test_rewriting_keeps_every_entry_that_was_not_asked(project, words, status, extra):
+    project.write("other.json", json.dumps([project.cases[-1]]))
+    project.candidate({0: "wrong"}, extra=extra)
+    project.known(TWO, GONE, PACKAGED)
     project.run(*WRITE, *words, status=status)
-    assert project.read("known.txt").startswith(f"format: 1\n{TWO}\n{GONE}\nkeep-ties/a/zero  wrong  ")
+    assert project.read("known.txt").splitlines()[1:4] == [*map(upgraded, (TWO, GONE, PACKAGED))]
+
+
+def test_an_entry_that_a_corpus_pin_holds_back_is_not_stale(project):
+    late = next(case for case in load_cases([], "keep-ties") if case.since == 2)
+    project.write("knncheck.toml", 'profile = "keep-ties"\ncorpus = 1\n')
+    project.known(f"{late.id}  crash  why")
+    words = "--example", "numpy", *LIST, "--max-k", "1", "--dimensions", "1"
+    project.run(*words, "--prune-known-failures")
+    assert f"{late.id}  crash  why" in project.read("known.txt")
+
+
+def test_pruning_removes_what_is_stale_and_nothing_else(project):
+    project.candidate({1: "wrong"})
+    project.known(ONE, TWO, GONE, PACKAGED)
+    assert "kept 2 that this run could not ask" in project.run(*WRITE, "--max-k", "2")
+    assert "--prune-known-failures" in project.run(*LIST, "--max-k", "2", status=1)
+    assert "removed 2 stale" in project.run(*LIST, "--max-k", "2", "--prune-known-failures")
+    assert [entry.reason for entry in read_known(Path("known.txt")).entries.values()] == [
+        "my reason",
+        "of the corpus",
+    ]
+    project.run(*LIST, "--max-k", "2")
+
+
+def test_a_refusal_may_change_its_words_but_not_its_type(project):
+    def refusing(error):
+        project.candidate(extra=f"def nearestK(d, k):\n    raise {error}\n")
+
+    refusing("ValueError('k is 1')")
+    project.run(*WRITE)
+    refusing("ValueError('k = 1 is refused')")
+    project.run(*LIST)
+    refusing("KeyError('k')")
+    assert "listed as refused(ValueError), and is now refused with KeyError" in project.run(*LIST, status=1)
+
+
+def test_a_list_that_release_0_2_0_wrote_excuses_as_it_did_and_is_upgraded_whole():
+    old = [
+        "# Known failures for knncheck. Each line is: CASE[#CALL] VERDICT REASON",
+        "format: 1",
+        "",
+        "generic/own/a*b[0]#2  wrong  (rows) look like a description",
+        "# ours",
+        "generic/own/c  refused  search: ValueError: no",
+    ]
+    known = parse_known("\n".join(old), Path("k"))
+    assert list(known.entries.values()) == [
+        Entry(("generic/own/a*b[0]", 1), Verdict.WRONG, "(rows) look like a description"),
+        Entry(("generic/own/c", 0), Verdict.REFUSED, "search: ValueError: no"),
+    ]
+    text = known.text_with(known.entries.values())
+    assert text.splitlines()[1:] == [
+        "format: 2",
+        "",
+        "generic/own/a%2Ab%5B0%5D#2  wrong(any)  (rows) look like a description",
+        *old[4:],
+    ]
+    assert parse_known(text, Path("k")).entries == known.entries
+
+
+def test_what_is_wrong_can_be_typed_loosely():
+    text = "format: 2\na/b/c\tWrong( rows  in 2 ,distances by 1E-3, order, values in 1 by inf )  why (not)"
+    (entry,) = parse_known(text, Path("k")).entries.values()
+    assert entry.allowances[:2] == (Allowance("rows", 2), Allowance("distances", None, 0.001))
+    assert entry.line == "a/b/c  wrong(rows in 2, distances by 0.001, order, values in 1 by inf)  why (not)"
 
 
 def test_one_off_fixtures_leave_the_list_of_the_settings_whole(project):
     project.write("knncheck.toml", 'module = "knn.py"\nknown_failures = "known.txt"\n')
     project.known(GONE)
     project.run("--fixtures", "cases.json", "--write-known-failures")
-    assert GONE in project.read("known.txt")
+    assert upgraded(GONE) in project.read("known.txt")
 
 
 def test_a_file_of_another_kind_is_never_overwritten(project):
-    before = project.read("knn.py")
-    assert "knn.py, line 2" in project.run("--known-failures", "knn.py", "--write-known-failures", status=2)
-    assert project.read("knn.py") == before
+    project.write("notes.txt", "Ours.\n")
+    assert "notes.txt, line 1" in project.run("--known-failures", "notes.txt", WRITE[-1], status=2)
+    assert project.read("notes.txt") == "Ours.\n"
 
 
 def test_each_call_of_a_case_has_its_own_entry(project):
@@ -117,8 +218,15 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a/b/c wrong x", "line 1: .* starts with the line `format: 1`"),
-        ("format: 2", "reads format 1, not '2'"),
+        ("a/b/c wrong x", "line 1: .* starts with the line `format: 2`"),
+        ("format: 3", "reads formats 1 and 2, not '3'"),
+        ("format: 2\na/b/c wrong x", r"does not say what is wrong\n.*wrong\(any\)"),
+        ("format: 2\na/b/c wrong(rows in two) x", "'rows in two' does not say what is wrong"),
+        ("format: 2\na/b/c wrong(rows by nan) x", "does not say what is wrong"),
+        ("format: 2\na/b/c wrong() x", "does not say what is wrong"),
+        ("format: 2\na/b/c wrong(rows x", "brackets"),
+        ("format: 2\na/b/c crash(rows) x", "does not go with crash"),
+        ("format: 2\na/b/* crash x", "is a pattern"),
         ("format: 1\na/b/c wrong", "line 2: a/b/c needs a verdict and a reason"),
         ("format: 1\na/b/c crashed x", "did you mean 'crash'"),
         ("format: 1\na/b/c pass x", "unknown failing verdict"),

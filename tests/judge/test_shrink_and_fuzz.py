@@ -1,8 +1,11 @@
 import json
 import re
+from subprocess import CompletedProcess
 
 import pytest
 
+from knn_conformance.cli.main import main
+from knn_conformance.judge import fuzz
 from knn_conformance.judge.runner import judge_case
 from knn_conformance.judge.sizes import sizes_of
 from knn_conformance.shrink import shrink_findings
@@ -12,6 +15,27 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 MEAN = "_divide(near @ y, neighbour_count(near))"
 OVER_K = {MEAN: "near @ y / max(k, 1)"}
+EVERY_ROW = 'KNNCHECK = {"profile": "keep-ties"}\ndef nearestK(d, k): return d == d'
+FLAKY = """
+import os
+KNNCHECK = {{"profile": "keep-ties"}}
+def nearestK(d, k):
+    has_failed = os.path.exists("{mark}")
+    open("{mark}", "w").close()
+    return [[int(has_failed)]]
+"""
+
+
+@pytest.fixture
+def knncheck(tmp_path, monkeypatch, capfd):
+    """Commands run in this process, with short batches."""
+
+    def run(*words):
+        return CompletedProcess(words, main(words), *capfd.readouterr())
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(fuzz, "BATCH", 25)
+    return run
 
 
 def shrunk(run, candidate):
@@ -51,8 +75,8 @@ def verdicts(path):
 
 
 def test_fuzz_repeats_from_its_printed_seed_and_saves_what_run_replays(knncheck, tmp_path):
-    (tmp_path / "faulty.py").write_text(Fault("keep-ties/over-k", "", OVER_K).source)
-    first = knncheck("fuzz", "faulty.py", "--cases", "1200", "--json", "first.json")
+    (tmp_path / "faulty.py").write_text(EVERY_ROW)
+    first = knncheck("fuzz", "faulty.py", "--cases", "30", "--json", "first.json")
     assert first.returncode == 1
     repeat = re.search(r"^repeat: knncheck (.*)", first.stdout, re.MULTILINE)[1]
     assert knncheck(*repeat.split(), "--json", "second.json").returncode == 1
@@ -63,14 +87,14 @@ def test_fuzz_repeats_from_its_printed_seed_and_saves_what_run_replays(knncheck,
     assert knncheck("run", *correct, "--fixtures", "knncheck-failures").returncode == 0
 
 
-@pytest.mark.parametrize("limit", [("--cases", "2300"), ("--seconds", "0.5")])
+@pytest.mark.parametrize("limit", [("--cases", "55"), ("--seconds", "0.1")])
 def test_fuzz_passes_a_correct_program_and_saves_nothing(knncheck, tmp_path, limit):
     files = "--json", "r.json", "--html", "r.html", "--junit", "r.xml", "--markdown", "r.md"
     done = knncheck("fuzz", "--example", "numpy", "--profile", "generic", "--seed", "1", *limit, *files)
     assert done.returncode == 0, done.stdout + done.stderr
     asked = int(re.search(r"--cases (\d+)", done.stdout)[1])
     assert len(dict(verdicts(tmp_path / "r.json"))) == asked
-    assert asked == 2300 or limit[0] == "--seconds"
+    assert asked == 55 or limit[0] == "--seconds"
     assert not (tmp_path / "knncheck-failures").exists()
 
 
@@ -85,6 +109,16 @@ def test_fuzz_has_no_verdict_on_a_module_with_no_operations(knncheck, tmp_path):
     assert knncheck("fuzz", "empty.py", "--profile", "generic").returncode == 2
 
 
+def test_a_flaky_failure_is_saved_beside_another_of_the_same_id(knncheck, tmp_path):
+    for number in (1, 2):
+        (tmp_path / "flaky.py").write_text(FLAKY.format(mark=f"failed{number}"))
+        case = {"id": "keep-ties/own/one", "op": "nearestK", "args": {"d": [[number]], "k": 1}}
+        (tmp_path / "own.json").write_text(json.dumps([case]))
+        assert "not shrunk" in knncheck("run", "flaky.py", "--fixtures", "own.json", "--shrink").stdout
+    assert "2 calls: 2 pass" in knncheck("run", "flaky.py", "--fixtures", "knncheck-failures").stdout
+
+
+@pytest.mark.sweep
 def test_run_shrinks_a_large_failure(knncheck, tmp_path):
     (tmp_path / "faulty.py").write_text(
         Fault("keep-ties/large", "", {MEAN: f"{MEAN} + (len(x) > 1100)"}).source

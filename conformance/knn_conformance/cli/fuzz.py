@@ -2,9 +2,11 @@
 
 import argparse
 import shlex
+from dataclasses import replace
 from itertools import islice
 
 from knn_conformance.cli import candidates, case_options, output, shrinking
+from knn_conformance.cli.interruption import Interruption
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.settings import seconds
 from knn_conformance.reports.model import Report
@@ -27,32 +29,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     from knn_conformance.corpus.fresh import fresh_cases
     from knn_conformance.gate.judging import diagnosed, nothing_asked, was_asked
-    from knn_conformance.judge.fuzz import fuzz
+    from knn_conformance.judge.fuzz import Fuzzer
     from knn_conformance.judge.runner import operations_present
 
-    output.check_paths(options)
     if options.cases is not None and options.cases < 1:
         raise KnncheckError(f"--cases must be at least 1, not {options.cases}")
     limit = None if options.seconds is None else seconds("--seconds", options.seconds)
     count = options.cases or (DEFAULT_CASES if limit is None else None)
-
     seed = case_options.announced_seed(options)
+    output.check_paths(options)
+    shrinking.check_folder(options.out)
 
-    with candidates.started(options) as started:
-        present = operations_present(started.candidate, started.declaration)
-        cases = islice(fresh_cases(started.declaration, present, seed) if present else (), count)
-        with output.progress(count) as progress:
-            run, done = fuzz(started.candidate, started.declaration, cases, limit, progress)
-        if not was_asked(run):
-            raise nothing_asked(run)
-        if run.failures:
-            run = shrinking.shrunk(diagnosed(run, started.candidate), started)
+    fuzzer = run = None
+    with Interruption() as interruption:
+        with interruption.allowed(), candidates.started(options) as started:
+            present = operations_present(started.candidate, started.declaration)
+            cases = islice(fresh_cases(started.declaration, present, seed) if present else (), count)
+            fuzzer = Fuzzer(started.candidate, started.declaration, cases)
+            with output.progress(count) as progress:
+                run = fuzzer.run(limit, progress)
+            if not was_asked(run):
+                raise nothing_asked(run)
+            if run.failures:
+                run = diagnosed(run, started.candidate)
+                for step in shrinking.steps(run, started):
+                    run = step
+        if fuzzer is None:
+            return interruption.without_verdict()
+        run = run or fuzzer.so_far()
+        if interruption.reason and not run.failures:
+            return interruption.without_verdict()
 
-    repeat = shlex.join(["knncheck", "fuzz", *started.words, "--seed", str(seed), "--cases", str(done)])
-    report = Report(run)
-    notes = [f"repeat: {repeat}"]
-    try:
-        notes += shrinking.save(run, started.words, options.out)
-    finally:
-        output.publish(options, [report], notes)
-    return 0 if report.passed else 1
+        report = Report(replace(run, stopped=run.stopped or interruption.reason))
+        repeat = ["knncheck", "fuzz", *started.words, "--seed", str(seed), "--cases", str(fuzzer.done)]
+        notes = [f"repeat: {shlex.join(repeat)}"]
+        try:
+            notes += shrinking.save(report, started.words, options.out)
+        finally:
+            output.publish(options, [report], notes)
+        return interruption.status(report.passed)

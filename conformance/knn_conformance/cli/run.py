@@ -1,23 +1,28 @@
 """`knncheck run`: judge candidates against the fixtures."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
+from typing import cast
 
 from knn_conformance.cli import candidates, case_options, output, shrinking
+from knn_conformance.cli.inputs import KNOWN_FAILURES, inputs_of, refuse_overwriting
+from knn_conformance.cli.interruption import Interruption
 from knn_conformance.errors import KnncheckError
-from knn_conformance.gate.known import read_known
+from knn_conformance.escapes import printable
+from knn_conformance.gate.known import KnownFailures, read_known
 from knn_conformance.gate.plan import Plan
 from knn_conformance.gate.selection import Selection, load
 from knn_conformance.gate.settings import corpus_version
-from knn_conformance.gate.standing import refuse_shared_lists, standing, updated_entries
+from knn_conformance.gate.standing import refuse_shared_lists, stale_calls, standing, updated_entries
 from knn_conformance.reports.model import Report
+from knn_conformance.results import Run
 from knn_conformance.spec.cases import Case
+from knn_conformance.transport.session import Session
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,49 +38,68 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     known = parser.add_argument_group("known failures")
     known.add_argument("--known-failures", type=Path, metavar="FILE", help="the failures to expect")
     known.add_argument(
-        "--write-known-failures", action="store_true", help="bring that file up to date with this run"
+        "--write-known-failures",
+        action="store_true",
+        help="bring that file up to date for the calls that this run asks",
+    )
+    known.add_argument(
+        "--prune-known-failures",
+        action="store_true",
+        help="the same, and remove the stale entries: those whose calls are gone or no longer claimed",
     )
     output.add_report_arguments(parser)
     candidates.add_candidate_arguments(parser)
 
 
 def main(options: argparse.Namespace) -> int:
+    options.write_known_failures |= options.prune_known_failures
+    corpus = None if options.corpus is None else corpus_version(options.corpus)
     output.check_paths(options)
-    plans = [_with_flags(plan, options) for plan in candidates.plans(options)]
+    plans = [_with_flags(plan, options, corpus) for plan in candidates.plans(options)]
     _check_lists(plans, options)
-    reports = [_run(plan, options) for plan in plans]
-    notes = []
-    try:
-        for plan, report in zip(plans, reports, strict=True) if options.shrink else ():
-            notes += shrinking.save(report.run, plan.words, options.out)
-    finally:
-        output.publish(options, reports, notes)
-    return 0 if all(report.passed for report in reports) else 1
+    if options.shrink:
+        shrinking.check_folder(options.out)
+
+    reports: list[Report] = []
+    with Interruption() as interruption:
+        for plan in plans:
+            if not interruption.reason and (report := _run(plan, options, interruption)):
+                reports.append(report)
+        if interruption.reason and not any(report.failures for report in reports):
+            return interruption.without_verdict()
+        notes = []
+        try:
+            for plan, report in zip(plans, reports, strict=False) if options.shrink else ():
+                notes += shrinking.save(report, plan.words, options.out)
+        finally:
+            output.publish(options, reports, notes)
+        return interruption.status(all(report.passed for report in reports))
 
 
-def _with_flags(plan: Plan, options: argparse.Namespace) -> Plan:
+def _with_flags(plan: Plan, options: argparse.Namespace, corpus: int | None) -> Plan:
     return replace(
         plan,
         fixtures=tuple(options.fixtures) or plan.fixtures,
         known_failures=options.known_failures or plan.known_failures,
-        corpus=plan.corpus if options.corpus is None else corpus_version(options.corpus),
+        corpus=corpus or plan.corpus,
     )
 
 
 def _check_lists(plans: Sequence[Plan], options: argparse.Namespace) -> None:
     refuse_shared_lists(plans)
-    lists = [os.path.realpath(plan.known_failures) for plan in plans if plan.known_failures]
-    if options.write_known_failures and not lists:
+    if not options.write_known_failures:
+        return
+    lists = {plan.known_failures: "writing the known failures" for plan in plans if plan.known_failures}
+    if not lists:
         raise KnncheckError(
             "--write-known-failures has no file to write",
             "pass --known-failures FILE, or set known_failures in the settings",
         )
-    for name, path in output.report_paths(options).items():
-        if os.path.realpath(path) in lists:
-            raise KnncheckError(f"--{name} {path} would overwrite the known failures")
+    refuse_overwriting(lists, (each for each in inputs_of(options) if each.role != KNOWN_FAILURES))
 
 
-def _run(plan: Plan, options: argparse.Namespace) -> Report:
+def _run(plan: Plan, options: argparse.Namespace, interruption: Interruption) -> Report | None:
+    """None if it is interrupted before the first case."""
     known = read_known(
         plan.known_failures, _command(plan, options), may_be_absent=options.write_known_failures
     )
@@ -88,26 +112,52 @@ def _run(plan: Plan, options: argparse.Namespace) -> Report:
         if "profile" in plan.keys:
             cases_of(plan.keys["profile"])
 
-    with candidates.started(options, plan, meanwhile=load_early) as started:
-        from knn_conformance.gate.judging import judge  # The child has not had to wait for this.
+    recording = run = None
+    answered = 0
+
+    def count(done: int) -> None:
+        nonlocal answered
+        answered = done
+        progress(calls[done])
+
+    with interruption.allowed(), candidates.started(options, plan, meanwhile=load_early) as started:
+        from knn_conformance.gate.judging import judge  # The child has not had to wait for these.
+        from knn_conformance.judge.recording import Recording
 
         # A list in the settings describes the settings' cases, not a file given for this one run.
         partial = bool(options.fixtures and not options.known_failures)
         selection = Selection(cases_of(started.declaration.profile), options.only, partial)
         cases = selection.chosen()
         calls = [0, *accumulate(len(case.calls) for case in cases)]
+        recording = Recording(started.candidate)
+        recorded = replace(started, candidate=cast(Session, recording))
         with output.progress(calls[-1], "calls") as progress:
-            run = judge(started, cases, known, options.fail_fast, lambda done: progress(calls[done]))
-        if options.shrink:
-            run = shrinking.shrunk(run, started)
+            run = judge(recorded, cases, known, options.fail_fast, count)
+        for step in shrinking.steps(run, started) if options.shrink else ():
+            run = step
+    if recording is None:
+        return None
+    run = run or recording.judged(started.declaration, cases[:answered])
+    run = replace(run, candidate=plan.name or run.candidate, stopped=run.stopped or interruption.reason)
 
-    if plan.name:
-        run = replace(run, candidate=plan.name)
-    if options.write_known_failures and known.path:
-        known = known.rewrite(updated_entries(run, known, selection))
-        print(f"knncheck: wrote {known.path}, which lists {len(known.entries):,}", file=sys.stderr)
+    if options.write_known_failures and not interruption.reason:
+        known = _rewritten(known, run, selection, options.prune_known_failures)
+        return Report(run, _command(plan, options), standing(run, known, selection).known)
     found = standing(run, known, selection)
     return Report(run, _command(plan, options), found.known, found.problems)
+
+
+def _rewritten(known: KnownFailures, run: Run, selection: Selection, prune: bool) -> KnownFailures:
+    stale = stale_calls(run, known, selection)
+    entries = updated_entries(run, known)
+    known = known.rewrite(entry for entry in entries if not (prune and entry.key in stale))
+    note = f"knncheck: wrote {known.path}, which lists {len(known.entries):,}"
+    if stale and prune:
+        note += f"; removed {len(stale):,} stale"
+    elif stale:
+        note += f"; kept {len(stale):,} that this run could not ask, which --prune-known-failures removes"
+    print(printable(note), file=sys.stderr)
+    return known
 
 
 def _command(plan: Plan, options: argparse.Namespace) -> tuple[str, ...]:

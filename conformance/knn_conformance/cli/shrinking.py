@@ -1,15 +1,21 @@
 """Shrinks a run's failures and saves them as fixtures, for `fuzz` and `run --shrink`."""
 
 import argparse
+import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from knn_conformance.atomic import require_writable, writing
 from knn_conformance.cli import output
 from knn_conformance.gate.plan import Started
+from knn_conformance.reports.model import Report
 from knn_conformance.results import Run
+from knn_conformance.spec.cases import Case
 
 FOLDER = Path("knncheck-failures")
+MOST_UNDIAGNOSED = 20
 
 
 def add_arguments(group: argparse._ActionsContainer) -> None:
@@ -18,25 +24,55 @@ def add_arguments(group: argparse._ActionsContainer) -> None:
     )
 
 
-def shrunk(run: Run, started: Started) -> Run:
-    from knn_conformance.shrink import shrink_findings
+def check_folder(folder: Path) -> None:
+    """Find out before a long search whether what it finds can be saved."""
+    if folder != FOLDER or os.path.lexists(folder):  # A run that passes needs no writable current folder.
+        with writing(folder):
+            require_writable(folder)
 
-    with output.progress(len(run.findings), "failures to shrink") as progress:
-        return shrink_findings(run, started.candidate, progress)
+
+def steps(run: Run, started: Started) -> Iterator[Run]:
+    """The run, each time with one more finding shrunk, so that an interruption loses only the one in hand."""
+    from knn_conformance.shrink.search import MOST_FINDINGS, shrink_findings
+
+    findings = list(run.findings)
+    with output.progress(len(findings), "failures to shrink") as progress:
+        for place, finding in enumerate(findings[:MOST_FINDINGS]):
+            (findings[place],) = shrink_findings(
+                replace(run, findings=(finding,)), started.candidate
+            ).findings
+            yield replace(run, findings=tuple(findings))
+            progress(place + 1)
 
 
-def save(run: Run, words: Sequence[str], folder: Path) -> list[str]:
-    """One file for each finding, named after its content. Returns the lines that say where they are."""
+def save(report: Report, words: Sequence[str], folder: Path) -> list[str]:
+    """A new file for each case, named after its content. Returns the lines that say where they are."""
     from knn_conformance.corpus.answers import with_answers
     from knn_conformance.corpus.files import write_cases
 
     lines = []
-    for finding in run.findings:
-        # A failure that did not happen again is kept as it was: it may be the only trace of a flaky fault.
-        case = (finding.shrunk or finding.outcomes[0]).case
+    for case, remark in _cases_to_save(report):
         path = folder / f"{case.id.replace('/', '-')}.yaml"
-        if not path.exists():
-            write_cases(path, [with_answers(case, run.declaration)])
-        lines.append(f"saved {path}" + ("" if finding.shrunk else ", not shrunk"))
+        if not os.path.lexists(path):
+            write_cases(path, [with_answers(case, report.run.declaration)])
+        lines.append(f"saved {path}{remark}")
     replay = shlex.join(["knncheck", "run", *words, "--fixtures", str(folder)])
     return [*dict.fromkeys(lines), f"replay: {replay}"] if lines else []
+
+
+def _cases_to_save(report: Report) -> Iterator[tuple[Case, str]]:
+    # Before diagnosis a group may hold several faults, so one case cannot stand for it.
+    count = 1 if report.run.findings else MOST_UNDIAGNOSED
+    for finding in report.run.findings or report.findings:
+        if finding.shrunk:
+            yield finding.shrunk.case, ""
+        else:  # If it did not happen again, it may be the only trace of a flaky fault.
+            yield from ((_named_by_content(each.case), ", not shrunk") for each in finding.outcomes[:count])
+
+
+def _named_by_content(case: Case) -> Case:
+    """One seed gives other cases, of the same ids, under another declaration."""
+    from hashlib import sha256
+
+    digest = sha256(ascii([(call.op, call.written) for call in case.calls]).encode()).hexdigest()[:10]
+    return replace(case, id=f"{case.id.removesuffix(f'-{digest}')}-{digest}")

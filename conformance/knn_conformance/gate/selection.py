@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 from knn_conformance.errors import KnncheckError
@@ -29,7 +30,15 @@ class Selection:
 
     def would_choose(self, case_id: str) -> bool:
         """Whether a case with this id, which was not loaded, ought to have been part of the run."""
-        return not self.partial and (not self.only or any(_id_matches(case_id, glob) for glob in self.only))
+        if self.partial or (self.only and not any(_id_matches(case_id, glob) for glob in self.only)):
+            return False
+        return case_id not in self._packaged  # Other fixtures, or a corpus pin, left it out.
+
+    @cached_property
+    def _packaged(self) -> set[str]:
+        from knn_conformance.corpus.files import load_cases
+
+        return {case.id for case in load_cases([], self.loaded[0].profile)}
 
     def _hint(self, glob: str) -> str:
         from difflib import get_close_matches

@@ -1,10 +1,12 @@
 """How a run stands against the known failures."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from knn_conformance.errors import KnncheckError
+from knn_conformance.gate.allowances import allowances_for, has_slack, worsening
 from knn_conformance.gate.known import CallKey, Entry, KnownFailures, call_name
 from knn_conformance.gate.plan import Plan
 from knn_conformance.gate.selection import Selection
@@ -12,6 +14,10 @@ from knn_conformance.results import Outcome, Run, Verdict
 from knn_conformance.spec.cases import Case
 
 _LONGEST_REASON = 160
+# The start of "ValueError: k is too large". The rest may hold numbers that differ between machines.
+_ERROR_TYPE = re.compile(r"(?:[A-Za-z_][\w.]*)?(?:Error|Exception)(?=:|$)", re.ASCII)
+_WRITE = "`knncheck run` with --write-known-failures updates the list"
+_PRUNE = "delete its line, or `knncheck run` with --prune-known-failures removes all such"
 
 
 @dataclass(frozen=True)
@@ -37,57 +43,81 @@ def key_of(outcome: Outcome) -> CallKey:
 
 def is_excused(outcome: Outcome, known: KnownFailures) -> bool:
     entry = known.entries.get(key_of(outcome))
-    return entry is not None and entry.verdict == outcome.verdict
+    return entry is not None and _change(entry, outcome) is None
 
 
-def _problem_with(entry: Entry, outcome: Outcome | None) -> str | None:
-    """What is out of date in an entry, given what became of its call."""
-    name = call_name(entry.key)
-    if outcome is None:
-        return f"stale entry: {name} is not among the cases"
-    if outcome.verdict == Verdict.UNCLAIMED:
-        return f"stale entry: {name} is no longer asked ({outcome.detail})"
-    if not outcome.verdict.fails:
-        return f"unexpected pass: {name} is listed as {entry.verdict}"
+def _change(entry: Entry, outcome: Outcome) -> str | None:
+    """How a failure differs from its entry, where that matters."""
     if outcome.verdict != entry.verdict:
-        return f"changed failure: {name} is listed as {entry.verdict}, and is now {outcome.verdict}"
-    return None
+        return f"is now {outcome.verdict}"
+    if entry.error and entry.error != (error := _error_type(outcome)):
+        return f"is now refused with {error or 'another error'}"
+    return worsening(outcome, entry.allowances) if entry.allowances else None
 
 
-def _in_list(known: KnownFailures, problem: str | None) -> str:
-    return f"{known.path}: {problem}; `knncheck run` with --write-known-failures updates the list"
+def _error_type(outcome: Outcome) -> str | None:
+    found = _ERROR_TYPE.match(outcome.detail) if outcome.verdict is Verdict.REFUSED else None
+    return found[0] if found else None
+
+
+def _entry_for(outcome: Outcome, run: Run, reason: str) -> Entry:
+    allowances = allowances_for(outcome, run.declaration.precision)
+    return Entry(key_of(outcome), outcome.verdict, reason, allowances, _error_type(outcome))
 
 
 def standing(run: Run, known: KnownFailures, selection: Selection) -> Standing:
     reasons, problems = {}, []
     for entry, outcome in _tested(run, known, selection):
-        if problem := _problem_with(entry, outcome):
-            problems.append(_in_list(known, problem))
+        listed = f"{call_name(entry.key)} is listed as {entry.failure}"
+        if outcome is None or outcome.verdict is Verdict.UNCLAIMED:
+            problems.append(_stale(known, entry, outcome))
+        elif not outcome.verdict.fails:
+            problems.append(f"{known.path}: unexpected pass: {listed}; {_WRITE}")
+        elif change := _change(entry, outcome):
+            now = f": {_entry_for(outcome, run, '').failure}" if entry.allowances and outcome.flaws else ""
+            problems.append(f"{known.path}: changed failure: {listed}, and {change}{now}; {_WRITE}")
         else:
             reasons[entry.key] = entry.reason
     return Standing(reasons, tuple(problems))
 
 
+def _stale(known: KnownFailures, entry: Entry, outcome: Outcome | None = None) -> str:
+    why = f"is no longer asked ({outcome.detail})" if outcome else "is not among the cases"
+    return f"{known.path}: stale entry: {call_name(entry.key)} {why}; {_PRUNE}"
+
+
+def stale_calls(run: Run, known: KnownFailures, selection: Selection) -> set[CallKey]:
+    """The listed calls that the run ought to have asked, and could not."""
+    tested = _tested(run, known, selection)
+    return {entry.key for entry, outcome in tested if not outcome or outcome.verdict is Verdict.UNCLAIMED}
+
+
 def entries_without_a_case(known: KnownFailures, cases: Sequence[Case]) -> list[str]:
     """The problems that show without asking anything."""
-    ids = {case.id for case in cases}
-    stale = (entry for (case_id, _), entry in known.entries.items() if case_id not in ids)
-    return [_in_list(known, _problem_with(entry, None)) for entry in stale]
+    ids, selection = {case.id for case in cases}, Selection(cases)
+    absent = (entry for entry in known.entries.values() if entry.key[0] not in ids)
+    return [_stale(known, entry) for entry in absent if selection.would_choose(entry.key[0])]
 
 
-def updated_entries(run: Run, known: KnownFailures, selection: Selection) -> list[Entry]:
-    """The list after this run: its failures, with any reason already given, and what it did not test."""
-    tested = {entry.key for entry, _ in _tested(run, known, selection)}
-    entries = [entry for key, entry in known.entries.items() if key not in tested]
+def updated_entries(run: Run, known: KnownFailures) -> list[Entry]:
+    """The list after this run: its failures, with any reason already given, and all that it did not ask."""
+    passed = {key_of(outcome) for outcome in run.outcomes if outcome.verdict.is_right}
+    entries = {key: entry for key, entry in known.entries.items() if key not in passed}
     causes = {key_of(outcome): finding.cause for finding in run.findings for outcome in finding.outcomes}
     for outcome in run.failures:
         key = key_of(outcome)
-        listed = known.entries.get(key)
-        reason = (
-            listed.reason if listed else _one_line(f"{outcome.call.op}: {causes.get(key) or outcome.detail}")
-        )
-        entries.append(Entry(key, outcome.verdict, reason))
-    return entries
+        now = _entry_for(outcome, run, _one_line(f"{outcome.call.op}: {causes.get(key) or outcome.detail}"))
+        if (listed := entries.get(key)) is None:
+            entries[key] = now
+        elif not _still_fits(listed, now, outcome):
+            entries[key] = replace(now, reason=listed.reason)
+    return list(entries.values())
+
+
+def _still_fits(listed: Entry, now: Entry, outcome: Outcome) -> bool:
+    """A line that fits stays as it is, so that writing on another machine changes nothing."""
+    says_how = bool(listed.allowances or listed.error)
+    return says_how and not _change(listed, outcome) and not has_slack(listed.allowances, now.allowances)
 
 
 def _tested(run: Run, known: KnownFailures, selection: Selection) -> Iterator[tuple[Entry, Outcome | None]]:

@@ -1,0 +1,132 @@
+"""How wrong a known failure may be: what to record of a wrong answer, and whether a later one is worse."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
+from typing import Any
+
+from knn_conformance.errors import KnncheckError
+from knn_conformance.results import Flaw, Outcome
+
+GROWTH = 1.5
+"""An error has clearly grown when it is more than this many times its recorded size."""
+# An error of up to so many tolerances is one of last digits. It may be anything up to that on another
+# machine, and in any number of queries. 2^29 is float32's rounding in units of float64's.
+_LAST_DIGITS = {"float64": (2.0**10, 2.0**29), "float32": (2.0**4,)}
+_BARELY = 2.0**4
+"""A flaw of up to so many tolerances may be no flaw at all on another machine."""
+_UNMEASURED = ("shape", "input", "acceptance")
+_TWO_DIGITS = Context(prec=2, rounding=ROUND_CEILING)
+_SPELLING = re.compile(r"([A-Za-z][\w.]*)(?:\s+in\s+([1-9][0-9]{0,8}))?(?:\s+by\s+(\S+))?")
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """One part may be wrong in `count` queries, by up to `size`. None sets no limit."""
+
+    part: str
+    count: int | None = None
+    size: float | None = None
+    """Infinite where the number is NaN or infinite."""
+
+    def __str__(self) -> str:
+        count = "" if self.count is None else f" in {self.count}"
+        return f"{self.part}{count}" + ("" if self.size is None else f" by {self.size:g}")
+
+    @classmethod
+    def parse(cls, text: str) -> "Allowance":
+        found = _SPELLING.fullmatch(text.strip())
+        try:
+            size = float(found[3]) if found and found[3] else None
+        except ValueError:
+            found = size = None
+        if not found or not (size is None or size > 0):
+            raise KnncheckError(
+                f"{text.strip()[:200]!r} does not say what is wrong",
+                "write PART in QUERIES by SIZE, as in `distances in 3 by 0.25`; `in` and `by` are optional",
+            )
+        return cls(found[1], int(found[2]) if found[2] else None, size)
+
+    def admits(self, size: float) -> bool:
+        return self.size is None or size <= GROWTH * self.size
+
+
+def allowances_for(outcome: Outcome, precision: str) -> tuple[Allowance, ...]:
+    """The least that covers this answer, here and on a machine that rounds differently."""
+    # NaN and last digits are recorded apart, so that neither hides an ordinary error of the same part.
+    groups: dict[tuple[str, bool, bool], list[tuple[int | None, float]]] = defaultdict(list)
+    for flaw in outcome.flaws:
+        ceilings = (times * _tolerance(flaw, outcome) for times in _LAST_DIGITS[precision])
+        ceiling = next((each for each in ceilings if flaw.size <= each), None)
+        groups[flaw.part, ceiling is not None, math.isinf(flaw.size)].append((flaw.row, ceiling or flaw.size))
+    allowances = []
+    for (part, is_last_digits, _), found in sorted(groups.items()):
+        rows, sizes = zip(*found, strict=True)
+        count = None if is_last_digits or None in rows else len(rows)
+        size = None if part in _UNMEASURED else float(_TWO_DIGITS.create_decimal(repr(max(sizes))))
+        allowances.append(Allowance(part, count, size))
+    return tuple(allowances)
+
+
+def worsening(outcome: Outcome, allowances: Sequence[Allowance]) -> str | None:
+    """How the answer is worse than the allowances permit, if it is."""
+    sizes: dict[str, list[float]] = defaultdict(list)
+    for flaw in outcome.flaws:
+        if flaw.size > _BARELY * _tolerance(flaw, outcome):
+            sizes[flaw.part].append(flaw.size - _leeway(flaw, outcome))
+    listed = dict.fromkeys(each.part for each in allowances)
+    if new := [part for part in sizes if part not in listed]:
+        only = "not only" if listed.keys() & sizes.keys() else "not"
+        verb = "are" if len(new) > 1 or new[0].endswith("s") else "is"
+        return f"the {' and '.join(new)} {verb} now wrong, {only} the {' and '.join(listed)}"
+    for part, found in sizes.items():
+        own = [each for each in allowances if each.part == part]
+        # Whatever admits an error admits the smaller ones, so the n-th largest needs n places that admit it.
+        for needed, size in enumerate(sorted(found, reverse=True), start=1):
+            places = sum(each.count or math.inf for each in own if each.admits(size))
+            if places < needed:
+                return f"more queries have wrong {part}" if places else f"the error in the {part} has grown"
+    return None
+
+
+def has_slack(listed: Sequence[Allowance], now: Sequence[Allowance]) -> bool:
+    """Whether the answer is clearly better than listed. What is listed without a count is meant loosely."""
+
+    def is_needed(allowance: Allowance, count: int) -> bool:
+        own = (each for each in now if each.part == allowance.part and each.admits(allowance.size or 0))
+        return sum(each.count or math.inf for each in own) >= count
+
+    return not all(is_needed(each, each.count) for each in listed if each.count)
+
+
+def _tolerance(flaw: Flaw, outcome: Outcome) -> float:
+    """A number that had to be exact, such as a distance of 0, is measured by the others of its query."""
+    if flaw.tolerance or flaw.size >= 1:  # Rows, counts and labels are off by 1 or more.
+        return flaw.tolerance
+    return min(filter(None, _numbers(_of_query(outcome, "tolerance", flaw.row))), default=0.0)
+
+
+def _leeway(flaw: Flaw, outcome: Outcome) -> float:
+    """How far another legal choice among ties can move the number."""
+    others = (outcome.expectation or {}).get("alternatives", ())
+    ends = [end for each in others if each.get("row") == flaw.row for end in (each["low"], each.get("high"))]
+    values = [list(_numbers(each)) for each in (_of_query(outcome, "nearest", flaw.row), *ends)]
+    if not ends or flaw.part != "values" or math.isinf(flaw.size):
+        return 0.0
+    return max((max(place) - min(place) for place in zip(*filter(None, values), strict=False)), default=0.0)
+
+
+def _of_query(outcome: Outcome, key: str, row: int | None) -> Any:
+    whole = (outcome.expectation or {}).get(key)
+    return whole[row] if isinstance(whole, list) and row is not None and row < len(whole) else whole
+
+
+def _numbers(value: Any) -> Iterator[float]:
+    if isinstance(value, list):
+        for each in value:
+            yield from _numbers(each)
+    elif isinstance(value, int | float) and math.isfinite(value):
+        yield value

@@ -5,28 +5,29 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from knn_conformance.diagnosis import patterns
-from knn_conformance.diagnosis.choice import modelled_causes
+from knn_conformance.diagnosis import symptoms
+from knn_conformance.diagnosis.answered_call import AnsweredCall
+from knn_conformance.diagnosis.best_fit import modelled_causes
+from knn_conformance.diagnosis.cause import Cause
 from knn_conformance.diagnosis.clues import clue
-from knn_conformance.diagnosis.evidence import Evidence
+from knn_conformance.diagnosis.codes import Topic
 from knn_conformance.diagnosis.experiments import cause_by_experiment, fails_on_few_rows
-from knn_conformance.diagnosis.other_keys import (
-    CANCELLING,
-    EXPANDED,
+from knn_conformance.diagnosis.leftover_state import stale_operations
+from knn_conformance.diagnosis.would_pass import (
     admitted_cause,
     is_admitted,
     looser_keys,
     would_pass,
 )
-from knn_conformance.diagnosis.patterns import Cause
-from knn_conformance.diagnosis.stale import STALE, stale_operations
+from knn_conformance.diagnosis.wrong_arithmetic import EXPANDED
 from knn_conformance.judge.sizes import bulk_of
 from knn_conformance.results import Candidate, Finding, Outcome, Run, Verdict
 
 Group = tuple[Cause | None, Sequence[Outcome]]
 
 # Rounding shows differently in each operation, and a declaration that admits it describes them all.
-_ROUNDING = ("float32", "expanded")
+_ROUNDING = (Topic.FLOAT32, Topic.EXPANDED)
+_STALE = Cause("state-left-over")
 _SEVERAL = 4
 _ANSWERED = (Verdict.WRONG, Verdict.REFUSED)
 
@@ -53,20 +54,22 @@ class _Diagnosis:
         merged: dict[object, list[Group]] = defaultdict(list)
         for cause, outcomes in self._with_shared_rounding([group for group in self._groups() if group[1]]):
             first = outcomes[0]
-            symptom = first.call.op if first.verdict is Verdict.WRONG else patterns.wording(first)
-            merged[cause.text if cause else (first.verdict, symptom)].append((cause, outcomes))
+            symptom = first.call.op if first.verdict is Verdict.WRONG else symptoms.wording(first)
+            merged[cause or (first.verdict, symptom)].append((cause, outcomes))
         found = map(self._finding, merged.values())
-        yield from sorted(found, key=lambda finding: (not finding.cause, -len(finding.outcomes)))
+        yield from sorted(found, key=lambda finding: (not finding.code, -len(finding.outcomes)))
 
     def _finding(self, groups: Sequence[Group]) -> Finding:
         outcomes = sorted((outcome for _, group in groups for outcome in group), key=_smallness)
         cause, passed = max(groups, key=lambda group: len(group[1]))[0], self._passes_like(outcomes)
-        if cause is STALE:
+        if cause == _STALE:
             # A later call of a case brings its own history along.
             outcomes.sort(key=lambda outcome: outcome.index == 0)
-            return Finding(tuple(outcomes), cause.text, needs_history=outcomes[0].index == 0)
+            return Finding(
+                tuple(outcomes), cause.sentence, code=cause.code, needs_history=outcomes[0].index == 0
+            )
         options = [cause.declares] if cause and cause.declares else []
-        if not cause or cause.kind == "size":
+        if not cause or cause.topic is Topic.SIZE:
             options += looser_keys()
         keys = would_pass(outcomes, passed, self.declaration, options)
         if cause is None:
@@ -74,9 +77,8 @@ class _Diagnosis:
         scopes = [
             each.scope for each, _ in groups if each and each.scope and all(map(each.scope.holds, outcomes))
         ]
-        return Finding(
-            tuple(outcomes), f"{cause.text} (seen only {scopes[0].text})" if scopes else cause.text, keys
-        )
+        seen = f" (seen only {scopes[0].text})" if scopes else ""
+        return Finding(tuple(outcomes), cause.sentence + seen, keys, code=cause.code)
 
     def _groups(self) -> Iterator[Group]:
         unanswered: dict[tuple[Verdict, str], list[Outcome]] = defaultdict(list)
@@ -84,22 +86,22 @@ class _Diagnosis:
         stale = self._stale_operations()
         for outcome in self.failed:
             if outcome.call.op in stale and outcome.verdict in _ANSWERED:
-                yield STALE, [outcome]
+                yield _STALE, [outcome]
             elif outcome.verdict is not Verdict.WRONG:
-                unanswered[outcome.verdict, patterns.wording(outcome)].append(outcome)
-            elif cause := patterns.plain_cause(outcome):
+                unanswered[outcome.verdict, symptoms.wording(outcome)].append(outcome)
+            elif cause := symptoms.plain_cause(outcome):
                 yield cause, [outcome]
             else:
                 answered.append(outcome)
         for (verdict, _), outcomes in unanswered.items():
-            cause = patterns.confinement(outcomes, self._passes_like(outcomes))
+            cause = symptoms.confinement(outcomes, self._passes_like(outcomes))
             if not cause and verdict is Verdict.REFUSED:
-                refused = [Evidence(outcome, self.declaration) for outcome in outcomes]
+                refused = [AnsweredCall(outcome, self.declaration) for outcome in outcomes]
                 cause = self._tested(refused, says_how=True) or self._tested(refused, says_how=False)
             yield cause, outcomes
 
         wrong = self._by_operation(answered)
-        remainders: dict[str, list[Evidence]] = {}
+        remainders: dict[str, list[AnsweredCall]] = {}
         for operation, (cause, left) in modelled_causes(wrong, self.passed).items():
             yield cause, [each.outcome for each in wrong.pop(operation) if each not in left]
             remainders |= {operation: left} if left else {}
@@ -118,10 +120,10 @@ class _Diagnosis:
                 failed[outcome.call.op].append(outcome)
         return stale_operations(failed, self.candidate, self.declaration) if self.candidate else set()
 
-    def _tested(self, failed: Sequence[Evidence], says_how: bool) -> Cause | None:
+    def _tested(self, failed: Sequence[AnsweredCall], says_how: bool) -> Cause | None:
         return cause_by_experiment(failed, self.candidate, says_how) if self.candidate else None
 
-    def _unmodelled(self, groups: Sequence[Sequence[Evidence]]) -> Iterator[Group]:
+    def _unmodelled(self, groups: Sequence[Sequence[AnsweredCall]]) -> Iterator[Group]:
         failures = []
         for group in groups:
             if cause := self._tested(group, says_how=True):
@@ -136,9 +138,9 @@ class _Diagnosis:
             cause = self._confinement(group) or admitted_cause(group, self.declaration)
             yield cause or self._tested(group, says_how=False), [each.outcome for each in group]
 
-    def _confinement(self, failed: Sequence[Evidence]) -> Cause | None:
+    def _confinement(self, failed: Sequence[AnsweredCall]) -> Cause | None:
         outcomes = [each.outcome for each in failed]
-        cause = patterns.confinement(outcomes, self._passes_like(outcomes))
+        cause = symptoms.confinement(outcomes, self._passes_like(outcomes))
         name, least = (cause and cause.scope and cause.scope.size) or ("", 0)
         is_refuted = name == "rows" and self.candidate and fails_on_few_rows(failed, self.candidate, least)
         return None if is_refuted else cause
@@ -146,28 +148,28 @@ class _Diagnosis:
     def _with_shared_rounding(self, groups: list[Group]) -> Iterator[Group]:
         """Failures with no cause of their own join a rounding found elsewhere, if it would admit them."""
         named = sorted(
-            (g for g in groups if g[0] and g[0].kind in _ROUNDING), key=lambda group: -len(group[1])
+            (g for g in groups if g[0] and g[0].topic in _ROUNDING), key=lambda group: -len(group[1])
         )
         shared = named[0][0] if named else None
         rounded = [outcome for _, outcomes in named for outcome in outcomes]
-        if shared and shared.kind == "float32" and would_pass(rounded, (), self.declaration, [CANCELLING]):
+        if shared and shared.topic is Topic.FLOAT32 and would_pass(rounded, (), self.declaration, [EXPANDED]):
             # At a large offset both lose every digit. Only float32 would show elsewhere too.
-            shared = replace(EXPANDED, scope=shared.scope)
+            shared = Cause("expanded-form", declares=EXPANDED, scope=shared.scope)
         for cause, outcomes in groups:
-            is_open = cause is None or cause.kind in (*_ROUNDING, "size")
+            is_open = cause is None or cause.topic in (*_ROUNDING, Topic.SIZE)
             if (
                 shared
                 and is_open
-                and cause != shared
+                and cause is not shared
                 and is_admitted(outcomes, self.declaration, shared.declares or {})
             ):
                 cause = shared
             yield cause, outcomes
 
-    def _by_operation(self, outcomes: Iterable[Outcome]) -> dict[str, list[Evidence]]:
+    def _by_operation(self, outcomes: Iterable[Outcome]) -> dict[str, list[AnsweredCall]]:
         found = defaultdict(list)
         for outcome in outcomes:
-            found[outcome.call.op].append(Evidence(outcome, self.declaration))
+            found[outcome.call.op].append(AnsweredCall(outcome, self.declaration))
         return found
 
     def _passes_like(self, failed: Sequence[Outcome]) -> list[Outcome]:

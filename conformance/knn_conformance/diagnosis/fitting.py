@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from knn_conformance.diagnosis.evidence import Evidence
-from knn_conformance.diagnosis.model import Hypothesis
+from knn_conformance.diagnosis.answered_call import AnsweredCall
+from knn_conformance.diagnosis.codes import Topic
+from knn_conformance.diagnosis.hypothesis import Hypothesis
 from knn_conformance.diagnosis.scopes import Scope, option_scopes, shape_scopes, size_scopes
 
 # A hypothesis that reproduces none of this many smallest failures is not tried on the rest.
@@ -13,18 +14,18 @@ _FIRST_LOOK = 2
 _MOST_FAILURES = 40
 _MOST_PASSES = 200
 _MOST_LARGE_PASSES = 40
-# The model's ties and rounding are not quite the candidate's, so a few calls may go unexplained.
+# The simulation's ties and rounding are not quite the candidate's, so a few calls may go unexplained.
 _SHARE_TO_REPRODUCE = 0.7
 _SHARE_CONTRADICTED = 0.1
 # The shortcuts that programs take only on large input. Any other must show in measured numbers.
-_SWITCHED_ON_BY_SIZE = ("expanded", "float32", "ties", "size", "pruning")
+_SWITCHED_ON_BY_SIZE = (Topic.EXPANDED, Topic.FLOAT32, Topic.TIES, Topic.SIZE, Topic.PRUNING)
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Fit:
     hypothesis: Hypothesis
-    reproduced: list[Evidence]
-    unexplained: list[Evidence]
+    reproduced: list[AnsweredCall]
+    unexplained: list[AnsweredCall]
     contradictions: int
     scope: Scope | None
     """The calls to which the mistake is confined, if it is."""
@@ -39,26 +40,26 @@ class Explanation:
 
     @property
     def has_one_way(self) -> bool:
-        """One model gives all the answers. With a choice for each call, a few would match by chance."""
-        models = self.hypothesis.models
-        return any(all(each.is_reproduced_by([model]) for each in self.reproduced) for model in models)
+        """One simulation gives all the answers. With a choice for each call, a few would match by chance."""
+        ways = self.hypothesis.ways
+        return any(all(each.is_reproduced_by([way]) for each in self.reproduced) for way in ways)
 
     @property
     def is_final(self) -> bool:
         """No other sort of mistake can do better, or as well by chance."""
         is_complete = not (self.unexplained or self.contradictions or self.scope)
-        is_distinctive = self.hypothesis.kind != "tolerance"  # Rounding merges the same near-ties.
+        is_distinctive = self.hypothesis.topic is not Topic.TOLERANCE  # Rounding merges the same near-ties.
         return is_complete and is_distinctive and sum(each.is_telling for each in self.reproduced) >= 3
 
 
 def explain(
-    hypotheses: Sequence[Hypothesis], failed: Sequence[Evidence], passed: Sequence[Evidence]
-) -> list[Explanation]:
+    hypotheses: Sequence[Hypothesis], failed: Sequence[AnsweredCall], passed: Sequence[AnsweredCall]
+) -> list[Fit]:
     """The equally good best explanations, in the order given."""
     usable = [each for each in failed[:_MOST_FAILURES] if each.is_light and each.is_usable]
     if not usable:
         usable = [each for each in failed[:_FIRST_LOOK] if each.is_usable]
-        hypotheses = [hypothesis for hypothesis in hypotheses if hypothesis.kind == "size"]
+        hypotheses = [hypothesis for hypothesis in hypotheses if hypothesis.topic is Topic.SIZE]
     # The largest calls are what a mistake of size must get right too.
     light = [each for each in passed if each.is_light]
     passed = light[:_MOST_PASSES] + light[_MOST_PASSES:][-_MOST_LARGE_PASSES:]
@@ -67,13 +68,13 @@ def explain(
     options, sizes = [*option_scopes(outcomes), *shape_scopes(outcomes)], list(size_scopes(outcomes))
     options += [first.within(second) for second, first in combinations(options, 2)]
     sizes += [size.within(option) for size in sizes for option in options]
-    found: list[Explanation] = []
+    found: list[Fit] = []
     for hypothesis in hypotheses:
-        if found and found[0].is_final and hypothesis.series != found[0].hypothesis.series:
+        if found and found[0].is_final and hypothesis.code != found[0].hypothesis.code:
             continue
-        if any(each.is_reproduced_by(hypothesis.models) for each in first_look):
+        if any(each.is_reproduced_by(hypothesis.ways) for each in first_look):
             least = found[0].merit if found else 0
-            is_testable = hypothesis.kind in _SWITCHED_ON_BY_SIZE or any(each.is_telling for each in usable)
+            is_testable = hypothesis.topic in _SWITCHED_ON_BY_SIZE or any(each.is_telling for each in usable)
             explanation = _tried(hypothesis, usable, passed, options + sizes * is_testable, least)
             if explanation and explanation.merit >= least:
                 found = [*found, explanation] if explanation.merit == least else [explanation]
@@ -82,15 +83,15 @@ def explain(
 
 def _tried(
     hypothesis: Hypothesis,
-    failed: Sequence[Evidence],
-    passed: Sequence[Evidence],
+    failed: Sequence[AnsweredCall],
+    passed: Sequence[AnsweredCall],
     scopes: Sequence[Scope],
     least_merit: float,
-) -> Explanation | None:
+) -> Fit | None:
     """None as soon as it cannot succeed."""
     reproduced, unexplained = [], []
     for tried, each in enumerate(failed, start=1):
-        if each.is_reproduced_by(hypothesis.models):
+        if each.is_reproduced_by(hypothesis.ways):
             reproduced.append(each)
         elif not each.is_open:
             unexplained.append(each)
@@ -101,18 +102,14 @@ def _tried(
             return None
 
     # A way to make the mistake that explains no failure must not excuse the passes.
-    models = [
-        model for model in hypothesis.models if any(each.is_reproduced_by([model]) for each in reproduced)
-    ]
+    ways = [way for way in hypothesis.ways if any(each.is_reproduced_by([way]) for each in reproduced)]
     counts: dict[Scope | None, int] = dict.fromkeys([None, *scopes], 0)
     for each in passed:
         within = [scope for scope in counts if scope is None or scope.holds(each.outcome)]
-        if within and each.is_usable and not each.is_open and not each.is_consistent_with(models):
+        if within and each.is_usable and not each.is_open and not each.is_consistent_with(ways):
             for scope in within:
                 counts[scope] += 1
                 if counts[scope] > _SHARE_CONTRADICTED * len(reproduced):
                     del counts[scope]
-    options = (
-        Explanation(hypothesis, reproduced, unexplained, count, scope) for scope, count in counts.items()
-    )
+    options = (Fit(hypothesis, reproduced, unexplained, count, scope) for scope, count in counts.items())
     return max(options, key=lambda option: option.merit, default=None)

@@ -2,14 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from knn_conformance.diagnosis.patterns import Cause
 from knn_conformance.judge.compare import compare
 from knn_conformance.results import Candidate, Outcome
 from knn_conformance.spec.declaration import Declaration
-
-STALE = Cause(
-    "state", "state is left over from earlier calls: asked alone, in a new process, the call passes"
-)
 
 # A program whose answers vary at random could pass once by luck.
 _REPEATS = 3

@@ -2,24 +2,26 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from knn_conformance.diagnosis.evidence import Evidence
-from knn_conformance.diagnosis.hypotheses import hypotheses_for
-from knn_conformance.diagnosis.model import NUMBER, Hypothesis
-from knn_conformance.diagnosis.patterns import Cause
-from knn_conformance.diagnosis.trial import Explanation, explain
+from knn_conformance.diagnosis.all_hypotheses import hypotheses_for
+from knn_conformance.diagnosis.answered_call import AnsweredCall
+from knn_conformance.diagnosis.cause import Cause
+from knn_conformance.diagnosis.codes import Topic
+from knn_conformance.diagnosis.fitting import Fit, explain
+from knn_conformance.diagnosis.hypothesis import Hypothesis
 
 # Any small disturbance can tip a near-tie, so these need more than a few tipped ones.
-_EASILY_MISTAKEN = ("float32", "expanded", "cancellation", "rounding", "epsilon", "tolerance")
+_EASILY_MISTAKEN = (Topic.FLOAT32, Topic.EXPANDED, Topic.ROUNDING, Topic.EPSILON, Topic.TOLERANCE)
 _MANY = 6
 _PLENTY = 30
 
 
 def modelled_causes(
-    failed: Mapping[str, Sequence[Evidence]], passed: Mapping[str, Sequence[Evidence]]
-) -> dict[str, tuple[Cause, list[Evidence]]]:
+    failed: Mapping[str, Sequence[AnsweredCall]], passed: Mapping[str, Sequence[AnsweredCall]]
+) -> dict[str, tuple[Cause, list[AnsweredCall]]]:
     """For each operation that a hypothesis explains: the cause, and the failures that it leaves out."""
-    rivals: dict[str, list[Explanation]] = {}
+    rivals: dict[str, list[Fit]] = {}
     support: Counter[Hypothesis] = Counter()
     # The operation with the most failures says the most, and what explains it is tried first on the rest.
     for operation in sorted(failed, key=lambda name: -len(failed[name])):
@@ -37,16 +39,14 @@ def modelled_causes(
         most = max((support[each.hypothesis] for each in found), default=0)
         best = [each for each in found if support[each.hypothesis] == most]
         if best and _is_convincing(best, most, failures):
-            first = best[0].hypothesis
-            text = _with_range([each.hypothesis for each in best])
-            others = [each.hypothesis for each in best if each.hypothesis.series != first.series]
-            if others and most < _MANY and not best[0].is_telling:
-                text += f"; or, with the same answers, {_with_range(others)}"
-            chosen[operation] = Cause(first.kind, text, first.declares, best[0].scope), best[0].unexplained
+            cause = _cause([each.hypothesis for each in best])
+            others = [each.hypothesis for each in best if each.hypothesis.code != cause.code]
+            rival = _cause(others) if others and most < _MANY and not best[0].is_telling else None
+            chosen[operation] = replace(cause, scope=best[0].scope, rival=rival), best[0].unexplained
     return chosen
 
 
-def _is_convincing(best: Sequence[Explanation], support: int, failures: int) -> bool:
+def _is_convincing(best: Sequence[Fit], support: int, failures: int) -> bool:
     first = best[0]
     if support >= _PLENTY:
         return True
@@ -58,20 +58,21 @@ def _is_convincing(best: Sequence[Explanation], support: int, failures: int) -> 
         return False
     if support >= _MANY or (first.is_telling and not first.unexplained and support > 1):
         return True
-    if len({each.hypothesis.kind for each in best}) > 1 or first.unexplained:
+    if len({each.hypothesis.topic for each in best}) > 1 or first.unexplained:
         return False
     if first.is_telling:
         return True
     return (
-        first.hypothesis.kind not in _EASILY_MISTAKEN
+        first.hypothesis.topic not in _EASILY_MISTAKEN
         and (support > 1 or not first.scope)
         and first.has_one_way
     )
 
 
-def _with_range(alike: Sequence[Hypothesis]) -> str:
-    """The first one's cause, with a range for its number if the answers do not tell that from others."""
-    cause = alike[0].cause
-    matches = (NUMBER.search(each.cause) for each in alike if each.series == alike[0].series)
-    numbers = sorted({match[0] for match in matches if match}, key=float)
-    return NUMBER.sub(f"{numbers[0]} to {numbers[-1]}", cause, count=1) if len(numbers) > 1 else cause
+def _cause(alike: Sequence[Hypothesis]) -> Cause:
+    """The first one's, with a range for its number if the answers do not tell that from others."""
+    first = alike[0]
+    values = [each.value for each in alike if each.code == first.code]
+    numbers = [value for value in values if isinstance(value, int | float)]
+    ends = dict.fromkeys(f"{end(numbers):g}" for end in (min, max)) if numbers else [str(first.value or "")]
+    return Cause(first.code, " to ".join(ends), first.declares)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from knn_conformance.diagnosis.model import Model
-from knn_conformance.diagnosis.situation import Situation, situations
+from knn_conformance.diagnosis.simulation import Simulation
+from knn_conformance.diagnosis.simulation_setup import Setup, setups
 from knn_conformance.expect.matching import match
 from knn_conformance.expect.shapes import Mismatch
 from knn_conformance.judge.compare import golden
@@ -20,20 +20,20 @@ _LIGHT_STEPS = 100_000
 _MOST_STEPS = 1_200_000
 _STEPS_PER_QUERY = 1000
 _ROUNDING = 1e-14
-_CORRECT = Model()
+_CORRECT = Simulation()
 _NO_ANSWER = object()
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class AnsweredCall:
     """A call that the candidate answered, rightly or wrongly."""
 
     outcome: Outcome
     declaration: Declaration
 
     @cached_property
-    def situations(self) -> list[Situation]:
-        return situations(self.outcome.call, self.declaration)
+    def setups(self) -> list[Setup]:
+        return setups(self.outcome.call, self.declaration)
 
     @cached_property
     def steps(self) -> int:
@@ -49,18 +49,18 @@ class Evidence:
 
     @cached_property
     def is_usable(self) -> bool:
-        """The call is not too large, and the model gets it right when no step is swapped."""
+        """The call is not too large, and the simulation gets it right when no step is swapped."""
         return self.steps <= _MOST_STEPS and self._is_accepted(self.predict(_CORRECT))
 
     @cached_property
     def is_open(self) -> bool:
-        """Ties or rounding leave a choice, which a model need not make as the candidate did."""
+        """Ties or rounding leave a choice, which a simulation need not make as the candidate did."""
         expectation = self.outcome.expectation or {}
         has_open_frame = any(frame.get("tied") for frame in expectation.get("frames", ()))
         return "contests" in expectation or "alternatives" in expectation or has_open_frame
 
     @property
-    def is_valid_sheet(self) -> bool:
+    def is_valid_state(self) -> bool:
         """An id-order state that is not to be refused."""
         return "frames" in (self.outcome.expectation or {})
 
@@ -76,24 +76,24 @@ class Evidence:
         pairs = _paired(self.outcome.reply.result, golden(self.outcome.call, self.outcome.expectation or {}))
         return [(got, due) for got, due in pairs if not math.isclose(got, due, rel_tol=_ROUNDING)]
 
-    def predict(self, model: Model) -> Any:
+    def predict(self, way: Simulation) -> Any:
         try:
-            return model.answer(self.outcome.call.operation.result, self.situations)
+            return way.answer(self.outcome.call.operation.result, self.setups)
         except (ArithmeticError, LookupError, TypeError, ValueError):
             return _NO_ANSWER  # A mistaken step need not work on every input.
 
-    def is_consistent_with(self, models: Sequence[Model]) -> bool:
-        """For a call that passed: one of the models would pass it too."""
-        return any(self._is_accepted(self.predict(model)) for model in models)
+    def is_consistent_with(self, ways: Sequence[Simulation]) -> bool:
+        """For a call that passed: one of the ways would pass it too."""
+        return any(self._is_accepted(self.predict(way)) for way in ways)
 
-    def is_reproduced_by(self, models: Sequence[Model]) -> bool:
-        """For a call that failed: one of the models gives the same wrong answer."""
+    def is_reproduced_by(self, ways: Sequence[Simulation]) -> bool:
+        """For a call that failed: one of the ways gives the same wrong answer."""
         assert self.outcome.reply is not None
         arranged = (
             _by_row if self.outcome.call.operation.result is Result.RADIUS_LIST else lambda answer: answer
         )
         got = arranged(self.outcome.reply.result)
-        predictions = (self.predict(model) for model in models)
+        predictions = (self.predict(way) for way in ways)
         return any(
             _is_close(arranged(p), got, *self._allowance) and not self._is_accepted(p) for p in predictions
         )
@@ -108,7 +108,7 @@ class Evidence:
         if self.outcome.call.operation.result in (Result.AVERAGE, Result.LOG_DENSITY):
             return self._unit, max((tolerance for _, tolerance in pairs), default=0)
         ratios = [tolerance / abs(value) for value, tolerance in pairs if abs(value) > 1e6 * tolerance]
-        # The model's density comes from a logarithm, whose own rounding grows with its size.
+        # The simulation's density comes from a logarithm, whose own rounding grows with its size.
         own = self._unit * (100 if self.outcome.call.operation.result is Result.DENSITY else 1)
         return max([own, *ratios]), 1e-320
 

@@ -4,24 +4,16 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from statistics import median
-from typing import Any
 
-from knn_conformance.diagnosis.evidence import Evidence
-from knn_conformance.diagnosis.of_arithmetic import CANCELLATION
-from knn_conformance.diagnosis.of_selection import UNORDERED_TIES
-from knn_conformance.diagnosis.patterns import Cause
+from knn_conformance.diagnosis.answered_call import AnsweredCall
+from knn_conformance.diagnosis.cause import Cause, Keys
+from knn_conformance.diagnosis.wrong_arithmetic import EXPANDED, FLOAT32
 from knn_conformance.expect.claims import prepare
 from knn_conformance.expect.derive import derive
 from knn_conformance.judge.compare import compare
 from knn_conformance.results import Outcome, Verdict
 from knn_conformance.spec.declaration import KEYS, Declaration
 from knn_conformance.spec.operations import GENERIC
-
-FLOAT32 = Cause(
-    "float32", "float32 is used inside: the errors are those of its rounding", {"precision": "float32"}
-)
-CANCELLING = {"arithmetic": "expanded"}
-EXPANDED = Cause("expanded", CANCELLATION, CANCELLING)
 
 _MOST_CHECKED = 40
 _LEAST_ERRORS = 4
@@ -34,8 +26,8 @@ def would_pass(
     failed: Sequence[Outcome],
     passed: Sequence[Outcome],
     declaration: Declaration,
-    options: Sequence[dict[str, Any]],
-) -> dict[str, Any]:
+    options: Sequence[Keys],
+) -> Keys:
     """The first of the options that holds up, or nothing."""
     for keys in options:
         if declaration.profile != GENERIC and any(KEYS[key].generic_only for key in keys):
@@ -57,13 +49,13 @@ def would_pass(
     return {}
 
 
-def is_admitted(failed: Sequence[Outcome], declaration: Declaration, keys: dict[str, Any]) -> bool:
+def is_admitted(failed: Sequence[Outcome], declaration: Declaration, keys: Keys) -> bool:
     """Under these keys none of the calls would fail."""
     other = declaration.replace(**keys)
     return not any(_verdict(outcome, other).fails for outcome in failed[:_MOST_CHECKED])
 
 
-def admitted_cause(failed: Sequence[Evidence], declaration: Declaration) -> Cause | None:
+def admitted_cause(failed: Sequence[AnsweredCall], declaration: Declaration) -> Cause | None:
     """Ties or rounding that no model repeats exactly, but that a looser declaration describes."""
     outcomes = [each.outcome for each in failed]
 
@@ -71,18 +63,18 @@ def admitted_cause(failed: Sequence[Evidence], declaration: Declaration) -> Caus
         return bool(would_pass(outcomes, (), declaration, [keys]))
 
     if declaration.ties in ("first", "last") and passes_with(ties="any"):
-        return Cause("ties", UNORDERED_TIES, {"ties": "any"})
-    if len(failed) > 1 and passes_with(**CANCELLING) and not passes_with(arithmetic="rescaled"):
-        return EXPANDED
+        return Cause("ties-unordered", declares={"ties": "any"})
+    if len(failed) > 1 and passes_with(**EXPANDED) and not passes_with(arithmetic="rescaled"):
+        return Cause("expanded-form", declares=EXPANDED)
     errors = [got / due - 1 for each in failed[:_MOST_CHECKED] for got, due in each.wrong_numbers if due]
     errors = [error for error in errors if math.isfinite(error)]
     if len(errors) < _LEAST_ERRORS or not min(errors) < 0 < max(errors):
         return None
     is_single = 1e-9 < median(map(abs, errors)) < 1e-6
-    return FLOAT32 if is_single and passes_with(precision="float32") else None
+    return Cause("float32-inside", declares=FLOAT32) if is_single and passes_with(**FLOAT32) else None
 
 
-def looser_keys() -> Iterator[dict[str, Any]]:
+def looser_keys() -> Iterator[Keys]:
     """Those worth trying where no cause is known, mildest first."""
     yield from ({key: "any"} for key in ("vote_ties", "ties", "excess_k"))
     yield from ({"ties": "keep"}, {"range": "ordinary"})

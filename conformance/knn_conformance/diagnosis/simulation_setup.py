@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from knn_conformance.guest.starters.generic import pairwise
+from knn_conformance.guest.starters.generic import POWERS, pairwise
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.operations import GENERIC, ID_ORDER, Result
@@ -20,10 +20,32 @@ _NOTHING = np.zeros(0)
 
 
 @dataclass(frozen=True)
-class Situation:
+class Ruler:
+    name: str
+    p: Any = None
+    scales: tuple[float, ...] = ()
+
+    @property
+    def power(self) -> Any:
+        return POWERS.get(self.name) or self.p
+
+    @property
+    def is_squared(self) -> bool:
+        return self.name == "sqeuclidean"
+
+    @property
+    def divisors(self) -> Array:
+        return np.array(self.scales or [1], float)
+
+    def between(self, z: Array, x: Array) -> Array:
+        return pairwise(z, x, vars(self))
+
+
+@dataclass(frozen=True)
+class Setup:
     z: Array
     x: Array
-    metric: dict[str, Any]
+    metric: Ruler
     k: int = 0
     within: bool = False
     ties: str = "keep"
@@ -37,7 +59,7 @@ class Situation:
     zero_distance: str = f"floor:{float(WEIGHT_FLOOR.epsilon)}"
     lof_duplicates: str = "unit"
     average: str = "arithmetic"
-    sheet: Any = None
+    state: Any = None
     """id-order's checked state."""
     stated_p: Any = None
     """id-order's p, which only Lp uses."""
@@ -46,19 +68,19 @@ class Situation:
 
     @cached_property
     def distances(self) -> Array:
-        return pairwise(self.z, self.x, self.metric)
+        return self.metric.between(self.z, self.x)
 
     @property
     def row_count(self) -> int:
-        return int(self.z.shape[1] if self.metric["name"] == "precomputed" else len(self.x))
+        return int(self.z.shape[1] if self.metric.name == "precomputed" else len(self.x))
 
 
-def situations(call: Call, declaration: Declaration) -> list[Situation]:
+def setups(call: Call, declaration: Declaration) -> list[Setup]:
     """One for a call, or one for each frame of a trace."""
     operation, args = call.operation, call.args
     if operation.result is Result.DISTANCE:
         first, second, norm = id_order.read_pair(*args.values())
-        return [Situation(np.array([first]), np.array([second]), _as_record(norm), stated_p=args["p"])]
+        return [Setup(np.array([first]), np.array([second]), _as_record(norm), stated_p=args["p"])]
     if operation.profile == ID_ORDER:
         states = id_order.trace_states(args["state"]) if operation.result is Result.TRACE else [args["state"]]
         return [_of_state(state) for state in states]
@@ -73,10 +95,10 @@ def situations(call: Call, declaration: Declaration) -> list[Situation]:
     if operation.profile == GENERIC:
         fields |= {key: getattr(declaration, key) for key in ("ties", "zero_distance", "lof_duplicates")}
     powers = {"inverse": 1, "inverse-square": 2}
-    situation = Situation(
+    situation = Setup(
         z=np.array(args.get("z", x if given is None else given), float),
         x=x,
-        metric=args.get("metric") or {"name": "sqeuclidean" if given is None else "precomputed"},
+        metric=Ruler(**args.get("metric") or {"name": "sqeuclidean" if given is None else "precomputed"}),
         k=int(args.get("k", 1)),
         within="z" not in args and given is None,
         y=np.array(args.get("y", _NOTHING), float),
@@ -87,12 +109,12 @@ def situations(call: Call, declaration: Declaration) -> list[Situation]:
     return [situation]
 
 
-def _of_state(state: dict[str, Any]) -> Situation:
+def _of_state(state: dict[str, Any]) -> Setup:
     sheet = id_order.read_sheet(state)
     query, points, metric = np.array([sheet.query]), np.array(sheet.points), _as_record(sheet.metric)
     targets = np.array([sample.target for sample in sheet.samples])
-    return Situation(query, points, metric, sheet.k, y=targets, sheet=sheet, stated_p=state["p"])
+    return Setup(query, points, metric, sheet.k, y=targets, state=sheet, stated_p=state["p"])
 
 
-def _as_record(metric: Metric) -> dict[str, Any]:
-    return {"name": metric.name, "p": metric.p, "scales": list(metric.scales or ())}
+def _as_record(metric: Metric) -> Ruler:
+    return Ruler(metric.name, metric.p, tuple(metric.scales or ()))

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from knn_conformance.diagnosis.evidence import Evidence
-from knn_conformance.diagnosis.model import nearest
+from knn_conformance.diagnosis.answered_call import AnsweredCall
+from knn_conformance.diagnosis.simulation import nearest
 from knn_conformance.shrink.edits import Args, keeping, length
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.operations import Result
@@ -17,20 +16,12 @@ from knn_reference import id_order
 _SMALL_TIE = 4
 _FAR_FROM_ONE = 2**6
 
-Change = Callable[[Evidence], Sequence[Call]]
+Change = Callable[[AnsweredCall], Sequence[Call]]
 """The calls that together ask the same question. There are none where the change does not apply."""
 
 
-@dataclass(frozen=True)
-class Experiment:
-    cause: str
-    change: Change
-    says_how: bool = True
-    """False where it shows only on what input the program goes wrong."""
-
-
-def _on_arguments(change: Callable[[Args, Evidence], Args | None]) -> Change:
-    def changed(each: Evidence) -> list[Call]:
+def _on_arguments(change: Callable[[Args, AnsweredCall], Args | None]) -> Change:
+    def changed(each: AnsweredCall) -> list[Call]:
         call = each.outcome.call
         args = change(call.args, each)
         return [] if args is None or args == call.args else [Call(call.op, args, call.layout)]
@@ -41,22 +32,22 @@ def _on_arguments(change: Callable[[Args, Evidence], Args | None]) -> Change:
 def _on_points(change: Callable[[Args, Any, Any], Args | None]) -> Change:
     """`change` also gets the rows and the queries as arrays."""
 
-    def changed(args: Args, each: Evidence) -> Args | None:
+    def changed(args: Args, each: AnsweredCall) -> Args | None:
         if "x" not in args or each.outcome.call.metric.get("name") in ("precomputed", "hamming"):
             return None
-        return change(args, each.situations[0].x, each.situations[0].z)
+        return change(args, each.setups[0].x, each.setups[0].z)
 
     return _on_arguments(changed)
 
 
-def _frame_by_frame(each: Evidence) -> list[Call]:
+def _frame_by_frame(each: AnsweredCall) -> list[Call]:
     call = each.outcome.call
-    if call.operation.result is not Result.TRACE or not each.is_valid_sheet:
+    if call.operation.result is not Result.TRACE or not each.is_valid_state:
         return []
     return [Call("derive", {"state": state}) for state in id_order.trace_states(call.args["state"])]
 
 
-def _query_by_query(each: Evidence) -> list[Call]:
+def _query_by_query(each: AnsweredCall) -> list[Call]:
     call = each.outcome.call
     count = length(call.args, "queries") if call.op != "apartFrom" else 0
     if count < 2:
@@ -64,8 +55,8 @@ def _query_by_query(each: Evidence) -> list[Call]:
     return [Call(call.op, keeping(call.args, "queries", [query]), call.layout) for query in range(count)]
 
 
-def _without_extra_fields(args: Args, each: Evidence) -> Args | None:
-    if not each.is_valid_sheet:
+def _without_extra_fields(args: Args, each: AnsweredCall) -> Args | None:
+    if not each.is_valid_state:
         return None
 
     def bare(record: dict[str, Any], fields: Sequence[str]) -> dict[str, Any]:
@@ -76,9 +67,9 @@ def _without_extra_fields(args: Args, each: Evidence) -> Args | None:
     return {"state": state | {"samples": samples, "query": bare(state["query"], id_order.QUERY_FIELDS)}}
 
 
-def _in_usual_order(each: Evidence) -> list[Call]:
+def _in_usual_order(each: AnsweredCall) -> list[Call]:
     call = each.outcome.call
-    if not each.is_valid_sheet:
+    if not each.is_valid_state:
         return []
 
     def ordered(record: dict[str, Any]) -> dict[str, Any]:
@@ -97,8 +88,8 @@ def _as_doubles(value: Any) -> Any:
     return float(value) if type(value) is int and 2**53 < abs(value) < 2**1023 else value
 
 
-def _with_plain_ids(args: Args, each: Evidence) -> Args | None:
-    if not each.is_valid_sheet:
+def _with_plain_ids(args: Args, each: AnsweredCall) -> Args | None:
+    if not each.is_valid_state:
         return None
     samples = args["state"]["samples"]
     ordered = sorted((sample["id"] for sample in samples), key=id_order.id_key)
@@ -106,12 +97,12 @@ def _with_plain_ids(args: Args, each: Evidence) -> Args | None:
     return {"state": args["state"] | {"samples": renamed}}
 
 
-def _with_plain_labels(args: Args, each: Evidence) -> Args | None:
-    return args | {"labels": each.situations[0].labels.tolist()} if "labels" in args else None
+def _with_plain_labels(args: Args, each: AnsweredCall) -> Args | None:
+    return args | {"labels": each.setups[0].labels.tolist()} if "labels" in args else None
 
 
-def _without_far_targets(args: Args, each: Evidence) -> Args | None:
-    s = each.situations[0]
+def _without_far_targets(args: Args, each: AnsweredCall) -> Args | None:
+    s = each.setups[0]
     if "y" not in args or not (near := nearest(s.distances[each.outcome.row or 0], s.k, "keep")):
         return None
     # As large as the neighbours' but unlike them, so that taking a wrong row still shows.
@@ -121,21 +112,21 @@ def _without_far_targets(args: Args, each: Evidence) -> Args | None:
     }
 
 
-def _with_thinner_ties(args: Args, each: Evidence) -> Args | None:
+def _with_thinner_ties(args: Args, each: AnsweredCall) -> Args | None:
     if "k" not in args:
         return None
-    s = each.situations[0]
+    s = each.setups[0]
     kept = {int(row) for d in s.distances for row in nearest(d, s.k + _SMALL_TIE)}
     is_large = any(len(nearest(d, s.k, "keep")) > s.k + 2 * _SMALL_TIE for d in s.distances)
     return keeping(args, "rows", sorted(kept)) if is_large else None
 
 
-def _in_row_order(each: Evidence) -> list[Call]:
+def _in_row_order(each: AnsweredCall) -> list[Call]:
     call = each.outcome.call
     return [Call(call.op, call.written)] if call.layout in ("fortran", "strided") else []
 
 
-def _as_floats(each: Evidence) -> list[Call]:
+def _as_floats(each: AnsweredCall) -> list[Call]:
     call = each.outcome.call
     return [Call(call.op, call.written)] if call.layout == "integer" else []
 
@@ -166,61 +157,32 @@ def _at_unit_scale(args: Args, x: Any, z: Any) -> Args | None:
     return _moved(args, lambda points: points * factor) | lengths
 
 
-def _experiments() -> Iterator[Experiment]:
-    yield Experiment(
-        "the memory order of the arrays is misread: as C-contiguous copies they pass", _in_row_order
-    )
-    yield Experiment("integer arrays are mishandled: the same values pass as floats", _as_floats)
-    yield Experiment(
-        "extra fields change the answer: without them the call passes",
-        _on_arguments(_without_extra_fields),
-    )
-    yield Experiment("fields are read by position: with x written before y, the call passes", _in_usual_order)
-    yield Experiment(
-        "integers past 2^53 are not rounded to doubles first: written as doubles, they pass",
-        _on_arguments(lambda args, each: _as_doubles(args)),
-    )
-    yield Experiment(
-        "trace differs from derive: asked one by one through derive, its frames pass", _frame_by_frame
-    )
-    yield Experiment(
-        "targets of rows that are not neighbours leak into the average: with those changed, the call passes",
-        _on_arguments(_without_far_targets),
-    )
-    yield Experiment(
-        "the labels' values are mishandled: renumbered from 0 in the same order, they pass",
-        _on_arguments(_with_plain_labels),
-    )
-    for cause, change in (
-        (
-            "it fails only on some IDs: renamed in the same order, the samples pass",
-            _on_arguments(_with_plain_ids),
-        ),
-        (
-            "it fails only in one dimension: with a column of zeros added, the call passes",
-            _on_points(_in_the_plane),
-        ),
-        (
-            "it fails only where many rows tie: with the tie thinned, the call passes",
-            _on_arguments(_with_thinner_ties),
-        ),
-        ("it fails only far from the origin: moved there, the points pass", _on_points(_at_the_origin)),
-        ("it fails only at some scales: times a power of two, the points pass", _on_points(_at_unit_scale)),
-        ("it fails only among other queries: asked alone, each passes", _query_by_query),
-    ):
-        yield Experiment(cause, change, says_how=False)
+EXPERIMENTS: dict[str, Change] = {
+    "memory-order-misread": _in_row_order,
+    "integer-arrays-mishandled": _as_floats,
+    "extra-fields-read": _on_arguments(_without_extra_fields),
+    "fields-by-position": _in_usual_order,
+    "large-integers-unrounded": _on_arguments(lambda args, each: _as_doubles(args)),
+    "trace-differs-from-derive": _frame_by_frame,
+    "far-targets-leak": _on_arguments(_without_far_targets),
+    "label-values-mishandled": _on_arguments(_with_plain_labels),
+    "when-some-ids": _on_arguments(_with_plain_ids),
+    "when-one-dimension": _on_points(_in_the_plane),
+    "when-many-ties": _on_arguments(_with_thinner_ties),
+    "when-far-from-origin": _on_points(_at_the_origin),
+    "when-some-scales": _on_points(_at_unit_scale),
+    "when-among-queries": _query_by_query,
+}
+"""Each change, under the code of what it shows if it makes the failing calls pass."""
 
 
-EXPERIMENTS = tuple(_experiments())
-
-
-def cut_to(rows: int, each: Evidence) -> Iterator[Call]:
+def cut_to(rows: int, each: AnsweredCall) -> Iterator[Call]:
     """The call with that many of its rows: the first, the last, some from all over, and the nearest."""
-    call, s = each.outcome.call, each.situations[0]
+    call, s = each.outcome.call, each.setups[0]
     everything = range(length(call.args, "rows"))
     if len(everything) <= rows:  # Beside given distances, x can have any length.
         return
-    closest = sorted(nearest(s.distances[0 if s.sheet else each.outcome.row or 0], rows))
+    closest = sorted(nearest(s.distances[0 if s.state else each.outcome.row or 0], rows))
     for kept in (
         everything[:rows],
         everything[-rows:],

@@ -1,0 +1,186 @@
+"""Hypotheses about which distance is measured."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from knn_conformance.diagnosis.hypothesis import EPSILONS, SIZES, Hypotheses, Step, swapping, swapping_for
+from knn_conformance.diagnosis.simulation_setup import Array, Ruler, Setup
+
+_COSINE = Ruler("cosine")
+_USUAL_NORMS = ("euclidean", "manhattan", "chebyshev")
+_LARGE_POWERS = (3, 4, 5, 8, 9, 11, 16, 17, 21, 32, 33, 50, 51, 64, 100, 101, 128, 256, 512, 1024)
+
+
+def _with_power(change: Callable[[float], float], s: Setup) -> Setup:
+    return replace(s, metric=replace(s.metric, p=float(change(s.metric.p)))) if s.metric.p else s
+
+
+def _as_norm(name: str, s: Setup) -> Setup:
+    return replace(s, metric=Ruler(name, scales=s.metric.scales)) if s.metric.power else s
+
+
+def _norm(combine: Step, z: Array, x: Array, metric: Ruler) -> Array:
+    """Any norm, from the signed and scaled differences and p."""
+    if not metric.power:
+        return metric.between(z, x)
+    d: Array = combine((z[:, None] - x) / metric.divisors, metric.power)
+    return d * d if metric.is_squared else d
+
+
+def _unrooted(z: Array, x: Array, metric: Ruler) -> Array:
+    p = metric.power
+    return metric.between(z, x) ** (1 if not p or p == np.inf or metric.is_squared else p)
+
+
+def _signed(sign: int, gaps: Array, p: float) -> Array:
+    gaps = sign * gaps
+    return np.asarray(gaps.max(axis=2, initial=0) if p == np.inf else (gaps**p).sum(axis=2) ** (1 / p))
+
+
+def norms() -> Hypotheses:
+    rooted = {"distances-not-squared": lambda s: _as_norm("euclidean", s) if s.metric.is_squared else s}
+    yield from swapping("read", rooted)
+    yield from swapping("measure", {"root-not-taken": _unrooted})
+    yield from swapping("bend", {"distances-squared": np.square, "root-taken-twice": np.sqrt})
+    ways: list[Step] = [_as_norm, lambda name, s: replace(s, metric=Ruler(name))]
+    yield from swapping_for(_USUAL_NORMS, "read", {"other-metric": ways})
+    powers: dict[str, Step] = {
+        "p-always-used": lambda s: replace(s, metric=Ruler("minkowski", s.stated_p, s.metric.scales)),
+        "p-truncated": partial(_with_power, np.floor),
+        "p-snapped": partial(_with_power, lambda p: round(p) if abs(p - round(p)) < 1e-4 else p),
+    }
+    yield from swapping("read", powers)
+    infinite = {"p-infinite": lambda least, s: _with_power(lambda p: np.inf if p >= least else p, s)}
+    yield from swapping_for(_LARGE_POWERS, "read", infinite)
+    forms: dict[str, Step | list[Step]] = {
+        "signed-differences": [partial(_norm, partial(_signed, sign)) for sign in (1, -1)],
+        "square-root-for-any-p": partial(_norm, lambda g, p: np.sqrt((np.abs(g) ** p).sum(axis=2))),
+        "powers-averaged": partial(_norm, lambda g, p: (np.abs(g) ** p).mean(axis=2) ** (1 / p)),
+    }
+    yield from swapping("measure", forms)
+
+
+def _over(kept: slice, z: Array, x: Array, metric: Ruler) -> Array:
+    return replace(metric, scales=metric.scales[kept]).between(z[:, kept], x[:, kept])
+
+
+def _in_whole_groups(lanes: int, z: Array, x: Array, metric: Ruler) -> Array:
+    return _over(slice(x.shape[1] // lanes * lanes or None), z, x, metric)
+
+
+def _without_minor(least: float, gaps: Array, p: float) -> Array:
+    sizes = np.abs(gaps)
+    return np.asarray(np.linalg.norm(sizes * (sizes >= least * sizes.max(axis=2, keepdims=True)), p, axis=2))
+
+
+def _without_constant(is_equal: Step, keeps_some: bool, z: Array, x: Array, metric: Ruler) -> Array:
+    varies = ~is_equal(x, x[0]).all(axis=0)
+    varies |= len(x) == 1 or (keeps_some and not varies.any())
+    return metric.between(z * varies, x * varies)
+
+
+def coordinates() -> Hypotheses:
+    tests: list[Step] = [np.equal, np.isclose]
+    dropped: dict[str, Step | list[Step]] = {
+        "constant-coordinate-dropped": [
+            partial(_without_constant, test, some) for test in tests for some in (False, True)
+        ],
+        "last-coordinate-dropped": partial(_over, slice(-1)),
+        "first-coordinate-dropped": partial(_over, slice(1, None)),
+    }
+    yield from swapping("measure", dropped)
+    minor = {"small-differences-dropped": lambda least, *given: _norm(partial(_without_minor, least), *given)}
+    yield from swapping_for(EPSILONS[:12], "measure", minor)
+    capped = {"coordinates-capped": lambda most, *given: _over(slice(most), *given)}
+    yield from swapping_for((2, 3, *SIZES), "measure", capped)
+    yield from swapping_for((2, 4, 8, 16, 32), "measure", {"coordinate-tail-dropped": _in_whole_groups})
+
+
+def _in_place_of(name: str, formulas: dict[str, Step]) -> dict[str, Step]:
+    """Steps that measure one metric by these formulas, which get all that a step does but the metric."""
+
+    def measure(formula: Step, *given: Any) -> Any:
+        *_, z, x, metric = given
+        return formula(*given[:-1]) if metric.name == name else metric.between(z, x)
+
+    return {code: partial(measure, formula) for code, formula in formulas.items()}
+
+
+def _mismatches(key: Step, z: Array, x: Array) -> Array:
+    return np.asarray((key(z)[:, None] != key(x)).mean(axis=2))
+
+
+def _lengths(points: Array) -> Array:
+    return np.asarray(np.linalg.norm(points, axis=1))
+
+
+def _as_if_unit(z: Array, x: Array) -> Array:
+    is_unit = np.allclose(_lengths(np.vstack([z, x])), 1, atol=1e-3)
+    return np.clip(1 - z @ x.T, 0, 2) if is_unit else _COSINE.between(z, x)
+
+
+def _guarded_cosine(product: Step) -> Step:
+    return lambda epsilon, z, x: 1 - z @ x.T / product(epsilon, _lengths(z), _lengths(x))
+
+
+_WRONG_FORMULAS: dict[str, dict[str, Step]] = {
+    "dot": {"dot-not-negated": lambda z, x: z @ x.T, "dot-from-one": lambda z, x: 1 - z @ x.T},
+    "cosine": {
+        "cosine-not-normalised": lambda z, x: 1 - z @ x.T,
+        "cosine-cut-at-one": lambda z, x: np.minimum(_COSINE.between(z, x), 1),
+        "cosine-almost-unit": _as_if_unit,
+    },
+    "hamming": {
+        "hamming-count": lambda z, x: 1.0 * (z[:, None] != x).sum(axis=2),
+        "hamming-close-as-equal": lambda z, x: 1 - np.isclose(z[:, None], x).mean(axis=2),
+        "hamming-in-float32": partial(_mismatches, np.float32),
+        "hamming-as-bits": partial(_mismatches, np.bool_),
+        "hamming-count-wraps": lambda z, x: (z[:, None] != x).sum(axis=2) % 256 / x.shape[1],
+        "hamming-queries-as-bits": lambda z, x: _mismatches(
+            np.bool_ if np.isin(x, (0, 1)).all() else np.array, z, x
+        ),
+    },
+    "precomputed": {
+        "given-negatives-zeroed": lambda z, x: np.maximum(z, 0),
+        "given-transposed": lambda z, x: z.T if len(z) == len(z.T) else z,
+        "given-as-symmetric": lambda z, x: np.triu(z) + np.triu(z, 1).T,
+    },
+}
+
+
+def other_metrics() -> Hypotheses:
+    for name, formulas in _WRONG_FORMULAS.items():
+        yield from swapping("measure", _in_place_of(name, formulas))
+    guards = {
+        "length-product-epsilon-added": _guarded_cosine(lambda e, a, b: np.outer(a, b) + e),
+        "lengths-epsilon-added": _guarded_cosine(lambda e, a, b: np.outer(a + e, b + e)),
+        "length-product-floored": _guarded_cosine(lambda e, a, b: np.maximum(np.outer(a, b), e)),
+        "lengths-floored": _guarded_cosine(lambda e, a, b: np.outer(np.maximum(a, e), np.maximum(b, e))),
+    }
+    yield from swapping_for(EPSILONS, "measure", _in_place_of("cosine", guards))
+
+
+def _with_scales(change: Step, s: Setup) -> Setup:
+    if not s.metric.scales:
+        return s
+    return replace(s, metric=replace(s.metric, scales=tuple(change(s.metric.divisors, s.metric.power))))
+
+
+def scales() -> Hypotheses:
+    changes: dict[str, Step | list[Step]] = {
+        "scales-ignored": partial(_with_scales, lambda by, p: ()),
+        "scales-multiply": partial(_with_scales, lambda by, p: 1 / by),
+        "scales-divide-powers": partial(_with_scales, lambda by, p: by ** (1 / p)),
+        "scales-multiply-powers": partial(_with_scales, lambda by, p: by ** (-1 / p)),
+        "equal-scales-ignored": [
+            partial(_with_scales, lambda by, p: by if np.ptp(by) else ()),
+            partial(_with_scales, lambda by, p: by if np.ptp(by) or len(by) == 1 else ()),
+        ],
+    }
+    yield from swapping("read", changes)
+    added = {"scales-epsilon-added": lambda e, s: _with_scales(lambda by, p: by + e, s)}
+    yield from swapping_for(EPSILONS, "read", added)

@@ -15,31 +15,31 @@ CACHED = (
 
 
 @pytest.mark.parametrize(
-    ("operation", "edits", "cause", "would_pass"),
+    ("operation", "edits", "code", "would_pass"),
     [
-        ("knnRegress", {SELECTION: FIRST_FEW.format("stable")}, "in favour of the first rows", {}),
-        ("knnRegress", {MEAN: "near @ y / max(k, 1)"}, "divided by k", {}),
-        ("outlierFactor", {"    return total\n": "    return np.sqrt(total)\n"}, "not squared", {}),
+        ("knnRegress", {SELECTION: FIRST_FEW.format("stable")}, "ties-broken-first", {}),
+        ("knnRegress", {MEAN: "near @ y / max(k, 1)"}, "divided-by-k", {}),
+        ("outlierFactor", {"    return total\n": "    return np.sqrt(total)\n"}, "distances-not-squared", {}),
         (
             "kDistance",
             {"apart_from(_squared(x, x)), k - 1": "_squared(x, x), k - 1"},
-            "its own neighbour",
+            "self-included",
             {},
         ),
-        ("knnCloseness", {"np.maximum(d, DISTANCE_FLOOR)": "d + 1e-10"}, "1e-10 is added", {}),
+        ("knnCloseness", {"np.maximum(d, DISTANCE_FLOOR)": "d + 1e-10"}, "weight-epsilon-added", {}),
         (
             "kDistance",
             {SQUARES: SQUARES.replace(") **", ").astype('f') **")},
-            "float32",
+            "float32-inside",
             {"precision": "float32"},
         ),
-        ("kDistance", {SQUARES: EXPANDED}, "expanded form", {"arithmetic": "expanded"}),
-        ("knnRegress", {MEAN: f"{MEAN} + (len(x) > 256)"}, "above some size", {}),
+        ("kDistance", {SQUARES: EXPANDED}, "expanded-form", {"arithmetic": "expanded"}),
+        ("knnRegress", {MEAN: f"{MEAN} + (len(x) > 256)"}, "when-large", {}),
     ],
 )
-def test_the_cause_is_named(diagnosed, operation, edits, cause, would_pass):
+def test_the_cause_is_named(diagnosed, operation, edits, code, would_pass):
     run, _ = diagnosed("keep-ties", operation, edits)
-    assert cause in run.findings[0].cause
+    assert run.findings[0].code == code
     assert run.findings[0].would_pass == would_pass
     assert sorted(id(o) for finding in run.findings for o in finding.outcomes) == sorted(
         map(id, run.failures)
@@ -56,13 +56,13 @@ def test_another_convention_is_printed_as_a_declaration(diagnosed):
 )
 def test_a_mistake_with_no_model_gets_no_cause(diagnosed, wrong):
     run, _ = diagnosed("keep-ties", "knnRegress", {MEAN: wrong})
-    assert [finding.cause for finding in run.findings] == [None]
+    assert [finding.code for finding in run.findings] == [None]
 
 
 def test_a_cause_must_also_fit_the_calls_that_pass(diagnosed):
     sometimes = f"{MEAN} if len(x) % 2 else near @ y / max(k, 1)"
     run, _ = diagnosed("keep-ties", "knnRegress", {MEAN: sometimes})
-    assert [finding.cause for finding in run.findings] == [None]
+    assert [finding.code for finding in run.findings] == [None]
 
 
 def test_left_over_state_is_shown_by_a_case_that_fails_alone(diagnosed):
@@ -72,7 +72,7 @@ def test_left_over_state_is_shown_by_a_case_that_fails_alone(diagnosed):
     }
     run, _ = diagnosed("keep-ties", "knnRegress", edits)
     (finding,) = run.findings
-    assert finding.cause.startswith("state is left over")
+    assert finding.code == "state-left-over"
     assert finding.outcomes[0].index > 0
     assert "--only" in Report(run, ("knncheck", "run")).again(finding.outcomes[0])
 
@@ -82,4 +82,4 @@ def test_left_over_state_is_shown_by_a_case_that_fails_alone(diagnosed):
 )
 def test_answers_of_any_shape_are_diagnosed_without_error(diagnosed, answer):
     run, _ = diagnosed("keep-ties", "knnRegress", {MEAN: answer})
-    assert [finding.cause for finding in run.findings] == [None]
+    assert [finding.code for finding in run.findings] == [None]

@@ -47,7 +47,7 @@ def _expanded(dtype: type, order: int, clamp: bool, z: Array, x: Array, metric: 
     if metric.power != 2:
         return metric.between(z, x)
     z, x = (np.asarray(points / metric.divisors, dtype) for points in (z, x))
-    terms = [(z * z).sum(axis=1)[:, None], (x * x).sum(axis=1), -2 * (z @ x.T)]
+    terms: list[Array] = [(z * z).sum(axis=1)[:, None], (x * x).sum(axis=1), -2 * (z @ x.T)]
     squares: Array = terms[order - 2] + terms[order - 1] + terms[order]
     squares = np.maximum(squares, 0) if clamp else squares
     return (squares if metric.is_squared else np.sqrt(squares)).astype(float)

@@ -66,14 +66,16 @@ def counts() -> Hypotheses:
     }
     yield from swapping("read", readings)
     yield from swapping_for(SIZES, "read", {"k-capped": lambda most, s: replace(s, k=min(s.k, most))})
-    yield from swapping_for(SIZES, "choose", {"neighbours-capped": lambda n, *given: nearest(*given)[:n]})
+    yield from swapping_for(
+        SIZES, "choose", {"neighbours-capped": lambda n, d, k, ties: nearest(d, k, ties)[:n]}
+    )
 
 
 def order() -> Hypotheses:
     choices: dict[str, Step] = {
         "nearest-skipped": lambda d, k, ties: nearest(d, k + 1, ties)[1:],
-        "listed-by-row": lambda *given: sorted(nearest(*given)),
-        "listed-farthest-first": lambda *given: nearest(*given)[::-1],
+        "listed-by-row": lambda d, k, ties: sorted(nearest(d, k, ties)),
+        "listed-farthest-first": lambda d, k, ties: nearest(d, k, ties)[::-1],
     }
     yield from swapping("choose", choices)
     keys: dict[str, Step] = {

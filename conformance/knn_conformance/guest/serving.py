@@ -50,19 +50,25 @@ class Worker:
 
     def answer(self, line: bytes) -> bytes:
         """The reply to one request."""
-        request = _parse(line.decode())
+        try:
+            request = _parse(line.decode())
+        except MemoryError as error:
+            return encode(_failure("not_asked", error, "knncheck could not read the request: "))
         try:
             outcome = self._call(request)
         except BaseException as error:
-            outcome = _failure("crash", error, "the arguments could not be handled: ")
+            outcome = _failure("crash", error, "the arguments were left unreadable: ")
         return encode({"id": request["id"], **outcome})
 
     def _call(self, request: dict[str, Any]) -> dict[str, Any]:
         name, args = request["op"], request["args"]
         if name not in self._functions:
             return {"crash": f"the module has no function {name}"}
-        values = positional(args, self._types, request["dtype"], request.get("layout"))
-        originals = [copied(value) for value in values]
+        try:
+            values = positional(args, self._types, request["dtype"], request.get("layout"))
+            originals = [copied(value) for value in values]
+        except Exception as error:
+            return _failure("not_asked", error, "knncheck could not build the arguments: ")
         outcome = _outcome(self._functions[name], values, f"{name}({', '.join(args)})")
         changed = [key for key, old, new in zip(args, originals, values) if not unchanged(old, new)]
         if changed:
@@ -114,7 +120,7 @@ def _failure(key: str, error: BaseException, context: str = "") -> dict[str, Any
 
 def serve(target: str) -> None:
     """Answer for a module until the input ends."""
-    requests, replies = _take_the_wire()
+    requests, replies = take_the_wire()
     faulthandler.enable()
     hello = json.loads(requests.readline())
     try:
@@ -130,7 +136,7 @@ def serve(target: str) -> None:
             replies.flush()
 
 
-def _take_the_wire() -> tuple[BinaryIO, BinaryIO]:
+def take_the_wire() -> tuple[BinaryIO, BinaryIO]:
     """Move the wire to private descriptors. Then standard input is empty and all printing goes to stderr."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     nothing = os.open(os.devnull, os.O_RDONLY)

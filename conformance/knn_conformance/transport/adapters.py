@@ -2,13 +2,13 @@
 
 import shlex
 import shutil
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.guest import starters
+from knn_conformance.transport.child import Child
 from knn_conformance.transport.launch import Launch, module_launch
 
 FOLDER = Path(__file__).parent.parent / "guest" / "adapters"
@@ -109,9 +109,10 @@ def _require(name: str, packages: Sequence[str], question: Sequence[str], instal
     if shutil.which(runtime) is None:
         hint = f"install it, and then the library with: {install}"
         raise KnncheckError(f"the adapter {name} needs {runtime}, which is not on PATH", hint)
+    child = Child(Launch(name, tuple(question)))
     try:
-        answer = subprocess.run(question, input=b"", capture_output=True, timeout=_SECONDS_TO_LOOK)
-    except (OSError, subprocess.TimeoutExpired):
-        return  # The runtime itself is broken. Starting the adapter will say how.
-    if answer.returncode != 0:
+        status = child.exit_status(_SECONDS_TO_LOOK)
+    finally:
+        child.kill()
+    if status:  # With no status the runtime itself is broken, and starting the adapter will say how.
         raise KnncheckError(f"the adapter {name} needs {', '.join(packages)}", f"install with: {install}")

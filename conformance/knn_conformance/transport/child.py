@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from knn_conformance.errors import KnncheckError
 from knn_conformance.transport.launch import Launch
 from knn_conformance.transport.wire import MAX_LINE_BYTES, WireError
 
@@ -22,6 +23,10 @@ _SECONDS_FOR_A_STATUS = 1.0
 
 class Ended(Exception):
     """The child can send no more. The message completes "it ..."."""
+
+
+class NotRun(Exception):
+    """The system did not run the program, which is no fault of the program's."""
 
 
 class Late(Exception):
@@ -42,9 +47,11 @@ def _private_pipe() -> tuple[int, int]:
 
 
 class Child:
-    """A candidate's process, under a keeper. Call `kill` in the end, whatever happened."""
+    """A program's process, under a keeper. Call `kill` in the end, whatever happened."""
 
     def __init__(self, launch: Launch) -> None:
+        if os.name != "posix":
+            raise KnncheckError("candidates run on Linux and macOS only", "on Windows, run knncheck in WSL")
         self._program = launch.argv[0]
         self._unsent = memoryview(b"")
         self._received = bytearray()
@@ -78,7 +85,7 @@ class Child:
         assert self._keeper.stdin and self._keeper.stdout and self._keeper.stderr
         self._streams = (self._keeper.stdin, self._keeper.stdout, self._keeper.stderr)
         self._input, self._output, self._errors = (stream.fileno() for stream in self._streams)
-        self._selector = selectors.DefaultSelector()
+        self._selector = selectors.PollSelector()  # It needs no descriptor, so cannot fail here.
         self._watched: dict[int, Callable[[], None]] = {}
         for descriptor in (self._input, self._output, self._errors, self._reports):
             os.set_blocking(descriptor, False)
@@ -95,7 +102,7 @@ class Child:
             self._watch(self._input, self._write_input, selectors.EVENT_WRITE)
 
     def receive(self, seconds: float) -> bytes:
-        """The next line that is not blank. Raises Ended, Late or WireError."""
+        """The next line that is not blank. Raises Ended, Late, NotRun or WireError."""
         if not self._pump(seconds, self._has_answered):
             if self._unsent:
                 raise Late("it had not read the whole request")
@@ -130,6 +137,12 @@ class Child:
         self._streams[0].close()
         self._pump(seconds, lambda: self._has_spoken() or self._has_exited())
         self._read_output()
+
+    def exit_status(self, seconds: float) -> int | None:
+        """Close its input and wait for it to exit. None if it did not run, or did not end in time."""
+        self.end_input(0)
+        self._pump(seconds, lambda: self._has_exited() or self._is_flooding())
+        return int(self._report[1:]) if self._report.lstrip(b"+-").isdigit() else None
 
     def kill(self) -> None:
         """End it and all that it started. What it last wrote to standard error stays readable."""
@@ -172,7 +185,9 @@ class Child:
 
     def _how_it_ended(self) -> str:
         self._pump(_SECONDS_FOR_A_STATUS, self._has_exited)
-        report = self._report.decode("utf-8", "replace")
+        if not self._report:
+            raise NotRun(f"knncheck's keeper did not start: {self.last_stderr.strip()[-200:]}")
+        report = self._report[1:].decode("utf-8", "replace")
         if not report:
             return "was killed" if self._has_exited() else "closed its standard output"
         if report.isdigit():
@@ -180,7 +195,7 @@ class Child:
         if report.startswith("-"):
             names = {-number: number.name for number in signal.Signals}
             return f"was killed by signal {names.get(int(report), report[1:])}"
-        return f"could not be run ({self._program}: {report})"
+        raise NotRun(f"{self._program}: {report}")
 
     def _pump(self, seconds: float, done: Callable[[], bool]) -> bool:
         """Move bytes until `done`, or return False when the time is up."""

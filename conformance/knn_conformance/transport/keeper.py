@@ -4,7 +4,8 @@
 
 It starts the program on its own standard streams, and waits until the program ends or the descriptor
 LIFELINE becomes readable, as it does however knncheck dies. Then it kills all that the program started.
-To the descriptor REPORT it writes the program's exit status, or why the program could not be run.
+To the descriptor REPORT it writes `+` once it is itself ready, and then the program's exit status, or why
+the program could not be run.
 
 It must lead a process group of its own. Every run waits for it to start, so it imports very little.
 """
@@ -22,6 +23,7 @@ def main(lifeline: int, report: int, argv: list[str]) -> None:
     os.set_inheritable(report, False)
     _adopt_orphans()
     signals = _signals_as_bytes()
+    os.write(report, b"+")
     try:
         program = os.posix_spawnp(argv[0], argv, os.environ, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ))
     except OSError as error:
@@ -34,6 +36,8 @@ def main(lifeline: int, report: int, argv: list[str]) -> None:
             os.kill(program, signal.SIGKILL)
         else:
             os.write(report, b"%d" % status)
+    except Exception as error:  # Unreported, it would pass for the program's own death.
+        os.write(report, f"knncheck's keeper failed: {error!r}".encode())
     finally:
         try:
             _kill_descendants()

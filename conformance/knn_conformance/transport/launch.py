@@ -55,9 +55,13 @@ class Launch:
 def module_launch(target: str | Path, python: str | Path | None = None, cwd: Path | None = None) -> Launch:
     """Serve a module, given by path or dotted name. Relative paths and names start from `cwd`."""
     module = _find_module(os.fspath(target), cwd or Path())
+    return worker_launch(os.fspath(target), module, python, cwd)
+
+
+def worker_launch(name: str, argument: str, python: str | Path | None, cwd: Path | None = None) -> Launch:
     interpreter = sys.executable if python is None else _find_python(os.fspath(python), cwd or Path())
     # -B leaves no bytecode to go stale; with -u, what a module prints survives its crash.
-    return Launch(os.fspath(target), (interpreter, "-B", "-u", str(WORKER), module), cwd=cwd, worker=True)
+    return Launch(name, (interpreter, "-B", "-u", str(WORKER), argument), cwd=cwd, worker=True)
 
 
 def command_launch(command_line: str, cwd: Path | None = None) -> Launch:

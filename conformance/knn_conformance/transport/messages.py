@@ -6,13 +6,13 @@ from functools import lru_cache
 from typing import Any
 
 from knn_conformance.guest.recipes import expand, is_recipe, row_count
+from knn_conformance.guest.serving import PROTOCOL
 from knn_conformance.results import Reply
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import KEYS
 from knn_conformance.spec.operations import ARGUMENT_TYPES, OPERATIONS
 from knn_conformance.transport.wire import WireError, decode, encode, excerpt
 
-PROTOCOL = 1
 MAX_TEXT = 8192
 """Characters kept of an error message or a traceback."""
 SPARE_VALUES = 100_000
@@ -20,6 +20,10 @@ SPARE_VALUES = 100_000
 
 class Declined(Exception):
     """The candidate answered hello with an error. The message is its own."""
+
+
+class WorkerFailed(Exception):
+    """Our Python worker could not make the call, so the module was never asked."""
 
 
 @dataclass(frozen=True)
@@ -109,9 +113,13 @@ def _rows(argument: Any) -> int:
     return row_count(argument) if isinstance(argument, list) or is_recipe(argument) else 0
 
 
-def read_reply(line: bytes, number: int, call: Call, value_limit: int = SPARE_VALUES) -> Reply:
+def read_reply(
+    line: bytes, number: int, call: Call, value_limit: int = SPARE_VALUES, worker: bool = False
+) -> Reply:
     """The reply to request `number`. Raises WireError where the line is anything else."""
     message = _read_object(line, value_limit)
+    if worker and "not_asked" in message:
+        raise WorkerFailed(_start(str(message["not_asked"])))
     if "id" not in message:
         raise WireError(f'a reply with no "id": {excerpt(line)}')
     if not _is_number(message["id"], number):

@@ -1,8 +1,8 @@
 """A candidate in a child process, restarted as often as it dies."""
 
-import os
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from typing import Any, Self, TextIO
@@ -12,7 +12,7 @@ from knn_conformance.escapes import printable
 from knn_conformance.results import Reply
 from knn_conformance.spec.cases import Call
 from knn_conformance.transport import messages
-from knn_conformance.transport.child import Child, Ended, Late
+from knn_conformance.transport.child import Child, Ended, Late, NotRun
 from knn_conformance.transport.launch import Launch
 from knn_conformance.transport.wire import WireError, encode, excerpt
 
@@ -25,15 +25,16 @@ SECONDS_TO_EXIT = 2.0
 
 
 class _NoStart(Exception):
-    def __init__(self, reason: str, stderr: str = "") -> None:
-        self.reason, self.stderr = reason, stderr
+    def __init__(self, reason: str, stderr: str = "", ran: bool = True) -> None:
+        self.reason, self.stderr, self.ran = reason, stderr, ran
 
 
 class Session:
     """A `results.Candidate`, as a context manager.
 
     Entering starts the program and returns at once. The first use waits for its hello, and raises
-    KnncheckError if there is none. After that, every failure of the program is a Reply.
+    KnncheckError if there is none. After that, every failure of the program is a Reply, and only one
+    of knncheck or of the system raises.
     """
 
     def __init__(
@@ -53,12 +54,8 @@ class Session:
         self._first_start: messages.Greeting | _NoStart | None = None
 
     def __enter__(self) -> Self:
-        if os.name != "posix":
-            raise KnncheckError("candidates run on Linux and macOS only", "on Windows, run knncheck in WSL")
-        try:
+        with suppress(_NoStart):  # The first use tries again, and reports it.
             self._spawn()
-        except _NoStart as failure:
-            self._first_start = failure
         return self
 
     def __exit__(self, exception_type: object, *_: object) -> None:
@@ -86,6 +83,8 @@ class Session:
                 self._start()
             return self._exchange(call, precision)
         except _NoStart as failure:
+            if not failure.ran:
+                raise self._start_error(failure) from None
             return Reply("crash", message=f"it did not start again: {failure.reason}", stderr=failure.stderr)
         except BaseException:
             self._kill()  # Interrupted: its reply must not be taken for the next one.
@@ -125,7 +124,7 @@ class Session:
             try:
                 self._child = Child(self.launch)
             except (OSError, ValueError) as error:
-                raise _NoStart(f"it could not be run ({error})") from None
+                raise _NoStart(f"it could not be run ({error})", ran=False) from None
             self._send(self._child, encode(messages.hello(self.launch.worker)))
         return self._child
 
@@ -133,6 +132,9 @@ class Session:
         child = self._spawn()
         try:
             greeting = messages.read_greeting(self._receive(child, self.start_timeout), self.launch.worker)
+        except NotRun as error:
+            self._kill()
+            raise _NoStart(f"it could not be run ({error})", ran=False) from None
         except messages.Declined as error:
             reason = str(error)
         except Ended as error:
@@ -159,9 +161,12 @@ class Session:
             self._send(child, request)
             line = self._receive(child, timeout)
             seconds = time.perf_counter() - started
-            reply = messages.read_reply(line, number, call, messages.most_values(call, request))
+            limit = messages.most_values(call, request)
+            reply = messages.read_reply(line, number, call, limit, self.launch.worker)
             self._refuse_more(child, "after its reply")
             return replace(reply, stderr=child.new_stderr(), seconds=seconds)
+        except (NotRun, messages.WorkerFailed) as error:
+            raise KnncheckError(f"cannot ask {self.launch.name} for {call.op}: {error}") from None
         except Ended as error:
             reply = Reply("crash", message=f"it {error}")
         except WireError as error:

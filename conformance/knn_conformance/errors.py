@@ -1,5 +1,6 @@
 """The error that ends a command with no verdict."""
 
+import os
 from collections.abc import Iterable
 
 
@@ -8,6 +9,17 @@ class KnncheckError(Exception):
 
     def __init__(self, message: str, hint: str | None = None) -> None:
         super().__init__(message if hint is None else f"{message}\n  hint: {hint}")
+
+
+def system_failure(error: OSError) -> KnncheckError:
+    """The error for something that the system refused, where no caller could say more."""
+    cause = error.strerror or str(error)
+    try:
+        os.getcwd()  # noqa: PTH109
+    except OSError:
+        return KnncheckError("the current folder no longer exists")
+    hint = "set TMPDIR to a folder with room to write" if "temporary directory" in cause else None
+    return KnncheckError(f"{error.filename}: {cause}" if error.filename else cause, hint)
 
 
 def unknown(what: str, given: object, choices: Iterable[str]) -> KnncheckError:

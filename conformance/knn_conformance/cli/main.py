@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from knn_conformance import __version__
-from knn_conformance.errors import KnncheckError
+from knn_conformance.cli.streams import GuardedStream, OutputLost, guarded_streams
+from knn_conformance.errors import KnncheckError, system_failure
 
 # Each is a module of this package with `add_arguments(parser)` and `main(options) -> int`.
 COMMANDS = {
@@ -25,27 +26,58 @@ COMMANDS = {
     "audit": "judge stored answers, or a candidate, on your own data",
 }
 NO_VERDICT = 2
+TRACEBACK_VARIABLE = "KNNCHECK_TRACEBACK"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     # The commands build large trees of plain values, which frequent collections would walk for nothing.
     gc.set_threshold(100_000)
-    words = list(sys.argv[1:] if argv is None else argv)
+    with guarded_streams() as output:
+        try:
+            return _run_command(list(sys.argv[1:] if argv is None else argv), output)
+        except SystemExit:
+            raise
+        except KeyboardInterrupt:
+            print("knncheck: interrupted", file=sys.stderr)
+            return 128 + signal.SIGINT
+        except BaseException as error:  # Left to Python it would be status 1, which is a verdict.
+            _report(error)
+            return NO_VERDICT
+
+
+def _run_command(words: list[str], output: GuardedStream) -> int:
     try:
         options = _parse(words)
-        status: int = options.main(options)
-        sys.stdout.flush()
-    except KnncheckError as error:
-        print(f"knncheck: {error}", file=sys.stderr)
-        return NO_VERDICT
-    except KeyboardInterrupt:
-        print("knncheck: interrupted", file=sys.stderr)
-        return 128 + signal.SIGINT
-    except BrokenPipeError:
-        # The reader left. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return NO_VERDICT
+    except SystemExit:  # After --help, --version or a usage error.
+        output.require_written()
+        raise
+    status: int = options.main(options)
+    output.require_written()
     return status
+
+
+def _report(error: BaseException) -> None:
+    if os.environ.get(TRACEBACK_VARIABLE):
+        import traceback
+
+        traceback.print_exception(error)
+    error.__traceback__ = None  # Its frames may hold all the memory there is.
+    if not (isinstance(error, OutputLost) and error.reader_left):
+        print(f"knncheck: {_explained(error)}", file=sys.stderr)
+
+
+def _explained(error: BaseException) -> KnncheckError:
+    if isinstance(error, KnncheckError):
+        return error
+    if isinstance(error, MemoryError):
+        detail = f" ({error})" if str(error) else ""
+        return KnncheckError(f"out of memory{detail}", "allow knncheck more memory, or give it less data")
+    if isinstance(error, OSError):
+        return system_failure(error)
+    return KnncheckError(
+        f"internal error, which says nothing about your program or data: {type(error).__name__}: {error}",
+        f"run again with {TRACEBACK_VARIABLE}=1, and report the traceback",
+    )
 
 
 def _parse(words: list[str]) -> argparse.Namespace:

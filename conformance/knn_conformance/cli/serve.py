@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from knn_conformance.cli.candidates import add_declaration_arguments, declared_keys
+from knn_conformance.errors import KnncheckError
 from knn_conformance.guest.serving import PROTOCOL
 from knn_conformance.results import Candidate
 from knn_conformance.spec.cases import Call
@@ -20,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     from knn_conformance.judge.reference_candidate import ReferenceCandidate
 
+    if sys.stdin is None:
+        raise KnncheckError("standard input is closed, and serve reads its requests there")
     reference = ReferenceCandidate(claiming_all(declared_keys(options)))
     for line in sys.stdin.buffer:
         if line.strip():

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
+from knn_conformance.escapes import TerminalCode, inert
 from knn_conformance.reports import summary
 from knn_conformance.reports.model import Report
-from knn_conformance.reports.text import clip, indented, listing, without_log_commands
+from knn_conformance.reports.text import clip, indented, listing
 from knn_conformance.results import Finding, Outcome
 from knn_conformance.spec.declaration import Declaration
 
@@ -68,12 +69,14 @@ def command_lines(report: Report, outcome: Outcome) -> list[str]:
 
 
 def write(lines: Iterable[str], stream: TextIO) -> None:
-    """Print lines in what the stream can encode, with colour where a person is watching."""
+    """Print lines, escaped and in what the stream can encode, with colour where a person is watching."""
     coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     encoding = stream.encoding or "utf-8"
     plus_or_minus = "±" if "±".encode(encoding, "ignore") else "+/-"
-    for line in map(without_log_commands, lines):
-        word, space, rest = line.replace("±", plus_or_minus).partition(" ")
+    for line in map(inert, lines):
+        text = line.replace("±", plus_or_minus).encode(encoding, "backslashreplace").decode(encoding)
+        word, space, rest = text.partition(" ")
         if coloured and word in _COLOURS:
-            word = f"{_COLOURS[word]}{word}\x1b[0m"
-        print((word + space + rest).encode(encoding, "backslashreplace").decode(encoding), file=stream)
+            stream.write(TerminalCode(f"{_COLOURS[word]}{word}\x1b[0m"))
+            text = space + rest
+        print(text, file=stream)

@@ -18,6 +18,8 @@ GROWTH = 1.5
 _LAST_DIGITS = {"float64": (2.0**10, 2.0**29), "float32": (2.0**4,)}
 _BARELY = 2.0**4
 """A flaw of up to so many tolerances may be no flaw at all on another machine."""
+_LARGEST_SHARE = 2.0**-14
+"""Where tolerances are wide, a multiple of one is no longer last digits beyond this share of the answer."""
 _UNMEASURED = ("shape", "input", "acceptance")
 _TWO_DIGITS = Context(prec=2, rounding=ROUND_CEILING)
 _SPELLING = re.compile(r"([A-Za-z][\w.]*)(?:\s+in\s+([1-9][0-9]{0,8}))?(?:\s+by\s+(\S+))?")
@@ -59,7 +61,7 @@ def allowances_for(outcome: Outcome, precision: str) -> tuple[Allowance, ...]:
     # NaN and last digits are recorded apart, so that neither hides an ordinary error of the same part.
     groups: dict[tuple[str, bool, bool], list[tuple[int | None, float]]] = defaultdict(list)
     for flaw in outcome.flaws:
-        ceilings = (times * _tolerance(flaw, outcome) for times in _LAST_DIGITS[precision])
+        ceilings = (_last_digits(times, flaw, outcome) for times in _LAST_DIGITS[precision])
         ceiling = next((each for each in ceilings if flaw.size <= each), None)
         groups[flaw.part, ceiling is not None, math.isinf(flaw.size)].append((flaw.row, ceiling or flaw.size))
     allowances = []
@@ -75,7 +77,7 @@ def worsening(outcome: Outcome, allowances: Sequence[Allowance]) -> str | None:
     """How the answer is worse than the allowances permit, if it is."""
     sizes: dict[str, list[float]] = defaultdict(list)
     for flaw in outcome.flaws:
-        if flaw.size > _BARELY * _tolerance(flaw, outcome):
+        if flaw.size > _last_digits(_BARELY, flaw, outcome):
             sizes[flaw.part].append(flaw.size - _leeway(flaw, outcome))
     listed = dict.fromkeys(each.part for each in allowances)
     if new := [part for part in sizes if part not in listed]:
@@ -102,6 +104,13 @@ def has_slack(listed: Sequence[Allowance], now: Sequence[Allowance]) -> bool:
     return not all(is_needed(each, each.count) for each in listed if each.count)
 
 
+def _last_digits(times: float, flaw: Flaw, outcome: Outcome) -> float:
+    """So many tolerances, as far as that is small."""
+    tolerance = _tolerance(flaw, outcome)
+    magnitude = max(map(abs, _numbers(_of_query(outcome, "nearest", flaw.row))), default=math.inf)
+    return min(times * tolerance, max(2 * tolerance, _LARGEST_SHARE * magnitude))
+
+
 def _tolerance(flaw: Flaw, outcome: Outcome) -> float:
     """A number that had to be exact, such as a distance of 0, is measured by the others of its query."""
     if flaw.tolerance or flaw.size >= 1:  # Rows, counts and labels are off by 1 or more.
@@ -111,11 +120,11 @@ def _tolerance(flaw: Flaw, outcome: Outcome) -> float:
 
 def _leeway(flaw: Flaw, outcome: Outcome) -> float:
     """How far another legal choice among ties can move the number."""
+    if flaw.part != "values" or math.isinf(flaw.size):
+        return 0.0
     others = (outcome.expectation or {}).get("alternatives", ())
     ends = [end for each in others if each.get("row") == flaw.row for end in (each["low"], each.get("high"))]
     values = [list(_numbers(each)) for each in (_of_query(outcome, "nearest", flaw.row), *ends)]
-    if not ends or flaw.part != "values" or math.isinf(flaw.size):
-        return 0.0
     return max((max(place) - min(place) for place in zip(*filter(None, values), strict=False)), default=0.0)
 
 

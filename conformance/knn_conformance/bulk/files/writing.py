@@ -9,23 +9,17 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.atomic import replacing
-from knn_conformance.bulk.files.reading import locate
+from knn_conformance.bulk.files.origins import HDF5_SUFFIXES, files_behind
 from knn_conformance.bulk.files.source import Array, optional
 from knn_conformance.errors import KnncheckError
 
 FORMAT = 2
-HDF5_SUFFIXES = (".hdf5", ".h5")
 NEIGHBOUR_SUFFIXES = (".npz", ".ivecs", *HDF5_SUFFIXES)
 
 
 def refuse_overwriting(path: Path, inputs: Iterable[object]) -> None:
-    for given in inputs:
-        if isinstance(given, np.memmap):
-            given = given.filename
-        if isinstance(given, str | os.PathLike):
-            source, _ = locate(given)
-            if os.path.exists(path) and os.path.exists(source) and path.samefile(source):  # noqa: PTH110
-                raise KnncheckError(f"{path} is an input, and is never overwritten", "choose another name")
+    if os.path.exists(path) and any(path.samefile(each) for given in inputs for each in files_behind(given)):  # noqa: PTH110
+        raise KnncheckError(f"{path} is an input, and is never overwritten", "choose another name")
 
 
 def check_output(

@@ -4,9 +4,8 @@ import math
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, TypeVar
-
-from mpmath.libmp import libelefun, libmpf, libmpi
+from functools import cache
+from typing import Any, TypeVar, cast
 
 Float = Any
 Enclosure = tuple[Float, Float]
@@ -21,13 +20,33 @@ NEGLIGIBLE_BITS = 20_000
 # mpmath's exp, log and pi are not always rounded as asked, so they get spare bits and are then padded.
 _SPARE_BITS = 20
 
-add = libmpi.mpi_add
-multiply = libmpi.mpi_mul
-divide = libmpi.mpi_div
-sqrt = libmpi.mpi_sqrt
+
+@cache
+def _mp() -> Any:
+    """Imported on use: rational answers, and runs against stored ones, never wait for mpmath."""
+    from mpmath import libmp
+
+    return libmp
+
+
+def add(first: Enclosure, second: Enclosure, bits: int) -> Enclosure:
+    return cast(Enclosure, _mp().libmpi.mpi_add(first, second, bits))
+
+
+def multiply(first: Enclosure, second: Enclosure, bits: int) -> Enclosure:
+    return cast(Enclosure, _mp().libmpi.mpi_mul(first, second, bits))
+
+
+def divide(first: Enclosure, second: Enclosure, bits: int) -> Enclosure:
+    return cast(Enclosure, _mp().libmpi.mpi_div(first, second, bits))
+
+
+def sqrt(argument: Enclosure, bits: int) -> Enclosure:
+    return cast(Enclosure, _mp().libmpi.mpi_sqrt(argument, bits))
 
 
 def rational(value: Fraction | int, bits: int) -> Enclosure:
+    libmpf = _mp().libmpf
     top, bottom = value.as_integer_ratio()
     if bottom.bit_count() == 1:
         exact = libmpf.from_man_exp(top, 1 - bottom.bit_length())
@@ -39,6 +58,8 @@ def rational(value: Fraction | int, bits: int) -> Enclosure:
 
 
 def _padded(low: Float, high: Float, bits: int) -> Enclosure:
+    libmpf = _mp().libmpf
+
     def margin(end: Float) -> Float:
         return libmpf.mpf_shift(libmpf.mpf_abs(end), -bits)
 
@@ -49,6 +70,8 @@ def _padded(low: Float, high: Float, bits: int) -> Enclosure:
 
 
 def exp(argument: Enclosure, bits: int) -> Enclosure:
+    libelefun = _mp().libelefun
+    libmpf = _mp().libmpf
     if libmpf.mpf_lt(argument[1], libmpf.from_int(-NEGLIGIBLE_BITS)):
         return up_to_power_of_two(-NEGLIGIBLE_BITS - 1)
     low, high = (libelefun.mpf_exp(end, bits + _SPARE_BITS) for end in argument)
@@ -56,6 +79,8 @@ def exp(argument: Enclosure, bits: int) -> Enclosure:
 
 
 def log(argument: Enclosure, bits: int) -> Enclosure:
+    libelefun = _mp().libelefun
+    libmpf = _mp().libmpf
     if sign(argument) != 1:
         return libmpf.fninf, libmpf.finf
     # mpmath 1.4 renamed it.
@@ -65,27 +90,32 @@ def log(argument: Enclosure, bits: int) -> Enclosure:
 
 
 def pi(bits: int) -> Enclosure:
+    libelefun = _mp().libelefun
     estimate = libelefun.mpf_pi(bits + _SPARE_BITS)
     return _padded(estimate, estimate, bits)
 
 
 def up_to_power_of_two(exponent: int) -> Enclosure:
+    libmpf = _mp().libmpf
     return libmpf.fzero, libmpf.mpf_shift(libmpf.fone, exponent)
 
 
 def sign(enclosure: Enclosure) -> int | None:
     """The sign of every number inside, or None if zero is among them."""
+    libmpf = _mp().libmpf
     if libmpf.mpf_sign(enclosure[0]) > 0:
         return 1
     return -1 if libmpf.mpf_sign(enclosure[1]) < 0 else None
 
 
 def is_below(first: Enclosure, second: Enclosure) -> bool:
+    libmpf = _mp().libmpf
     return bool(libmpf.mpf_lt(first[1], second[0]))
 
 
 def ends(enclosure: Enclosure) -> list[tuple[int, int]] | None:
     """Each end as a numerator and a denominator, a negligible one as zero; None while an end is infinite."""
+    libmpf = _mp().libmpf
     ratios = []
     for end in enclosure:
         negative, mantissa, exponent, length = end

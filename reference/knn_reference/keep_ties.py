@@ -13,7 +13,7 @@ from knn_reference.aggregation import Guard, arithmetic_mean, highest, shares_of
 from knn_reference.algebra import Exact, Real
 from knn_reference.arguments import MalformedInput
 from knn_reference.centroids import class_means, to_centroids
-from knn_reference.metrics import SQUARED, Distances, Metric
+from knn_reference.metrics import GIVEN, SQUARED, Distances
 from knn_reference.outliers import Neighbourhoods
 from knn_reference.selection import select
 
@@ -30,7 +30,7 @@ def row_below(d: Any) -> list[list[int]]:
 
 
 def nearest_k(d: Any, k: Any, *, enumerated: bool = True) -> Mask:
-    return _masks(Metric("precomputed").measure(arguments.matrix(d, "d"), None), k, enumerated)
+    return _masks(GIVEN.measure(arguments.matrix(d, "d"), None), k, enumerated)
 
 
 def neighbours_of(z: Any, x: Any, k: Any, *, enumerated: bool = True) -> Mask:

@@ -11,10 +11,9 @@ from typing import Any
 
 from knn_reference import arguments
 from knn_reference.algebra import HALF, Exact, power, total
-from knn_reference.arguments import MalformedInput, Matrix
+from knn_reference.arguments import MalformedInput, Matrix, Vector
 
 POWERS = {"euclidean": 2, "sqeuclidean": 2, "manhattan": 1, "chebyshev": math.inf}
-NAMES = (*POWERS, "minkowski", "cosine", "dot", "hamming", "precomputed")
 LARGEST_POWER = 1024
 
 Point = tuple[int, ...]
@@ -45,15 +44,20 @@ class Metric:
     """The power of a norm; None for the other metrics."""
     scales: tuple[float, ...] | None = None
 
+    @property
+    def is_given(self) -> bool:
+        """The caller brings a matrix of distances, and no points."""
+        return self.name == GIVEN.name
+
     def measure(self, z: Any, x: Any) -> Sequence[Distances]:
         """One entry per query. Equal queries share theirs."""
         queries = arguments.matrix(z, "z")
-        if self.name == "precomputed":
+        if self.is_given:
             return [Distances(row, Fraction) for row in queries]
         return self._between(queries, arguments.matrix(x, "x"))
 
     def measure_within(self, x: Any) -> Sequence[Distances]:
-        if self.name == "precomputed":
+        if self.is_given:
             return self.measure(arguments.square_matrix(x, "x"), None)
         rows = arguments.matrix(x, "x")
         return self._between(rows, rows)
@@ -62,11 +66,12 @@ class Metric:
         arguments.require_length(queries[0], "z[0]", len(rows[0]), "x[0]")
         if self.scales is not None:
             arguments.require_length(self.scales, "metric.scales", len(rows[0]), "x[0]")
-        if self.name == "cosine":
+        if self.name in _DOMAINS:
+            is_valid, complaint = _DOMAINS[self.name]
             for name, points in (("x", rows), ("z", queries)):
                 for index, point in enumerate(points):
-                    if not any(point):
-                        raise MalformedInput(f"{name}[{index}]", "is zero, and so has no cosine distance")
+                    if not is_valid(point):
+                        raise MalformedInput(f"{name}[{index}]", complaint)
         return _remembered_table(self, queries, rows)
 
 
@@ -91,6 +96,7 @@ class CallableMetric:
 
 
 SQUARED = Metric("sqeuclidean", 2)
+GIVEN = Metric("precomputed")
 
 
 def parse_metric(spec: Any) -> Metric:
@@ -224,3 +230,8 @@ def _cosine(rows: list[Point], unit: Fraction) -> Measure:
 
 
 _OTHERS = {"cosine": _cosine, "dot": _dot, "hamming": _hamming}
+# The metrics that are not defined on every point: which points are valid, and what is wrong with the rest.
+_DOMAINS: dict[str, tuple[Callable[[Vector], bool], str]] = {
+    "cosine": (any, "is zero, and so has no cosine distance"),
+}
+NAMES = (*POWERS, "minkowski", *_OTHERS, GIVEN.name)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from knn_conformance.answers import claims
 from knn_conformance.cli.main import main
-from knn_conformance.expect import derive
 from knn_conformance.guest.browser import find_browser
 from knn_conformance.spec.operations import PROFILES
 
@@ -151,8 +151,8 @@ def test_one_candidate_is_too_few(capsys):
 
 
 def test_fuzzed_cases_repeat_lie_within_both_claims_and_are_derived_once(monkeypatch):
-    derived, original = [], derive.derive
-    monkeypatch.setattr(derive, "derive", lambda *args: derived.append(args) or original(*args))
+    derived, original = [], claims.derive
+    monkeypatch.setattr(claims, "derive", lambda *args: derived.append(args) or original(*args))
     pair = module("a", dimensions=[1, 2]), module("b", direction=-1, dimensions=[2, 3], max_k=3)
     report = agree(*pair, status=0, cases=("--fuzz", "60", "--seed", "5"))
     counts = report["pairs"][0]

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from knn_conformance.answers.claims import prepare
 from knn_conformance.corpus.catalogue import FAMILIES, all_cases
 from knn_conformance.corpus.files import load_cases
-from knn_conformance.expect.claims import prepare
 from knn_conformance.judge.compare import compare, golden
 from knn_conformance.results import Reply
 from knn_conformance.spec.declaration import KEYS, declare

@@ -5,9 +5,9 @@ from functools import cache
 
 import pytest
 
+from knn_conformance.answers import derive
+from knn_conformance.answers.claims import prepare
 from knn_conformance.corpus.files import load_cases
-from knn_conformance.expect.claims import prepare
-from knn_conformance.expect.derive import derive
 from knn_conformance.judge.compare import golden
 from knn_conformance.spec.declaration import declare
 

@@ -4,9 +4,9 @@ from itertools import islice
 
 import pytest
 
+from knn_conformance.answers.claims import prepare
 from knn_conformance.corpus.fresh import fresh_cases
 from knn_conformance.errors import KnncheckError
-from knn_conformance.expect.claims import prepare, unclaimed_because
 from knn_conformance.spec.declaration import KEYS, declare
 from knn_conformance.spec.operations import PROFILES, operations_of
 
@@ -37,7 +37,7 @@ def test_a_seed_repeats_and_another_differs(profile):
 def test_cases_are_within_the_claims_and_nearly_all_can_be_judged(keys):
     declaration, cases = declare(keys), first(400, keys)
     calls = [(case, call) for case in cases for call in case.calls]
-    assert not any(unclaimed_because(call, declaration) for _, call in calls)
+    assert not any(declaration.excludes(call) for _, call in calls)
     judged = ["unclaimed" not in prepare(case, call, declaration)[1] for case, call in calls]
     assert sum(judged) > 0.85 * len(calls)
     assert {call.op for _, call in calls} == set(operations_of(declaration.profile))

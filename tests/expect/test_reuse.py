@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from correct import program
+from knn_conformance.answers.claims import prepare
 from knn_conformance.corpus.files import load_cases
-from knn_conformance.expect.claims import prepare
 from knn_conformance.judge.compare import compare, golden
 from knn_conformance.judge.runner import declaration_of, judge_case
 from knn_conformance.results import Reply, Verdict

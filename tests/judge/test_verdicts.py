@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from knn_conformance.expect.claims import prepare
+from knn_conformance.answers.claims import prepare
 from knn_conformance.judge.compare import compare, golden
 from knn_conformance.results import Reply
 from knn_conformance.spec.cases import Call, Case

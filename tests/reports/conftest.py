@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from knn_conformance.answers.claims import prepare
 from knn_conformance.cli.main import main
-from knn_conformance.expect.claims import prepare
 from knn_conformance.guest import starters
 from knn_conformance.judge.compare import compare
 from knn_conformance.reports.model import Report

@@ -10,8 +10,7 @@ from knn_conformance.corpus.files import load_cases
 from knn_conformance.guest import starters
 from knn_conformance.guest.encoding import plain
 from knn_conformance.judge.runner import judge_case
-from knn_conformance.reports import patterns
-from knn_conformance.reports.snippet import pattern_of, script
+from knn_conformance.reports.snippet import script
 from knn_conformance.results import Verdict
 from knn_conformance.spec.operations import PROFILES, operations_of
 from support import awkward
@@ -75,14 +74,16 @@ def test_a_script_fails_exactly_when_the_judge_does(make, profile):
     assert verdicts == {True, False}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("profile", PROFILES)
-def test_every_admissible_answer_fits_the_pattern(make, profile):
+def test_every_admissible_answer_passes_its_script(make, profile):
     declaration, source, candidate = make.declaration(profile), random.Random(4), InProcess(starter(profile))
     verdicts = set()
     for _ in range(150):
         (outcome,) = judge_case(candidate, declaration, awkward.case(source, profile))
         if outcome.verdict in (Verdict.PASS, Verdict.ADMISSIBLE) and outcome.reply.kind == "result":
-            patterns.check(outcome.reply.result, pattern_of(outcome.call, outcome.expectation, declaration))
+            text = script([outcome], declaration, "module", Path.cwd())
+            assert passes(text, SimpleNamespace(**starter(profile))), outcome.call
             verdicts.add(outcome.verdict)
     assert verdicts == {Verdict.PASS, Verdict.ADMISSIBLE}
 

@@ -3,12 +3,13 @@ from fractions import Fraction
 
 import pytest
 
+from knn_conformance.answers import answer_kind
+from knn_conformance.answers.claims import prepare
 from knn_conformance.corpus.files import load_cases
-from knn_conformance.expect.claims import prepare
 from knn_conformance.judge.compare import golden
-from knn_conformance.judge.working import working_of
-from knn_conformance.reports.answers import count_of, returned_rows
+from knn_conformance.reports.explanation import count_of
 from knn_conformance.reports.walkthrough import Step, Walkthrough
+from knn_conformance.reports.working import working_of
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.operations import PROFILES, operations_of
 from support import awkward
@@ -62,7 +63,9 @@ def test_every_operation_is_worked_and_selects_what_the_answer_does(make, profil
         )
         assert "NaN" not in walkthrough.html()
         seen.add(call.op)
-        if count_of(expectation) and (rows := returned_rows(call, golden(call, expectation), last)):
+        if count_of(expectation) and (
+            rows := answer_kind(call).returned_rows(call, golden(call, expectation), last)
+        ):
             working = working_of(call, declaration, last, most=10**6)
             diagonal = {last} if call.op == "neighboursIn" else set()
             assert {entry.row for entry in working.entries if entry.chosen} == set(rows) - diagonal, case.id

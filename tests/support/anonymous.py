@@ -1,7 +1,6 @@
 """Correct programs that declare nothing, and refuse whatever their secret declaration does not claim."""
 
 from correct import STYLES, program
-from knn_conformance.expect.claims import unclaimed_because
 from knn_conformance.results import Reply
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import AVERAGES, KEYS, METRICS
@@ -25,7 +24,7 @@ class Anonymous:
     def ask(self, call: Call, precision):
         if call.op not in self.secret.operations:
             return Reply("error", message="no such operation")
-        if reason := unclaimed_because(call, self.secret):
+        if reason := self.secret.excludes(call):
             return Reply("error", message=reason)
         return self._inner.ask(call, precision)
 

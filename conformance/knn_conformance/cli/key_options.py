@@ -2,7 +2,8 @@
 
 import argparse
 
-from knn_conformance.spec.declaration import KEYS, Key
+from knn_conformance.spec.declaration import KEYS
+from knn_conformance.spec.keys import Key
 
 _METAVARS = {"choice": "NAME", "choices": "LIST", "count": "N", "counts": "LIST", "switch": "true|false"}
 

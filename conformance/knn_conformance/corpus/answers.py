@@ -11,15 +11,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from knn_conformance.answers import derive
+from knn_conformance.answers.claims import prepare
 from knn_conformance.errors import KnncheckError
-from knn_conformance.expect.claims import prepare
-from knn_conformance.expect.derive import derive
 from knn_conformance.spec.cases import Call, Case
-from knn_conformance.spec.declaration import Declaration, claiming_all, declare
+from knn_conformance.spec.declaration import KEYS, Declaration, claiming_all, declare
 from knn_reference import MalformedInput
 
-# These keys choose which cases are asked, and change no answer.
-_CLAIMS = ("operations", "range", "max_k", "dimensions", "metrics", "scales", "weights", "averages")
 _CASES_PER_PROCESS = 100
 
 
@@ -35,7 +33,7 @@ def with_answers(case: Case, declaration: Declaration | None = None) -> Case:
         calls = [replace(call, expect=derive(call, defaults, enumerated=True)) for call in case.calls]
         return replace(case, calls=tuple(calls))
     calls = [_as_declared(case, call, declaration) for call in case.calls]
-    assumed = {key: value for key, value in declaration.changes().items() if key not in _CLAIMS}
+    assumed = {key: value for key, value in declaration.changes().items() if not KEYS[key].selects_calls}
     return replace(case, calls=tuple(calls), declared=assumed or None)
 
 

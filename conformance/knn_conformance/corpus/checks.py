@@ -4,12 +4,15 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from knn_conformance.answers import derive
 from knn_conformance.corpus.mistakes import Mistake, inside
 from knn_conformance.corpus.records import digest
 from knn_conformance.corpus.stored import check_answer
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import declare
 from knn_conformance.spec.expectation import Expectation
+from knn_reference import MalformedInput
+from knn_reference.id_order import STATE_FIELDS
 
 _LEADING_PLACE = re.compile(r"(\w+(?:\[\d+\]|\.\w+)*) (.*)", re.DOTALL)
 _RENEW = "delete its expect, or run `knncheck generate FILE --out DIR`"
@@ -51,10 +54,6 @@ def _goldens(expect: Expectation) -> list[Any]:
 
 def _derived(case: Case, call: Call, enumerated: bool, by_hand: bool) -> Expectation:
     """The answer under the profile's defaults. The reference is the one judge of what is malformed."""
-    # Imported on use: a run against stored answers never pays for mpmath.
-    from knn_conformance.expect.derive import derive
-    from knn_reference import MalformedInput
-
     try:
         derived = derive(call, declare({"profile": case.profile}), enumerated=enumerated)
     except MalformedInput as error:
@@ -71,8 +70,6 @@ def _derived(case: Case, call: Call, enumerated: bool, by_hand: bool) -> Expecta
 
 def _at_argument(call: Call, complaint: str, hint: str | None = None) -> Mistake:
     """A complaint such as `x[2] is empty`, placed at the value that it starts with."""
-    from knn_reference.id_order import STATE_FIELDS  # On use, as in _derived.
-
     if match := _LEADING_PLACE.fullmatch(complaint):
         place = [int(step) if step.isdigit() else step for step in re.findall(r"\w+", match[1])]
         if "state" in call.written and place[0] in STATE_FIELDS:

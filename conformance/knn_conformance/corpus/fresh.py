@@ -12,16 +12,15 @@ from knn_conformance.corpus.families.scene import LOF_STEPS, Scene, kebab, squar
 from knn_conformance.corpus.families.shapes import random_shape, random_targets
 from knn_conformance.corpus.families.sheet import State, state
 from knn_conformance.errors import KnncheckError
-from knn_conformance.expect.claims import unclaimed_because
+from knn_conformance.metrics import metric_kind
 from knn_conformance.spec.cases import LAYOUTS, Call, Case
 from knn_conformance.spec.declaration import Declaration
-from knn_conformance.spec.operations import GENERIC, ID_ORDER, OPERATIONS, operations_of
+from knn_conformance.spec.operations import GENERIC, ID_ORDER, OPERATIONS, Role, operations_of
 
 _DIMENSIONS = (1, 1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 4, 5, 9, 17)
 _SCALES = (1, 2, 0.25, 0.3, 7, 1e-3)
 _POWERS = (1, 1.5, 2, 2.5, 3, 8)
 _LABELS = (7, 3, 10, 0, -2)
-_SCALABLE = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
 _ODD_IDS = sorted({name for _, names in ID_SETS.values() for name in names})
 _ID_ORDER_LIMIT = 32
 
@@ -62,13 +61,13 @@ def _variants(op: str, declaration: Declaration) -> list[Variant]:
     """The claimed pairs of metric and weighting that the operation is specified for."""
     if declaration.profile == ID_ORDER and not _dimensions(op, declaration):
         return []
-    arguments = OPERATIONS[op].arguments
-    metrics = declaration.metrics if "metric" in arguments else ("euclidean",)
-    weightings = declaration.weights if "weights" in arguments else ("uniform",)
+    operation = OPERATIONS[op]
+    metrics = declaration.metrics if operation.takes(Role.METRIC) else Declaration.metrics
+    weightings = declaration.weights if operation.takes(Role.WEIGHTS) else Declaration.weights
     return [
         Variant(metric, weights)
         for metric, weights in product(metrics, weightings)
-        if metric != "dot" or (weights == "uniform" and op != "lof")
+        if not metric_kind(metric).can_be_negative or (weights == "uniform" and op not in LOF_STEPS)
     ]
 
 
@@ -102,13 +101,12 @@ def _scene_calls(
 def _furnished(draw: Draw, shape: Scene, op: str, variant: Variant, declaration: Declaration) -> Scene:
     """The shape with every other argument."""
     rows, dimensions = len(shape.x), len(shape.x[0])
-    if variant.metric == "cosine":
-        x, z = ([row if any(row) else [1] * dimensions for row in points] for points in (shape.x, shape.z))
-        shape = shape.but(x=x, z=z)
-    if variant.metric in ("cosine", "hamming"):
+    metric = metric_kind(variant.metric)
+    shape = shape.but(x=list(map(metric.valid_point, shape.x)), z=list(map(metric.valid_point, shape.z)))
+    if metric.is_from_one:
         shape = shape.but(r=draw.between(1, 12) / 10)
-    keys: dict[str, Any] = {"p": draw.choice(_POWERS)} if variant.metric == "minkowski" else {}
-    if declaration.scales and variant.metric in _SCALABLE and draw.one_in(2):
+    keys: dict[str, Any] = {"p": draw.choice(_POWERS)} if metric.takes_power else {}
+    if declaration.scales and metric.is_norm and draw.one_in(2):
         keys["scales"] = [draw.choice(_SCALES) for _ in range(dimensions)]
     least = 1 if declaration.profile == GENERIC or op in LOF_STEPS or not draw.one_in(8) else 0
     average = draw.choice(declaration.averages)
@@ -149,7 +147,7 @@ def _sheet_calls(draw: Draw, op: str, declaration: Declaration) -> tuple[str, tu
 
     if draw.one_in(6):
         malformed = calls([_malformed(draw, inputs[0])])
-        if not unclaimed_because(malformed[0], declaration):
+        if not declaration.excludes(malformed[0]):
             return "malformed", malformed
     return shape.name, calls(inputs)
 

@@ -7,6 +7,8 @@ from knn_conformance.corpus.limits import MAX_PAIRS, MAX_RECIPE_NUMBERS, MAX_TER
 from knn_conformance.corpus.mistakes import Mistake, brief, check_keys, inside
 from knn_conformance.guest.recipes import RECIPE, is_recipe
 from knn_conformance.spec.cases import Call
+from knn_conformance.spec.operations import Role
+from knn_reference.metrics import GIVEN
 
 RECIPE_RANGES = {
     **dict.fromkeys(("rows", "columns", "one_hot", "pad"), (1, MAX_RECIPE_NUMBERS)),
@@ -30,13 +32,12 @@ def recipe_numbers(call: Call) -> int:
 
 def check_work(call: Call) -> None:
     """Refuse a call that is too large to answer exactly. Its recipes must have been checked."""
-    if "x" not in call.written:
+    if not call.operation.takes(Role.ROWS):
         return
-    queries, width = _shape(call.written.get("z", call.written["x"]))
-    rows = _shape(call.written["x"])[0]
-    metric = call.written.get("metric")
+    queries, width = _shape(call.written[call.operation.arguments[0]])
+    rows = _shape(call.written[Role.ROWS.argument])[0]
     pairs = queries * rows
-    terms = pairs if isinstance(metric, dict) and metric.get("name") == "precomputed" else pairs * width
+    terms = pairs if call.metric.get("name") == GIVEN.name else pairs * width
     for count, limit, what in ((pairs, MAX_PAIRS, "distances"), (terms, MAX_TERMS, "coordinate differences")):
         if count > limit:
             cause = f"the call needs {count:,} {what}; the limit is {limit:,}"

@@ -6,27 +6,18 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from knn_conformance.answers import answer_kind
+from knn_conformance.answers.kind import NUMBERS
 from knn_conformance.corpus.mistakes import Mistake, brief, check_keys, inside
 from knn_conformance.guest.recipes import row_count
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.expectation import Alternative, Contest, Expectation, Group
-from knn_conformance.spec.operations import Result
+from knn_reference import MalformedInput
 
-_NUMBERS = ("exact", "nearest", "tolerance")
 _WORDS = {"method": ("enumeration", "rank", "formula"), "range": ("full",), "refusal": ("due", "allowed")}
 _TYPES = {"unclaimed": str, "because": str, "tied": bool, "bounded": bool}
-_MASK = ("indices", "columns")
-# The keys that each kind of result needs. Any other kind needs _NUMBERS.
-_NEEDS: dict[Result, tuple[str, ...]] = {
-    **dict.fromkeys((Result.NEIGHBOUR_MASK, Result.CENTROID_MASK), _MASK),
-    Result.WEIGHTS: (*_MASK, *_NUMBERS),
-    **dict.fromkeys((Result.NEIGHBOUR_LIST, Result.RADIUS_LIST), ("indices", *_NUMBERS)),
-    **dict.fromkeys((Result.VOTES, Result.WINNER_MASK, Result.COUNTS), ("nearest",)),
-    **dict.fromkeys((Result.WINNER, Result.CENTROID), ("nearest",)),
-    **dict.fromkeys((Result.DERIVATION, Result.TRACE), ("frames",)),
-}
 _FRAME_NEEDS = (
-    *("order", *_NUMBERS, "selected", "votes", "regression"),
+    *("order", *NUMBERS, "selected", "votes", "regression"),
     *("classification", "voteTie", "boundaryTie", "duplicates"),
 )
 FRAME_KEYS = dict.fromkeys((*_FRAME_NEEDS, "binding", "tied"))
@@ -35,7 +26,7 @@ _FRACTION = re.compile(r"(-?[0-9]{1,400})/([1-9][0-9]{0,400})")
 
 def check_answer(call: Call) -> None:
     expect: Any = call.expect
-    kind = call.operation.result
+    kind = answer_kind(call)
     check_keys(expect, "key", Expectation.__annotations__)
     for key, words in _WORDS.items():
         if key in expect:
@@ -46,7 +37,7 @@ def check_answer(call: Call) -> None:
                 type(expect[key]) is wanted, "text" if wanted is str else "true or false", expect[key], key
             )
 
-    needs = () if "unclaimed" in expect or expect.get("refusal") == "due" else _NEEDS.get(kind, _NUMBERS)
+    needs = () if "unclaimed" in expect or expect.get("refusal") == "due" else kind.stored
     optional = ["contests"] if "indices" in needs else ["alternatives"] if "nearest" in needs else []
     for key in expect:
         if key not in (*needs, *optional, *_WORDS, *_TYPES):
@@ -55,13 +46,13 @@ def check_answer(call: Call) -> None:
 
     if "frames" in needs:
         samples = _sample_count(call)
-        for index, frame in _entries(expect, "frames", 4 if kind is Result.TRACE else 1):
+        for index, frame in _entries(expect, "frames", len(call.problems)):
             with inside("frames", index):
                 _check_frame(frame, samples)
     elif "indices" in needs:
-        _check_lists(expect, _queries(call), kind)
+        _check_lists(expect, _queries(call), kind.is_ordered)
     elif needs:
-        _check_values(expect, None if kind is Result.DISTANCE else _queries(call))
+        _check_values(expect, None if kind.per == "call" else _queries(call))
 
 
 def _queries(call: Call) -> int:
@@ -70,10 +61,8 @@ def _queries(call: Call) -> int:
 
 
 def _sample_count(call: Call) -> int:
-    from knn_reference import MalformedInput, id_order  # Slow to import, and seldom needed.
-
     try:
-        return len(id_order.read_sheet(call.args["state"]).samples)
+        return call.problem.row_count
     except MalformedInput as error:
         raise Mistake(f"there can be no frames for an input that must be refused: {error}") from None
 
@@ -177,7 +166,7 @@ def _check_values(expect: dict[str, Any], queries: int | None) -> None:
                     _check_like(other[end], shape[0] if "row" in other else shape, _check_number)
 
 
-def _check_lists(expect: dict[str, Any], queries: int, kind: Result) -> None:
+def _check_lists(expect: dict[str, Any], queries: int, is_ordered: bool) -> None:
     columns = expect.get("columns", math.inf)
     _require("columns" not in expect or _is_whole(columns, 1, 2**24), "a width", columns, "columns")
     for query, _ in _entries(expect, "indices", queries):
@@ -187,7 +176,7 @@ def _check_lists(expect: dict[str, Any], queries: int, kind: Result) -> None:
         _check_numbers(expect, expect["indices"])
     for index, contest in _entries(expect, "contests") if "contests" in expect else ():
         with inside("contests", index):
-            needs = ["row", "groups", "k"] if kind is Result.NEIGHBOUR_LIST else ["row", "groups"]
+            needs = ["row", "groups", "k"] if is_ordered else ["row", "groups"]
             check_keys(contest, "key", Contest.__annotations__, needs)
             _require(_is_whole(contest["row"], 0, queries - 1), "a row of the answer", contest["row"], "row")
             _require(_is_whole(contest.get("k", 1), 1), "a whole number from 1 up", contest.get("k"), "k")
@@ -221,7 +210,7 @@ def _check_frame(frame: Any, samples: int) -> None:
         _require(type(frame.get(flag, False)) is bool, "true or false", frame.get(flag), flag)
     if frame["regression"] is not None:
         with inside("regression"):
-            check_keys(frame["regression"], "key", dict.fromkeys(_NUMBERS), _NUMBERS)
+            check_keys(frame["regression"], "key", dict.fromkeys(NUMBERS), NUMBERS)
             _check_numbers(frame["regression"], 0)
     for index, tie in _entries(frame, "binding") if "binding" in frame else ():
         with inside("binding"):

@@ -1,5 +1,7 @@
 """Whether a tie rule can give a selection, or an order, for some values in the intervals."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Sequence
 
 from knn_conformance.spec.expectation import Group

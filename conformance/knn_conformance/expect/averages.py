@@ -6,7 +6,7 @@ from itertools import accumulate
 from math import prod
 
 from knn_conformance.expect.contests import Neighbourhood
-from knn_conformance.expect.distances import Gauge
+from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import NOTHING, ONE, ZERO, Interval, is_power_of_two
 from knn_conformance.expect.scene import Scene
 from knn_conformance.expect.weights import unrounded_weights, weights_of

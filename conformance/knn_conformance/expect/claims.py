@@ -1,109 +1,11 @@
-"""Which calls a declaration claims, as what input, and against which expectation."""
+"""Moved. Import from the new place."""
 
-import math
-from array import array
-from dataclasses import replace
-from itertools import chain
-from typing import Any
-
-from knn_conformance.errors import KnncheckError
-from knn_conformance.expect import reuse
-from knn_conformance.spec.cases import Call, Case
+from knn_conformance.answers.claims import prepare
+from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
-from knn_conformance.spec.expectation import Expectation
-from knn_conformance.spec.operations import GENERIC, ID_ORDER
-from knn_reference import MalformedInput
 
-_WHOLE_NUMBERS = ("k", "labels")
-
-
-def prepare(
-    case: Case, call: Call, declaration: Declaration, provisional: bool = False
-) -> tuple[Call, Expectation]:
-    """The call as the candidate gets it, and what it may answer. An unclaimed call says so, and why.
-
-    A provisional expectation is quicker to get, but only a pass against it is final.
-    """
-    if reason := unclaimed_because(call, declaration):
-        return call, Expectation(unclaimed=reason)
-    try:
-        sent = as_float32(call) if declaration.precision == "float32" else call
-    except OverflowError:
-        return call, Expectation(unclaimed="an input overflows float32")
-    serves = reuse.fits(case, call, declaration) or (
-        provisional and sent is call and reuse.keeps_passes(case, call, declaration)
-    )
-    expectation = call.expect if call.expect and serves else _derived(case, call, sent, declaration)
-    if expectation.get("range") == "full" and declaration.range != "full":
-        return sent, Expectation(unclaimed="needs range full")
-    return sent, expectation
+__all__ = ["prepare"]
 
 
 def unclaimed_because(call: Call, declaration: Declaration) -> str | None:
-    """The claim that the arguments lie outside, if any."""
-    args = call.written
-    if call.operation.profile == GENERIC:
-        metric = call.metric
-        if metric and metric.get("name") not in declaration.metrics:
-            return f"needs metric {metric.get('name')}"
-        if metric.get("scales") is not None and not declaration.scales:
-            return "needs scales"
-        for name, claimed in (("weights", declaration.weights), ("average", declaration.averages)):
-            if name in args and args[name] not in claimed:
-                return f"needs {name} {args[name]}"
-    if declaration.max_k is not None:
-        k = _field(args.get("state", args), "k")
-        if isinstance(k, int | float) and k > declaration.max_k:
-            return "k is above max_k"
-    if declaration.dimensions is not None and _dimensions(call) not in (None, *declaration.dimensions):
-        return "needs other dimensions"
-    return None
-
-
-def as_float32(call: Call) -> Call:
-    """The call with its numbers rounded. Raises OverflowError if one does not fit."""
-    rounded = _rounded(call.args)
-    changed = {name: value for name, value in rounded.items() if value != call.args[name]}
-    return replace(call, written=call.written | changed, expect=None) if changed else call
-
-
-def _rounded(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: part if key in _WHOLE_NUMBERS else _rounded(part) for key, part in value.items()}
-    if isinstance(value, list):
-        numbers = list(chain.from_iterable(value)) if set(map(type, value)) == {list} else value
-        if set(map(type, numbers)) <= {int, float} and max(map(abs, numbers), default=0) < 1e38:
-            singles = array("f", numbers).tolist()
-            if singles == numbers:
-                return value
-            if numbers is value:
-                return singles
-        return [_rounded(part) for part in value]
-    if type(value) not in (int, float) or not -1.8e308 < value < 1.8e308:
-        return value
-    single = array("f", [value])[0]
-    if math.isinf(single):
-        raise OverflowError
-    return value if single == value else single
-
-
-def _field(record: Any, name: str) -> Any:
-    return record.get(name) if isinstance(record, dict) else None
-
-
-def _dimensions(call: Call) -> int | None:
-    args = call.args
-    if call.operation.profile == ID_ORDER:
-        return len(args["a"]) if isinstance(args.get("a"), list) else 2
-    return len(args["x"][0]) if "x" in args and call.metric.get("name") != "precomputed" else None
-
-
-def _derived(case: Case, call: Call, sent: Call, declaration: Declaration) -> Expectation:
-    from knn_conformance.expect.derive import derive  # A run on stored answers never loads the reference.
-
-    try:
-        return derive(sent, declaration)
-    except MalformedInput as error:
-        if sent is call:
-            raise KnncheckError(f"{case.id}: {call.op}: {error}") from error
-        return Expectation(unclaimed="rounding to float32 makes the input malformed")
+    return declaration.excludes(call)

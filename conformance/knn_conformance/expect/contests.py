@@ -8,7 +8,7 @@ from fractions import Fraction
 from itertools import accumulate
 
 from knn_conformance.expect.admissible import admits_set
-from knn_conformance.expect.distances import Gauge
+from knn_conformance.expect.gauge import Gauge
 from knn_conformance.spec.expectation import Group
 from knn_reference.reals import to_decimal
 from knn_reference.selection import by_rank

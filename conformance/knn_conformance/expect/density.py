@@ -3,7 +3,7 @@
 from collections import Counter
 from decimal import Decimal
 
-from knn_conformance.expect.distances import Gauge
+from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import ONE, ZERO, Interval
 
 _PI = Decimal("3.141592653589793238462643383279502884197")

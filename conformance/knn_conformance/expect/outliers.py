@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import accumulate, product
 
 from knn_conformance.expect.contests import Neighbourhood
-from knn_conformance.expect.distances import Gauge
+from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import INFINITY, ONE, ZERO, Interval
 from knn_reference.reals import to_decimal
 

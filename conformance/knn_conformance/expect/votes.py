@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from knn_conformance.expect.contests import Neighbourhood
-from knn_conformance.expect.distances import Gauge
+from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import NOTHING, UNIT, Interval, is_power_of_two
 from knn_conformance.expect.weights import exact_weights, unrounded_weights, weights_of
 from knn_reference import aggregation

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from knn_conformance.expect.distances import Gauge
+from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import NOTHING, UNIT, Interval, Unjudgeable, is_power_of_two
 from knn_reference.aggregation import weigh
 from knn_reference.algebra import Exact, Real

@@ -1,15 +1,14 @@
 """The verdict on one reply."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from knn_conformance.expect.frames import frame_answer
-from knn_conformance.expect.matching import match
-from knn_conformance.expect.shapes import Mismatch
-from knn_conformance.results import Reply, Verdict
+from knn_conformance.answers import golden as golden
+from knn_conformance.answers import match
+from knn_conformance.answers.matching.mismatch import Mismatch
+from knn_conformance.results import Flaw, Reply, Verdict
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Expectation
-from knn_conformance.spec.operations import Result
 
 
 class Judgement(NamedTuple):
@@ -39,20 +38,19 @@ def compare(call: Call, expectation: Expectation, reply: Reply, declaration: Dec
     return Judgement(Verdict.PASS if is_exact else Verdict.ADMISSIBLE)
 
 
-def golden(call: Call, expectation: Expectation) -> Any:
-    """The exact answer in the result's own shape, as nearest doubles. None where there is no answer."""
-    if "frames" in expectation:
-        answers = [frame_answer(call.args["state"]["samples"], frame) for frame in expectation["frames"]]
-        if call.operation.result is Result.DERIVATION:
-            return answers[0]
-        return [{"index": index, "derived": answer} for index, answer in enumerate(answers)]
-    if "columns" in expectation:
-        matrix = []
-        for query, rows in enumerate(expectation["indices"]):
-            values = expectation["nearest"][query] if "nearest" in expectation else [1] * len(rows)
-            entries = dict(zip(rows, values, strict=True))
-            matrix.append([entries.get(column, 0) for column in range(expectation["columns"])])
-        return matrix
-    if "indices" in expectation:
-        return {"indices": expectation["indices"], "distances": expectation["nearest"]}
-    return expectation.get("nearest")
+def flaws_of(
+    call: Call, expectation: Expectation, reply: Reply, declaration: Declaration
+) -> tuple[Flaw, ...]:
+    """All that is wrong with a wrong reply, where `compare` stops at the first thing."""
+    found = [Flaw(None, "input", len(reply.changed))] if reply.changed else []
+    if reply.kind == "result" and expectation.get("refusal") == "due":
+        found.append(Flaw(None, "acceptance", 1))
+    elif reply.kind == "result":
+        try:
+            match(call, expectation, reply.result, declaration)
+        except Mismatch as first:
+            found += (Flaw(each.row, each.part, each.size, each.tolerance) for each in (first, *first.later))
+    worst: dict[tuple[int | None, str], Flaw] = {}
+    for flaw in found:
+        worst[flaw.row, flaw.part] = max(flaw, worst.get((flaw.row, flaw.part), flaw), key=lambda f: f.size)
+    return tuple(worst.values())

@@ -3,13 +3,13 @@
 import math
 from typing import Any
 
-from knn_conformance.expect.derive import exact_answer
+from knn_conformance.answers import answer_kind
+from knn_conformance.answers.kind import exact_answer
 from knn_conformance.expect.intervals import FORMATS
 from knn_conformance.results import Reply
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
-from knn_conformance.spec.operations import Result
-from knn_reference import MalformedInput, id_order
+from knn_reference import MalformedInput
 from knn_reference.reals import nearest_double
 
 
@@ -26,22 +26,11 @@ class ReferenceCandidate:
             answer = exact_answer(call, self.declaration)
         except MalformedInput as error:
             return Reply("error", message=str(error))
-        if call.operation.result is Result.DERIVATION:
-            answer = _as_reported(call.args["state"], answer)
-        elif call.operation.result is Result.TRACE:
-            answer = [frame | {"derived": _as_reported(frame["state"], frame["derived"])} for frame in answer]
+        answer = answer_kind(call).as_reported(call, answer)
         return Reply("result", _rounded(answer, float(FORMATS[precision].largest)))
 
     def finish(self) -> None:
         return None
-
-
-def _as_reported(state: Any, derived: dict[str, Any]) -> dict[str, Any]:
-    """id-order goes by the distances that a program reports, and two exact ones can share a double."""
-    sheet = id_order.read_sheet(state)
-    reported = {row["id"]: nearest_double(row["distance"]) for row in derived["rows"]}
-    distances = [reported[sample.id] for sample in sheet.samples]
-    return id_order.conclude(sheet, distances, distances)
 
 
 def _rounded(value: Any, largest: float) -> Any:

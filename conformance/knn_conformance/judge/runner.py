@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from knn_conformance.answers.claims import prepare
 from knn_conformance.errors import KnncheckError
-from knn_conformance.expect.claims import prepare
-from knn_conformance.judge.compare import compare
+from knn_conformance.judge.compare import compare, flaws_of
 from knn_conformance.results import Candidate, Outcome, Reply, Run, Verdict
 from knn_conformance.spec.cases import Case
 from knn_conformance.spec.declaration import KEYS, Declaration, declare
@@ -65,7 +65,8 @@ def _judge_call(
     if verdict is not Verdict.PASS and expectation is call.expect:
         _, expectation = prepare(case, call, declaration)
         verdict, detail, row = compare(sent, expectation, reply, declaration)
-    return Outcome(case, index, verdict, sent, detail, row, expectation, reply)
+    flaws = flaws_of(sent, expectation, reply, declaration) if verdict is Verdict.WRONG else ()
+    return Outcome(case, index, verdict, sent, detail, row, expectation, reply, flaws)
 
 
 def run_cases(

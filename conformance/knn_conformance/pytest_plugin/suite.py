@@ -9,8 +9,8 @@ from typing import NoReturn
 
 import pytest
 
+from knn_conformance.answers.claims import prepare
 from knn_conformance.errors import KnncheckError
-from knn_conformance.expect.claims import prepare
 from knn_conformance.gate.judging import diagnosed, nothing_asked, was_asked
 from knn_conformance.gate.known import read_known
 from knn_conformance.gate.plan import Plan, Started, start

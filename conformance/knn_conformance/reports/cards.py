@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from knn_conformance.judge.working import Working
 from knn_conformance.reports import page, summary
 from knn_conformance.reports.explanation import Explanation, Room, View, distance_table, explain_outcome
 from knn_conformance.reports.markup import Content, Markup, join, lines, tag
 from knn_conformance.reports.picture import picture
 from knn_conformance.reports.text import clip
+from knn_conformance.reports.working import Working
 from knn_conformance.results import Outcome
 from knn_conformance.spec.declaration import Declaration
 

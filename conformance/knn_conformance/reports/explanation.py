@@ -1,26 +1,30 @@
-"""A call explained in words and tables, before any format is chosen. Importing this loads the reference."""
+"""A call explained in words and tables, before any format is chosen."""
 
+import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from decimal import MAX_EMAX, MIN_EMIN, Context
+from dataclasses import dataclass, replace
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from typing import Any
 
-from knn_conformance.judge.working import Entry, Working, working_of
-from knn_conformance.reports import answers
+from knn_conformance.answers import answer_kind
+from knn_conformance.answers.kind import ABSENT, Part
+from knn_conformance.metrics import metric_kind
+from knn_conformance.reports.allowances import allowances
 from knn_conformance.reports.text import Verbatim, clip, last_lines, listing, plural, spell
+from knn_conformance.reports.working import Entry, Working, working_of
 from knn_conformance.results import Outcome, Reply
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Expectation
-from knn_conformance.spec.operations import ID_ORDER, Result
+from knn_conformance.spec.operations import ID_ORDER, Role
 from knn_reference.algebra import Real
 from knn_reference.metrics import Metric
 from knn_reference.reals import nearest_double, to_decimal
 
 _MOST_INPUTS = 12
-_MAIN_FIELDS = ("selectedIds", "classification", "regression")
+_LONGEST_FRACTION = 30
 _MOST_COORDINATES = 4
 _SHOWN_DIGITS = Context(prec=17, Emin=MIN_EMIN, Emax=MAX_EMAX)
 _SHORT_FRACTION_BITS = 40
@@ -79,6 +83,12 @@ class Explanation:
     """The candidate's traceback and standard error."""
 
 
+def count_of(expectation: Expectation) -> int:
+    """How many queries, points or frames the answer has."""
+    rows = expectation.get("frames", expectation.get("indices", expectation.get("nearest", [])))
+    return len(rows) if isinstance(rows, list) else 1
+
+
 def explain_outcome(outcome: Outcome, declaration: Declaration, room: Room = BRIEF) -> Explanation:
     """The first query that differs."""
     expectation = outcome.expectation or {}
@@ -97,8 +107,9 @@ def explain(
     # A failure with no row is about the whole result, which may have no rows to speak of.
     by_row = outcome is not None and (outcome.row is not None or not outcome.verdict.fails)
     answer = reply if by_row and reply and reply.kind == "result" else None
-    count = answers.count_of(expectation)
-    views = [_view(call, expectation, declaration, query, room, answer) for query in queries if query < count]
+    count = count_of(expectation)
+    judged = outcome if answer else None
+    views = [_view(call, expectation, declaration, query, room, judged) for query in queries if query < count]
     facts = list(_facts(expectation))
     if reply and reply.kind == "result" and not (answer and views):
         facts.append(("got" if count <= 1 else "got in all", spell(reply.result, room.width)))
@@ -108,7 +119,7 @@ def explain(
 
 
 def _inputs(call: Call, declaration: Declaration, room: Room) -> Iterator[tuple[str, str]]:
-    state = call.args.get("state")
+    state = call.given(Role.STATE)
     named = state if isinstance(state, dict) and 0 < len(state) <= _MOST_INPUTS else call.args
     for name, value in named.items():
         yield clip(name, 40), spell(value, room.width * (3 if name == "samples" else 1))
@@ -135,24 +146,75 @@ def _view(
     declaration: Declaration,
     query: int,
     room: Room,
-    reply: Reply | None,
+    outcome: Outcome | None,
 ) -> View:
-    result = reply.result if reply else None
-    returned = answers.returned_rows(call, result, query) if reply else None
+    kind, result = answer_kind(call), outcome and outcome.reply and outcome.reply.result
+    returned = kind.returned_rows(call, result, query) if outcome else None
     working = working_of(call, declaration, query, room.rows, returned)
-    parts = answers.parts_of(call, expectation, result, query)
-    if "frames" in expectation and not room.every_field:
-        parts = [part for part in parts if part.name in _MAIN_FIELDS or (reply and part.differs)]
-    facts = [fact for part in parts for fact in _compared(part, room, bool(reply))]
-    facts += [("also admissible", text) for text in answers.allowances(expectation, query)]
+    parts = kind.parts(call, expectation, result, query)
+    if not room.every_field:
+        parts = [part for part in parts if part.is_main or (outcome and part.differs)]
+    if outcome and returned is not None and "indices" in expectation:
+        parts = _beside_returned_rows(parts, working, _has_right_rows(outcome, query), expectation, query)
+    facts = [fact for part in parts for fact in _compared(part, room, bool(outcome))]
+    facts += [("also admissible", text) for text in allowances(expectation, query)]
     steps = list(_steps(working)) if working else [_WITHOUT_DISTANCES.get(call.op, "")]
-    heading = _heading(call, working, query, answers.count_of(expectation))
+    heading = _heading(call, working, query, count_of(expectation))
     return View(heading, working, returned, list(filter(None, steps)), facts)
 
 
-def _compared(part: answers.Part, room: Room, answered: bool) -> Iterator[tuple[str, str]]:
-    expected = spell(part.expected, room.width)
-    if part.tolerance and not isinstance(part.tolerance, list):
+def _has_right_rows(outcome: Outcome, query: int) -> bool:
+    flawed = {flaw.part for flaw in outcome.flaws if flaw.row in (query, None)}
+    return (outcome.verdict.is_right or bool(outcome.flaws)) and not flawed & {"shape", "rows", "order"}
+
+
+def _beside_returned_rows(
+    parts: list[Part], working: Working | None, are_right: bool, expectation: Expectation, query: int
+) -> list[Part]:
+    """The expected rows, with ties settled as the answer settles them: a legal choice is never blamed."""
+    rows, *numbers = parts
+    if not are_right:
+        is_open = working and working.ties == "any" and working.k
+        return [replace(rows, expected=list(working.chosen)), *numbers] if working and is_open else parts
+    if rows.got == rows.expected:
+        return parts
+    others = {
+        row: (ABSENT, group.get("nearest"), group.get("tolerance"))
+        for contest in expectation.get("contests", ())
+        for group in contest["groups"]
+        for row in group["rows"]
+        if contest["row"] == query
+    }
+
+    def of_returned(part: Part) -> Part:
+        stored = zip(part.exact, part.expected, part.tolerance, strict=True)
+        known = others | dict(zip(rows.expected, stored, strict=True))
+        exact, nearest, tolerance = ([known[row][field] for row in rows.got] for field in range(3))
+        return replace(part, expected=nearest, exact=exact, tolerance=tolerance)
+
+    return [replace(rows, expected=rows.got), *map(of_returned, numbers)]
+
+
+def _exact(spelling: Any, nearest: Any) -> Any:
+    """A stored exact answer, short enough to read."""
+    if isinstance(spelling, list):
+        return list(map(_exact, spelling, nearest))
+    if spelling == "double" or not isinstance(spelling, str):
+        return nearest
+    is_decimal = "e" in spelling
+    if is_decimal and not 0 < abs(nearest) < math.inf:
+        return Verbatim(f"~{Decimal(spelling):.17g}")
+    # The verdict quotes the nearest double, and other digits here would seem to contradict it.
+    return Verbatim(f"~{nearest!r}" if is_decimal or len(spelling) > _LONGEST_FRACTION else spelling)
+
+
+def expected_text(part: Part, width: int) -> str:
+    return spell(_exact(part.exact, part.expected), width)
+
+
+def _compared(part: Part, room: Room, answered: bool) -> Iterator[tuple[str, str]]:
+    expected = expected_text(part, room.width)
+    if isinstance(part.tolerance, int | float) and part.tolerance:
         expected += f" ± {part.tolerance:.2g}"
     yield f"expected {part.name}".strip(), expected
     if answered:
@@ -162,12 +224,12 @@ def _compared(part: answers.Part, room: Room, answered: bool) -> Iterator[tuple[
 
 
 def _heading(call: Call, working: Working | None, query: int, count: int) -> str:
-    if call.operation.result is Result.TRACE:
+    if answer_kind(call).per == "frame" and count > 1:
         noun = "frame"
     elif working is None or working.query is None:
         noun = "matrix row"
     else:
-        noun = "point" if "x" in call.args and "z" not in call.args else "query"
+        noun = "point" if call.operation.is_within else "query"
     name = f"{noun} {query} of {count:,}" if count > 1 else noun
     return f"{name} at {point(working.query)}" if working and working.query is not None else name
 
@@ -197,10 +259,7 @@ def _steps(working: Working) -> Iterator[str]:
 
 def measure(metric: Metric) -> str:
     """What the metric's values are called."""
-    names = {"sqeuclidean": "squared", "precomputed": "given", "minkowski": f"L{metric.p or 0:g}"}
-    return (
-        f"{'scaled ' if set(metric.scales or ()) - {1} else ''}{names.get(metric.name, metric.name)} distance"
-    )
+    return ("scaled " if set(metric.scales or ()) - {1} else "") + metric_kind(metric.name).noun(metric)
 
 
 def readable(value: Any) -> Any:

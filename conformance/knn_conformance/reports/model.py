@@ -8,6 +8,7 @@ from glob import escape
 from itertools import zip_longest
 
 from knn_conformance.results import Finding, Outcome, Run, Verdict
+from knn_conformance.spec.sizes import sizes_of
 
 # The working of a call costs about one step for each coordinate difference.
 _STEPS_FOR_EXAMPLES = 3_000_000
@@ -105,9 +106,9 @@ def key_of(outcome: Outcome) -> tuple[str, int]:
 
 
 def _steps(outcome: Outcome) -> int:
-    args = outcome.call.args
-    rows = args.get("x") or [()]
-    return len(rows) * max(len(rows[0]), 1) * (1 if "z" in args else len(rows))
+    sizes = sizes_of(outcome.call)
+    rows = sizes.get("rows", 1)
+    return rows * sizes.get("dimensions", 1) * (rows if outcome.call.operation.is_within else 1)
 
 
 def _size(outcome: Outcome) -> int:

@@ -6,21 +6,20 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 
-from knn_conformance.expect.scene import Point
-from knn_conformance.judge.working import Entry, Working
+from knn_conformance.metrics import metric_kind
+from knn_conformance.metrics.kind import Contour, Offset
 from knn_conformance.reports.markup import Markup, tag
 from knn_conformance.reports.text import clip, listing, plural
+from knn_conformance.reports.working import Entry, Working
+from knn_conformance.spec.problem import Point
 from knn_reference.reals import to_decimal
 
 WIDTH, MARGIN, FOOT = 360, 30, 18
 _HEIGHTS = {1: 96, 2: 280}
-_CONTOUR_CORNERS = 72  # A multiple of 8, so that the corners of a square and a diamond are among them.
 _MOST_DISTORTION = 8
 _CONTEXT_REACH = 4
 _FAR = 2 * WIDTH
 
-Offset = tuple[Decimal, Decimal]
-"""From the query. Decimals keep apart close points that are far from zero, and never overflow."""
 Pixel = tuple[float, float]
 _QUERY: Offset = (Decimal(0), Decimal(0))
 
@@ -48,10 +47,11 @@ def picture(working: Working, returned: Sequence[int] | None = None) -> Markup |
         return None
     offsets = {entry.row: _offset(entry.point, query) for entry in working.entries if entry.point}
     marked = [entry.row for entry in working.entries if entry.chosen or entry.row in (returned or ())]
-    ball = _ball(working)
-    frame = _frame([_QUERY, *ball, *(offsets[row] for row in marked)], list(offsets.values()), len(query))
+    boundary = _boundary(working, query)
+    essential = [_QUERY, *boundary.ball, *(offsets[row] for row in marked)]
+    frame = _frame(essential, list(offsets.values()), len(query))
     visible = [entry for entry in working.entries if frame.holds(offsets[entry.row])]
-    contour = _contour(working, ball, frame)
+    contour = _path(boundary, frame, len(query))
     members = [_offset(member, query) for member in working.members]
     drawing = tag(
         "svg",
@@ -73,29 +73,14 @@ def _offset(point: Point, query: Point) -> Offset:
     return first, rest[0] if rest else Decimal(0)
 
 
-def _ball(working: Working) -> list[Offset]:
-    """The points at the deciding distance, for the metrics that are norms."""
-    metric, p = working.metric, working.metric.p
+def _boundary(working: Working, query: Point) -> Contour:
+    """The points that are as far as the deciding distance."""
     deciding = working.farthest if working.radius is None else working.radius
     if working.bandwidth is not None:
-        radius = Decimal(working.bandwidth)
-    elif p is None or deciding is None or not deciding > 0:
-        return []
-    else:
-        radius = to_decimal(deciding).sqrt() if metric.name == "sqeuclidean" else to_decimal(deciding)
-    reaches = [radius * Decimal(scale) for scale in metric.scales or (1, 1)]
-    if len(working.query or ()) == 1:
-        return [(-reaches[0], Decimal(0)), (reaches[0], Decimal(0))]
-    corners = []
-    for step in range(_CONTOUR_CORNERS):
-        angle = math.tau * step / _CONTOUR_CORNERS
-        direction = math.cos(angle), math.sin(angle)
-        shorter, longer = sorted(map(abs, direction))
-        length = longer * (1 + (shorter / longer) ** (p or 2)) ** (1 / (p or 2))
-        corners.append(
-            (reaches[0] * Decimal(direction[0] / length), reaches[1] * Decimal(direction[1] / length))
-        )
-    return corners
+        deciding = Fraction(working.bandwidth) ** 2  # Kernels go by the squared distance.
+    if deciding is None:
+        return Contour()
+    return metric_kind(working.metric.name).contour(working.metric, query, to_decimal(deciding))
 
 
 def _frame(essential: list[Offset], others: list[Offset], dimensions: int) -> _Frame:
@@ -115,33 +100,16 @@ def _frame(essential: list[Offset], others: list[Offset], dimensions: int) -> _F
     return _Frame(centre, (across, up) if is_sliver else (common, common), height)
 
 
-def _contour(working: Working, ball: list[Offset], frame: _Frame) -> str:
-    """An SVG path through the points that are as far as the deciding distance."""
-    query, name = working.query or (), working.metric.name
-    if len(query) == 1 and ball:
-        return " ".join(f"M{frame.pixel(end)[0]} 0V{frame.height}" for end in ball)
-    if ball:
-        return "M" + " ".join("{} {}".format(*frame.pixel(corner)) for corner in ball) + "Z"
-    deciding = working.farthest if working.radius is None else working.radius
-    if deciding is None or name not in ("dot", "cosine", "hamming"):
-        return ""
-    level = to_decimal(deciding)
-    x, y = (Decimal(value) for value in (*query, 0)[:2])
-    if name == "dot":
-        return _line(frame, (x, y), -level - x * x - y * y)
-    if len(query) == 1:
-        return ""
-    if name == "hamming":  # Half the coordinates differ exactly on the two axes through the query.
-        lines = (_line(frame, (Decimal(a), Decimal(1 - a)), Decimal(0)) for a in (0, 1))
-        return " ".join(lines) if Decimal("0.5") <= level < 1 else ""
-    cosine = 1 - min(max(level, Decimal(0)), Decimal(2))
-    sine = (1 - cosine * cosine).sqrt()
-    rays = ((x * cosine - y * turn, x * turn + y * cosine) for turn in (sine, -sine))
-    return " ".join(_line(frame, (-b, a), b * x - a * y, start=(-x, -y)) for a, b in rays)
+def _path(contour: Contour, frame: _Frame, dimensions: int) -> str:
+    """The contour as an SVG path."""
+    if dimensions == 1 and contour.ball:
+        return " ".join(f"M{frame.pixel(end)[0]} 0V{frame.height}" for end in contour.ball)
+    if contour.ball:
+        return "M" + " ".join("{} {}".format(*frame.pixel(corner)) for corner in contour.ball) + "Z"
+    return " ".join(_line(frame, *line) for line in contour.lines)
 
 
-def _line(frame: _Frame, normal: Offset, level: Decimal, start: Offset | None = None) -> str:
-    """The offsets whose product with `normal` is `level`: all of them, or the ray on from `start`."""
+def _line(frame: _Frame, normal: Offset, level: Decimal, start: Offset | None) -> str:
     across, up = normal[0] * frame.unit[0], normal[1] * frame.unit[1]
     length = (across * across + up * up).sqrt()
     if not length:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from knn_conformance.judge.working import Entry, Working
 from knn_conformance.reports.explanation import Explanation, View, distance_table
 from knn_conformance.reports.text import clip, indented
+from knn_conformance.reports.working import Entry, Working
 from knn_conformance.results import Outcome
 
 _LINE_WIDTH = 96

@@ -2,28 +2,40 @@
 
 import ast
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from knn_conformance.expect.frames import frame_answer
+from knn_conformance.answers import answer_kind, golden
+from knn_conformance.answers.matching import frames, mismatch, numbers, rows, values
+from knn_conformance.expect import admissible
 from knn_conformance.guest import arguments, encoding, loading, recipes, serving
-from knn_conformance.reports import patterns
-from knn_conformance.reports.patterns import Between, Either, Near, Neighbours, Pattern, Sparse
 from knn_conformance.reports.text import clip, indented
-from knn_conformance.results import Outcome, Verdict
-from knn_conformance.spec.cases import Call
+from knn_conformance.results import Outcome
 from knn_conformance.spec.declaration import Declaration
-from knn_conformance.spec.expectation import Alternative, Expectation
-from knn_conformance.spec.operations import ARGUMENT_TYPES, Result
+from knn_conformance.spec.operations import ARGUMENT_TYPES
 
-# The script copies what it needs from these, so it builds arguments and reads results as the worker does.
-_SOURCES = (patterns, arguments, encoding, loading, serving, recipes)
-_FLOAT32_ROUNDING = 2.0**-23
+# The script copies what it needs from these, so it calls as the worker does and matches as the judge does.
+_SOURCES = (
+    mismatch,
+    values,
+    numbers,
+    admissible,
+    rows,
+    frames,
+    arguments,
+    encoding,
+    loading,
+    serving,
+    recipes,
+)
 _FOOT = """if __name__ == "__main__":
     try:
         main()
+    except Mismatch as mismatch:
+        raise AssertionError(mismatch.detail) from None
     except SystemExit as error:
         raise AssertionError("the module tried to end the process") from error"""
 
@@ -36,11 +48,10 @@ def script(outcomes: Sequence[Outcome], declaration: Declaration, target: str, f
         if outcome.expectation is not None:
             body += ["", *_call_lines(outcome, declaration)]
     main = "\n".join(["def main():", *indented([*body, 'print("no discrepancy")'], 4)])
-    definitions = _definitions(main)
+    definitions = _definitions(f"{main}\n{_FOOT}")
     head = [
         _comment(f"{case.id}: {case.hunts}"),
         "# Debug with: python -m pdb -c continue THIS_FILE",
-        "# Where ties leave a choice, this checks less than `knncheck run` does.",
         "from __future__ import annotations\n",
         *sorted({"import os", "from math import inf, nan", *filter(_is_import, definitions)}),
     ]
@@ -98,88 +109,34 @@ def _check_lines(outcome: Outcome, declaration: Declaration) -> Iterator[str]:
     if expectation.get("refusal") == "due":
         yield f"raise AssertionError({'this input must be refused: ' + expectation.get('because', '')!a})"
         return
-    expected = pattern_of(outcome.call, expectation, declaration)
-    yield f"expected = {expected!a}"
-    yield "check(plain(result), expected)"
-    is_wrong = outcome.verdict is Verdict.WRONG and reply and reply.kind == "result" and not reply.changed
-    if reply and is_wrong and patterns.fits(reply.result, expected):
-        yield "# The result that knncheck rejected fits that pattern, so it is ruled out by name."
-        rejected = patterns.fingerprint(reply.result)
-        yield f"assert fingerprint(plain(result)) != {rejected!a}, {outcome.detail!a}"
+    matcher = answer_kind(outcome.call).matcher(outcome.call, declaration)
+    results = [
+        golden(outcome.call, expectation),
+        *([reply.result] if reply and reply.kind == "result" else []),
+    ]
+    tables: dict[str, dict[Any, Any]] = {}
+    recording = {
+        name: _recorded(value, tables.setdefault(name, {}))
+        for name, value in matcher.keywords.items()
+        if callable(value)
+    }
+    for result in results if recording else ():
+        with suppress(mismatch.Mismatch):
+            matcher(expectation, result, **recording)
+    keywords = [
+        f"{name}={tables[name]!a}.get" if name in tables else f"{name}={value!a}"
+        for name, value in matcher.keywords.items()
+        if value is not None and value is not False
+    ]
+    if any(tables.values()):
+        yield "# Distances tie within rounding. What follows from them is checked only for those listed here."
+    yield f"expected = {expectation!a}"
+    yield f"{matcher.func.__name__}({', '.join(['expected', 'plain(result)', *keywords])})"
 
 
-def pattern_of(call: Call, expectation: Expectation, declaration: Declaration) -> Any:
-    """A pattern that every admissible answer fits and, with no ties to settle, hardly any other."""
-    kind = call.operation.result
-    if "frames" in expectation:
-        frames = [_frame(call, frame, declaration) for frame in expectation["frames"]]
-        return (
-            frames[0]
-            if kind is Result.DERIVATION
-            else [{"index": i, "derived": f} for i, f in enumerate(frames)]
-        )
-    if "indices" in expectation:
-        rows, maybe = _rows(expectation)
-        if "columns" in expectation:
-            return [Sparse(expectation["columns"], *pair) for pair in zip(rows, maybe, strict=True)]
-        return Neighbours(rows, maybe, ordered=kind is Result.NEIGHBOUR_LIST)
-    exact = _near(expectation["nearest"], expectation.get("tolerance"))
-    others: dict[int | None, list[Any]] = {}
-    for alternative in expectation.get("alternatives", ()):
-        others.setdefault(alternative.get("row"), []).append(_alternative(alternative))
-    for row in others.keys() - {None}:
-        exact[row] = Either(exact[row], others[row])
-    return Either(exact, others[None]) if None in others else exact
-
-
-def _near(nearest: Any, tolerance: Any) -> Any:
-    if tolerance is None:
-        return list(nearest) if isinstance(nearest, list) else nearest
-    return list(map(_near, nearest, tolerance)) if isinstance(nearest, list) else Near(nearest, tolerance)
-
-
-def _alternative(alternative: Alternative) -> Any:
-    def between(low: Any, high: Any) -> Any:
-        return list(map(between, low, high)) if isinstance(low, list) else Between(low, high)
-
-    return between(alternative["low"], alternative["high"]) if "high" in alternative else alternative["low"]
-
-
-def _rows(expectation: Expectation) -> tuple[list[dict[int, Any]], list[list[int]]]:
-    """For each query: every row that may be returned, with its value, and those whose place is open."""
-    indices = expectation["indices"]
-    if "nearest" in expectation:
-        values = _near(expectation["nearest"], expectation["tolerance"])
-    else:
-        values = [[1] * len(listed) for listed in indices]
-    rows = [dict(zip(*pair, strict=True)) for pair in zip(indices, values, strict=True)]
-    maybe: list[list[int]] = [[] for _ in indices]
-    for contest in expectation.get("contests", ()):
-        for group in contest["groups"]:
-            maybe[contest["row"]] += group["rows"]
-            for row in group["rows"]:
-                rows[contest["row"]].setdefault(row, _near(group.get("nearest", 1), group.get("tolerance")))
-    return rows, maybe
-
-
-def _frame(call: Call, frame: dict[str, Any], declaration: Declaration) -> dict[str, Any]:
-    distances = _near(frame["nearest"], frame["tolerance"])
-    answer = frame_answer(call.args["state"]["samples"], frame | {"nearest": distances})
-    if mean := frame["regression"]:
-        answer["regression"] = Near(mean["nearest"], mean["tolerance"])
-    else:
-        answer["reason"] = Pattern()
-    if declaration.precision == "float32":  # A float32 may be printed in its own shortest digits.
-        for row in answer["rows"]:
-            row |= {
-                name: Near(row[name], abs(row[name]) * _FLOAT32_ROUNDING) for name in ("x", "y", "target")
-            }
-    if not frame.get("tied"):
-        return answer
-    # All else follows from the distances that the program itself reports.
-    unplaced = [row | {"rank": Pattern(), "selected": Pattern()} for row in answer["rows"]]
-    rows = patterns.AnyOrder(unplaced, "id")
-    return dict.fromkeys(answer, Pattern()) | {"rows": rows, "shapes": answer["shapes"]}
+def _recorded(function: Callable[[Any], Any], table: dict[Any, Any]) -> Callable[[Any], Any]:
+    """A script cannot call the reference, so it gets a table of what the reference said."""
+    return lambda argument: table.setdefault(argument, function(argument))
 
 
 def _is_import(text: str) -> bool:
@@ -206,14 +163,15 @@ def _available() -> dict[str, str]:
         source = inspect.getsource(module)
         for node in ast.parse(source).body:
             for name, text in _defined(node, source):
-                available.setdefault(name, text)
+                if available.setdefault(name, text) != text and not (_is_import(text) or name == "__all__"):
+                    raise AssertionError(f"{name} is defined twice among a script's sources")
     return available
 
 
 def _defined(node: ast.stmt, source: str) -> Iterator[tuple[str, str]]:
     if isinstance(node, ast.Import):
         yield from ((alias.name, f"import {alias.name}") for alias in node.names)
-    elif isinstance(node, ast.ImportFrom) and not node.level:
+    elif isinstance(node, ast.ImportFrom) and not (node.level or (node.module or "").startswith("knn_")):
         yield from ((alias.name, f"from {node.module} import {alias.name}") for alias in node.names)
     elif isinstance(node, ast.FunctionDef | ast.ClassDef):
         yield node.name, ast.get_source_segment(source, node) or ""

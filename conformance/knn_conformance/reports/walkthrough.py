@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from knn_conformance.reports import page
-from knn_conformance.reports.answers import count_of
 from knn_conformance.reports.cards import explanation_html, verdict_badge
-from knn_conformance.reports.explanation import FULL, Explanation, explain
+from knn_conformance.reports.explanation import FULL, Explanation, count_of, explain
 from knn_conformance.reports.markup import Content, tag
 from knn_conformance.reports.plain import explanation_lines
 from knn_conformance.reports.text import clip, indented, plural

@@ -1,13 +1,15 @@
 """Cases and their calls, as generators make them and fixture files hold them."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
 from knn_conformance.guest.recipes import expand, is_recipe
 from knn_conformance.spec.expectation import Expectation
-from knn_conformance.spec.operations import OPERATIONS, Operation
+from knn_conformance.spec.operations import OPERATIONS, Operation, Role
+from knn_conformance.spec.problem import Problem, decode
 
 FIRST_CORPUS = 1
 CORPUS_VERSION = 2
@@ -31,8 +33,26 @@ class Call:
     @property
     def metric(self) -> dict[str, Any]:
         """The metric argument as a record. Empty where there is none."""
-        metric = self.written.get("metric", {})
+        metric = self.written.get(Role.METRIC.argument, {})
         return metric if isinstance(metric, dict) else {"name": metric}
+
+    def given(self, role: Role, default: Any = None) -> Any:
+        """The argument with that role, unchecked, or `default` where the operation has none."""
+        return _expanded(self.written[role.argument]) if self.operation.takes(role) else default
+
+    def giving(self, changes: Mapping[Role, Any]) -> "Call":
+        """The call with other arguments in those of the roles that it has, and so with no stored answer."""
+        taken = {role.argument: value for role, value in changes.items() if self.operation.takes(role)}
+        return replace(self, written=self.written | taken, expect=None)
+
+    @cached_property
+    def problems(self) -> tuple[Problem, ...]:
+        """What the call asks: one problem, or one for each frame of a trace. Raises MalformedInput."""
+        return decode(self.operation, self.args)
+
+    @property
+    def problem(self) -> Problem:
+        return self.problems[0]
 
     @cached_property
     def args(self) -> dict[str, Any]:

@@ -1,121 +1,133 @@
-"""What a candidate declares about itself: the keys, their values and their defaults."""
+"""What a candidate declares about itself. Each key is one field of `Declaration`, and stands nowhere else."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Literal
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, dataclass, field, fields
+from functools import cached_property
+from typing import Any
 
 from knn_conformance.errors import KnncheckError, unknown
-from knn_conformance.spec.operations import GENERIC, ID_ORDER, OPERATIONS, PROFILES, operations_of
-
-
-@dataclass(frozen=True)
-class Key:
-    name: str
-    help: str
-    kind: Literal["choice", "choices", "count", "counts", "switch"]
-    values: tuple[str, ...] = ()
-    """A value that ends in `:EPS` takes a positive number there."""
-    generic_only: bool = False
-
-    @property
-    def flag(self) -> str:
-        return "--" + self.name.replace("_", "-")
-
-    def parse(self, value: object) -> Any:
-        """Read a value as a flag, a settings file or a hello spells it."""
-        if self.kind == "switch":
-            if str(value).lower() not in ("true", "false"):
-                raise unknown(f"value of {self.name}", value, ("false", "true"))
-            return str(value).lower() == "true"
-        parse_one = self._count if self.kind in ("count", "counts") else self._choice
-        if self.kind in ("choice", "count"):
-            return parse_one(value)
-        if isinstance(value, str):
-            value = [part.strip() for part in value.split(",") if part.strip()]
-        items = value if isinstance(value, list | tuple) else [value]
-        if not items and self.name != "operations":
-            raise KnncheckError(f"{self.name} is an empty list, which no case can meet")
-        return tuple(dict.fromkeys(parse_one(item) for item in items))
-
-    def _count(self, value: object) -> int:
-        number = _number(value)
-        if not (number >= 1 and number.is_integer()):
-            raise KnncheckError(f"{self.name} takes whole numbers from 1 up, not {value!r}")
-        return int(number)
-
-    def _choice(self, value: object) -> str:
-        rule, _, epsilon = str(value).partition(":")
-        if f"{rule}:EPS" in self.values:
-            if not 0 < _number(epsilon) < math.inf:
-                raise KnncheckError(f"{self.name} {value!r} needs a positive number, as in {rule}:1e-12")
-            return f"{rule}:{float(epsilon)!r}"
-        if value not in self.values:
-            raise unknown(f"value of {self.name}", value, self.values)
-        return str(value)
-
-
-def _number(value: object) -> float:
-    try:
-        return float(str(value))
-    except ValueError:
-        return math.nan
-
-
-METRICS = (
-    *("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski"),
-    *("cosine", "dot", "hamming", "precomputed"),
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.keys import Key, Purpose
+from knn_conformance.spec.operations import (
+    GENERIC,
+    ID_ORDER,
+    OPERATIONS,
+    PROFILES,
+    Result,
+    Role,
+    operations_of,
 )
+from knn_conformance.spec.sizes import dimensions_of, k_of, rows_of
+from knn_reference.metrics import NAMES
+
+METRICS = NAMES
 ARITHMETICS = ("direct", "expanded", "rescaled", "wide", "exact")
 AVERAGES = ("arithmetic", "geometric", "harmonic", "median")
 
-KEYS = {
-    key.name: key
-    for key in (
-        Key("profile", "the specification to follow", "choice", PROFILES),
-        Key("operations", "operations that must be present", "choices", tuple(OPERATIONS)),
-        Key("precision", "the number type", "choice", ("float64", "float32")),
-        Key("arithmetic", "how distances are computed", "choice", ARITHMETICS),
-        Key("range", "whether overflow and underflow are avoided", "choice", ("ordinary", "full")),
-        Key("max_k", "the largest k supported", "count"),
-        Key("dimensions", "the numbers of dimensions supported", "counts"),
-        Key("metrics", "the metrics supported", "choices", METRICS, True),
-        Key("scales", "whether per-coordinate scales are supported", "switch", (), True),
-        Key("weights", "the weightings supported", "choices", ("uniform", "inverse", "inverse-square"), True),
-        Key("averages", "the averages supported", "choices", AVERAGES, True),
-        Key("ties", "which rows win at equal distance", "choice", ("any", "first", "last", "keep"), True),
-        Key("vote_ties", "which label wins a tied vote", "choice", ("any", "smallest"), True),
-        Key("excess_k", "what happens when k exceeds the rows", "choice", ("any", "refuse", "clamp"), True),
-        Key("zero_distance", "the guard on a weight", "choice", ("coincident", "floor:EPS", "add:EPS"), True),
-        Key(
-            "lof_duplicates", "the guard on a local density", "choice", ("infinite", "add:EPS", "unit"), True
-        ),
-    )
-}
-
 _PROFILE_DEFAULTS: dict[str, dict[str, Any]] = {ID_ORDER: {"arithmetic": "rescaled", "range": "full"}}
+
+
+def _key(default: Any, purpose: Purpose, kind: str, help: str, *values: str, **traits: Any) -> Any:
+    """A field of `Declaration`, with the rest of its `Key`."""
+    described = {"help": help, "kind": kind, "purpose": purpose, "values": values}
+    return field(default=default, metadata=described | traits)
+
+
+def _above_max_k(call: Call, most: int) -> str | None:
+    return "k is above max_k" if (k_of(call) or 0) > most else None
+
+
+def _other_dimensions(call: Call, claimed: tuple[int, ...]) -> str | None:
+    return None if dimensions_of(call) in (None, *claimed) else "needs other dimensions"
+
+
+def _other_metric(call: Call, claimed: tuple[str, ...]) -> str | None:
+    metric = call.metric
+    return f"needs metric {metric.get('name')}" if metric and metric.get("name") not in claimed else None
+
+
+def _needs_scales(call: Call, claimed: bool) -> str | None:
+    return "needs scales" if call.metric.get("scales") is not None and not claimed else None
+
+
+def _other_choice(role: Role) -> Callable[[Call, tuple[str, ...]], str | None]:
+    def excludes(call: Call, claimed: tuple[str, ...]) -> str | None:
+        choice = call.given(role, claimed[0])
+        return None if choice in claimed else f"needs {role.argument} {choice}"
+
+    return excludes
+
+
+def _may_tie(call: Call) -> bool:
+    return call.expect is None or "tied" in call.expect or "unclaimed" in call.expect
+
+
+def _computes(*results: Result) -> Callable[[Call], bool]:
+    return lambda call: call.operation.result in results
 
 
 @dataclass(frozen=True)
 class Declaration:
     """Build one with `declare`, which checks the values and knows each profile's defaults."""
 
-    profile: str
-    operations: tuple[str, ...] | None = None
-    precision: str = "float64"
-    arithmetic: str = "direct"
-    range: str = "ordinary"
-    max_k: int | None = None
-    dimensions: tuple[int, ...] | None = None
-    metrics: tuple[str, ...] = ("euclidean",)
-    scales: bool = False
-    weights: tuple[str, ...] = ("uniform",)
-    averages: tuple[str, ...] = ("arithmetic",)
-    ties: str = "any"
-    vote_ties: str = "any"
-    excess_k: str = "any"
-    zero_distance: str = "coincident"
-    lof_duplicates: str = "infinite"
+    # fmt: off
+    profile: str = _key(MISSING, Purpose.PROFILE, "choice", "the specification to follow", *PROFILES)
+    operations: tuple[str, ...] | None = _key(
+        None, Purpose.CLAIM, "choices", "operations that must be present", *OPERATIONS,
+    )
+    precision: str = _key("float64", Purpose.ROUNDING, "choice", "the number type", "float64", "float32")
+    arithmetic: str = _key(
+        "direct", Purpose.ROUNDING, "choice", "how distances are computed", *ARITHMETICS,
+        keeps_passes=(("direct", "rescaled"),),
+    )
+    # Only a call's derived answer tells whether it needs the full range.
+    range: str = _key(
+        "ordinary", Purpose.CLAIM, "choice", "whether overflow and underflow are avoided", "ordinary", "full",
+    )
+    max_k: int | None = _key(None, Purpose.LIMIT, "count", "the largest k supported", excludes=_above_max_k)
+    dimensions: tuple[int, ...] | None = _key(
+        None, Purpose.LIMIT, "counts", "the numbers of dimensions supported", excludes=_other_dimensions,
+    )
+    metrics: tuple[str, ...] = _key(
+        ("euclidean",), Purpose.CLAIM, "choices", "the metrics supported", *METRICS,
+        generic_only=True, excludes=_other_metric,
+    )
+    scales: bool = _key(
+        False, Purpose.CLAIM, "switch", "whether per-coordinate scales are supported",
+        generic_only=True, excludes=_needs_scales,
+    )
+    weights: tuple[str, ...] = _key(
+        ("uniform",), Purpose.CLAIM, "choices", "the weightings supported",
+        "uniform", "inverse", "inverse-square",
+        generic_only=True, excludes=_other_choice(Role.WEIGHTS),
+    )
+    averages: tuple[str, ...] = _key(
+        ("arithmetic",), Purpose.CLAIM, "choices", "the averages supported", *AVERAGES,
+        generic_only=True, excludes=_other_choice(Role.AVERAGE),
+    )
+    ties: str = _key(
+        "any", Purpose.RULE, "choice", "which rows win at equal distance", "any", "first", "last", "keep",
+        generic_only=True, affects=_may_tie, keeps_passes=(("any", "first"),),
+    )
+    vote_ties: str = _key(
+        "any", Purpose.RULE, "choice", "which label wins a tied vote", "any", "smallest",
+        generic_only=True, affects=_computes(Result.WINNER, Result.CENTROID),
+        keeps_passes=(("any", "smallest"),),
+    )
+    excess_k: str = _key(
+        "any", Purpose.RULE, "choice", "what happens when k exceeds the rows", "any", "refuse", "clamp",
+        generic_only=True, affects=lambda call: (k_of(call) or 0) >= rows_of(call),
+        keeps_passes=(("any", "clamp"),),
+    )
+    zero_distance: str = _key(
+        "coincident", Purpose.GUARD, "choice", "the guard on a weight", "coincident", "floor:EPS", "add:EPS",
+        generic_only=True, affects=lambda call: call.given(Role.WEIGHTS, "uniform") != "uniform",
+    )
+    lof_duplicates: str = _key(
+        "infinite", Purpose.GUARD, "choice", "the guard on a local density", "infinite", "add:EPS", "unit",
+        generic_only=True, affects=_computes(Result.OUTLIER_FACTOR),
+    )
+    # fmt: on
 
     @property
     def claimed_operations(self) -> tuple[str, ...]:
@@ -125,7 +137,7 @@ class Declaration:
 
     def as_dict(self) -> dict[str, Any]:
         """Every key that applies and has a value, as JSON and TOML spell it."""
-        pairs = ((field.name, getattr(self, field.name)) for field in fields(self))
+        pairs = ((name, getattr(self, name)) for name in KEYS)
         return {
             name: list(value) if isinstance(value, tuple) else value
             for name, value in pairs
@@ -137,8 +149,22 @@ class Declaration:
         defaults = declare({"profile": self.profile}).as_dict()
         return {name: value for name, value in self.as_dict().items() if value != defaults.get(name)}
 
+    def excludes(self, call: Call) -> str | None:
+        """The claim or limit that the call's arguments lie outside, if any."""
+        return next(filter(None, (key.excludes(call, value) for key, value in self._selecting)), None)
+
+    @cached_property
+    def _selecting(self) -> list[tuple[Key, Any]]:
+        """Claims come before limits: they say more about why a call is not asked."""
+        keys = [KEYS[name] for name in self.as_dict() if KEYS[name].selects_calls]
+        keys.sort(key=lambda key: key.purpose is Purpose.LIMIT)
+        return [(key, getattr(self, key.name)) for key in keys]
+
     def replace(self, **keys: Any) -> "Declaration":
         return declare(self.as_dict(), keys)
+
+
+KEYS = {each.name: Key(each.name, **each.metadata) for each in fields(Declaration)}
 
 
 def declare(*layers: Mapping[str, Any]) -> Declaration:
@@ -165,7 +191,8 @@ def claiming_all(*layers: Mapping[str, Any]) -> Declaration:
     profile = declare(*layers).profile
     claims: dict[str, Any] = {"operations": list(operations_of(profile)), "range": "full"}
     if profile == GENERIC:
-        claims |= {name: KEYS[name].values for name in ("metrics", "weights", "averages")} | {"scales": True}
+        widening = (key for key in KEYS.values() if key.purpose is Purpose.CLAIM and key.generic_only)
+        claims |= {key.name: True if key.kind == "switch" else key.values for key in widening}
     return declare(claims, *layers)
 
 

@@ -13,7 +13,7 @@ KEEP_TIES, ID_ORDER, GENERIC = PROFILES = ("keep-ties", "id-order", "generic")
 
 
 class Result(Enum):
-    """What an operation computes, which decides how its answer is bounded and compared."""
+    """What an operation computes. `knn_conformance.answers` has an object for each."""
 
     NEIGHBOUR_MASK = auto()
     NEIGHBOUR_LIST = auto()
@@ -39,15 +39,36 @@ class Result(Enum):
     TRACE = auto()
 
 
-# How the Python worker hands over each argument. Any other arrives as a plain JSON value.
-ARGUMENT_TYPES = {
-    **dict.fromkeys(("z", "x", "d", "g", "m"), "matrix"),
-    "y": "vector",
-    "labels": "integers",
-    "k": "integer",
-    "h": "number",
-    "r": "number",
-}
+class Role(Enum):
+    """What an argument is to its operation: its name in calls, and how the Python worker hands it over."""
+
+    QUERIES = "z", "matrix"
+    ROWS = "x", "matrix"
+    DISTANCES = "d", "matrix"
+    MASK = "m", "matrix"
+    ONE_HOT_LABELS = "g", "matrix"
+    LABELS = "labels", "integers"
+    TARGETS = "y", "vector"
+    K = "k", "integer"
+    RADIUS = "r", "number"
+    BANDWIDTH = "h", "number"
+    METRIC = "metric", None
+    WEIGHTS = "weights", None
+    AVERAGE = "average", None
+    STATE = "state", None
+    FIRST_POINT = "a", None
+    SECOND_POINT = "b", None
+    POWER = "p", None
+    SCALES = "scales", None
+
+    def __init__(self, argument: str, python_type: str | None) -> None:
+        self.argument = argument
+        self.python_type = python_type
+        """None for an argument that arrives as a plain JSON value."""
+
+
+ROLES = {role.argument: role for role in Role}
+ARGUMENT_TYPES = {role.argument: role.python_type for role in Role if role.python_type}
 
 
 @dataclass(frozen=True)
@@ -61,12 +82,23 @@ class Operation:
     """The operation always weights by inverse squared distance, with keep-ties' floor."""
 
     @property
+    def roles(self) -> tuple[Role, ...]:
+        return tuple(ROLES[name] for name in self.arguments)
+
+    @property
+    def is_within(self) -> bool:
+        """Its queries are its rows."""
+        return self.roles[0] is Role.ROWS
+
+    def takes(self, role: Role) -> bool:
+        return role.argument in self.arguments
+
+    @property
     def snake_name(self) -> str:
         return re.sub("(?=[A-Z])", "_", self.name).lower()
 
     @property
     def reference(self) -> Callable[..., Any]:
-        # Imported on use: a run against stored answers never pays for mpmath.
         module = import_module(f"knn_reference.{self.profile.replace('-', '_')}")
         function: Callable[..., Any] = getattr(module, self.snake_name)
         return function

@@ -1,21 +1,23 @@
 """Expectations for id-order, where the order follows from the distances that a program itself reports."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from itertools import pairwise
 from typing import Any
 
-from knn_conformance.expect import ranges, stored
+from knn_conformance.expect import stored
 from knn_conformance.expect.averages import averages_of
 from knn_conformance.expect.contests import grouped
-from knn_conformance.expect.distances import Gauge, gauges_of
+from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import CONTEXT, Unjudgeable
-from knn_conformance.expect.scene import scene_of, sheet_scene
+from knn_conformance.expect.scene import scene_of
+from knn_conformance.metrics import gauges_of, note_range
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Expectation
-from knn_conformance.spec.operations import Result
+from knn_conformance.spec.operations import Role
+from knn_conformance.spec.problem import of_samples
 from knn_reference import MalformedInput, id_order
 from knn_reference.selection import is_enumerable
 
@@ -25,49 +27,53 @@ Frame = dict[str, Any]
 _BLANK_IN_ONE_RUNTIME = frozenset("\x1c\x1d\x1e\x1f\x85\ufeff")
 
 
-def expect_id_order(call: Call, declaration: Declaration, enumerated: bool) -> Expectation:
+def expect_distance(call: Call, declaration: Declaration) -> Expectation:
+    def answer(gauges: Sequence[Gauge]) -> Expectation:
+        return stored.numbers(_distance(gauges[0], 0), gauges[0].value(0), gauges[0].scene.format)
+
+    return _expect(call, declaration, answer)
+
+
+def expect_frames(
+    call: Call, states: Callable[[], list[Any]], declaration: Declaration, enumerated: bool
+) -> Expectation:
+    def answer(gauges: Sequence[Gauge]) -> Expectation:
+        sheets = list(map(id_order.read_sheet, states()))
+        count, k = len(sheets[0].samples), sheets[0].k
+        by_subsets = enumerated and k <= count and is_enumerable(count, k)
+        frames = [_frame(*pair, enumerated) for pair in zip(sheets, gauges, strict=True)]
+        return Expectation(method="enumeration" if by_subsets else "rank", frames=frames)
+
+    _require_specified_ids(call.given(Role.STATE))
+    return _expect(call, declaration, answer)
+
+
+def following_from(state: Any, declaration: Declaration, distances: Sequence[float]) -> Frame:
+    """What a program must conclude once it has computed these distances, one for each sample."""
+    sheet = id_order.read_sheet(state)
+    with localcontext(CONTEXT):
+        gauge = Gauge(scene_of(of_samples(sheet), declaration), 0)
+        return _conclusions(sheet, gauge, id_order.conclude(sheet, distances, distances))
+
+
+def _expect(
+    call: Call, declaration: Declaration, answer: Callable[[Sequence[Gauge]], Expectation]
+) -> Expectation:
+    """id-order refuses malformed input, and distances that overflow."""
     try:
-        if call.operation.result is Result.DISTANCE:
-            scene = scene_of(call, declaration)
-            assert scene is not None
-            sheets, scenes = [], [scene]
-        else:
-            _require_specified_ids(call.args["state"])
-            sheets = [id_order.read_sheet(state) for state in states_of(call)]
-            scenes = [sheet_scene(sheet, declaration) for sheet in sheets]
+        scenes = [scene_of(problem, declaration) for problem in call.problems]
     except MalformedInput as error:
         return Expectation(method="formula", refusal="due", because=str(error))
-
     gauges = [gauges_of(scene)[0] for scene in scenes]
     overflow = _overflow(gauges)
     if overflow.get("refusal") == "due":
         return overflow
     for gauge in gauges:
-        ranges.note_distances(gauge.scene, [gauge])
-    expectation = Expectation(method="formula")
-    if sheets:
-        selects = sheets[0].k <= len(sheets[0].samples)
-        by_subsets = enumerated and selects and is_enumerable(len(sheets[0].samples), sheets[0].k)
-        expectation["method"] = "enumeration" if by_subsets else "rank"
-        expectation["frames"] = [_frame(*pair, enumerated) for pair in zip(sheets, gauges, strict=True)]
-    else:
-        expectation |= stored.numbers(_distance(gauges[0], 0), gauges[0].value(0), scenes[0].format)
+        note_range([gauge])
+    expectation = Expectation(method="formula") | answer(gauges)
     if any(scene.needs_full_range for scene in scenes):
         expectation["range"] = "full"
     return overflow | expectation
-
-
-def states_of(call: Call) -> list[Any]:
-    state = call.args["state"]
-    return id_order.trace_states(state) if call.operation.result is Result.TRACE else [state]
-
-
-def following_from(state: Any, distances: Sequence[float], declaration: Declaration) -> Frame:
-    """What a program must conclude once it has computed these distances, one for each sample."""
-    sheet = id_order.read_sheet(state)
-    with localcontext(CONTEXT):
-        gauge = Gauge(sheet_scene(sheet, declaration), 0)
-        return _conclusions(sheet, gauge, id_order.conclude(sheet, distances, distances))
 
 
 def _require_specified_ids(state: Any) -> None:

@@ -1,0 +1,75 @@
+"""The one table of kinds of answer, and what most callers want of them."""
+
+from decimal import localcontext
+from typing import Any
+
+from knn_conformance.answers import (
+    averages,
+    centroids,
+    densities,
+    id_order,
+    lists,
+    masks,
+    matrices,
+    outliers,
+    votes,
+)
+from knn_conformance.answers.kind import AnswerKind
+from knn_conformance.expect.density import density, log_density
+from knn_conformance.expect.intervals import CONTEXT, Unjudgeable
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.operations import Result
+
+ANSWER_KINDS: dict[Result, AnswerKind] = {
+    Result.NEIGHBOUR_MASK: masks.NeighbourMask(),
+    Result.WEIGHTS: masks.Weights(),
+    Result.NEIGHBOUR_LIST: lists.NeighbourList(),
+    Result.RADIUS_LIST: lists.RadiusList(),
+    Result.VOTES: votes.Votes(),
+    Result.WINNER_MASK: votes.WinnerMask(),
+    Result.WINNER: votes.Winner(),
+    Result.SHARES: votes.Shares(),
+    Result.AVERAGE: averages.Average(),
+    Result.CENTROID_MASK: centroids.CentroidMask(),
+    Result.CENTROID: centroids.Centroid(),
+    Result.K_DISTANCE: outliers.KDistance(),
+    Result.REACH: outliers.Reach(),
+    Result.LOCAL_DENSITY: outliers.LocalDensity(),
+    Result.OUTLIER_FACTOR: outliers.OutlierFactor(),
+    Result.DENSITY: densities.Density(density),
+    Result.LOG_DENSITY: densities.Density(log_density),
+    Result.COUNTS: matrices.Counts(),
+    Result.PUSHED_DIAGONAL: matrices.PushedDiagonal(),
+    Result.DISTANCE: id_order.Distance(),
+    Result.DERIVATION: id_order.Derivation(),
+    Result.TRACE: id_order.Trace(),
+}
+
+
+def answer_kind(call: Call) -> AnswerKind:
+    return ANSWER_KINDS[call.operation.result]
+
+
+def derive(call: Call, declaration: Declaration, enumerated: bool = False) -> Expectation:
+    """All that a correct program may answer.
+
+    Raises MalformedInput where the profile does not say what becomes of malformed input.
+    """
+    try:
+        with localcontext(CONTEXT):
+            return answer_kind(call).expect(call, declaration, enumerated)
+    except Unjudgeable as reason:
+        return Expectation(unclaimed=str(reason))
+
+
+def match(call: Call, expectation: Expectation, result: Any, declaration: Declaration) -> bool:
+    """True for the exact answer and False for another admissible one. Anything else raises Mismatch."""
+    return answer_kind(call).matcher(call, declaration)(expectation, result)
+
+
+def golden(call: Call, expectation: Expectation) -> Any:
+    """The exact answer in the result's own shape, as nearest doubles. None where there is no answer."""
+    kind = answer_kind(call)
+    return kind.golden(call, expectation) if kind.stored[0] in expectation else None

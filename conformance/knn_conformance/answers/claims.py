@@ -1,0 +1,75 @@
+"""Which calls a declaration claims, as what input, and against which expectation."""
+
+import math
+from array import array
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from knn_conformance.answers import derive, reuse
+from knn_conformance.errors import KnncheckError
+from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.operations import Role
+from knn_reference import MalformedInput
+
+_WHOLE_NUMBERS = (Role.K.argument, Role.LABELS.argument)
+
+
+def prepare(
+    case: Case, call: Call, declaration: Declaration, provisional: bool = False
+) -> tuple[Call, Expectation]:
+    """The call as the candidate gets it, and what it may answer. An unclaimed call says so, and why.
+
+    A provisional expectation is quicker to get, but only a pass against it is final.
+    """
+    if reason := declaration.excludes(call):
+        return call, Expectation(unclaimed=reason)
+    try:
+        sent = as_float32(call) if declaration.precision == "float32" else call
+    except OverflowError:
+        return call, Expectation(unclaimed="an input overflows float32")
+    serves = reuse.fits(case, call, declaration) or (
+        provisional and sent is call and reuse.keeps_passes(case, call, declaration)
+    )
+    expectation = call.expect if call.expect and serves else _derived(case, call, sent, declaration)
+    if expectation.get("range") == "full" and declaration.range != "full":
+        return sent, Expectation(unclaimed="needs range full")
+    return sent, expectation
+
+
+def as_float32(call: Call) -> Call:
+    """The call with its numbers rounded. Raises OverflowError if one does not fit."""
+    rounded = _rounded(call.args)
+    changed = {name: value for name, value in rounded.items() if value != call.args[name]}
+    return replace(call, written=call.written | changed, expect=None) if changed else call
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: part if key in _WHOLE_NUMBERS else _rounded(part) for key, part in value.items()}
+    if isinstance(value, list):
+        numbers = list(chain.from_iterable(value)) if set(map(type, value)) == {list} else value
+        if set(map(type, numbers)) <= {int, float} and max(map(abs, numbers), default=0) < 1e38:
+            singles = array("f", numbers).tolist()
+            if singles == numbers:
+                return value
+            if numbers is value:
+                return singles
+        return [_rounded(part) for part in value]
+    if type(value) not in (int, float) or not -1.8e308 < value < 1.8e308:
+        return value
+    single = array("f", [value])[0]
+    if math.isinf(single):
+        raise OverflowError
+    return value if single == value else single
+
+
+def _derived(case: Case, call: Call, sent: Call, declaration: Declaration) -> Expectation:
+    try:
+        return derive(sent, declaration)
+    except MalformedInput as error:
+        if sent is call:
+            raise KnncheckError(f"{case.id}: {call.op}: {error}") from error
+        return Expectation(unclaimed="rounding to float32 makes the input malformed")

@@ -1,0 +1,111 @@
+"""Answers that list each query's rows, with their distances."""
+
+from functools import cache, partial
+from typing import Any
+
+from knn_conformance.answers.kind import (
+    NUMBERS,
+    Measured,
+    MeasuredKind,
+    Part,
+    exact_answer,
+    listed,
+    numbers_part,
+    part_at,
+)
+from knn_conformance.answers.matching.rows import match_lists
+from knn_conformance.expect import contests, stored
+from knn_conformance.expect.intervals import FORMATS
+from knn_conformance.expect.scene import Scene
+from knn_conformance.metrics import metric_kind
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Contest, Expectation, Group
+from knn_conformance.spec.operations import Role
+
+
+class _RowList(MeasuredKind):
+    stored = ("indices", *NUMBERS)
+
+    def golden(self, call: Call, expectation: Expectation) -> Any:
+        return {"indices": expectation["indices"], "distances": expectation["nearest"]}
+
+    def parts(self, call: Call, expectation: Expectation, result: Any, query: int) -> list[Part]:
+        return [
+            Part("indices", expectation["indices"][query], part_at(result, "indices", query)),
+            numbers_part("distances", expectation, part_at(result, "distances", query), query),
+        ]
+
+    def returned_rows(self, call: Call, result: Any, query: int) -> list[int] | None:
+        rows = part_at(result, "indices", query)
+        if not isinstance(rows, list):
+            return None
+        return [int(row) for row in rows if type(row) is int or (type(row) is float and row.is_integer())]
+
+
+class NeighbourList(_RowList):
+    is_ordered = True
+
+    def build(self, measured: Measured) -> Expectation:
+        scene, found, tied = measured.scene, [], False
+        for query, (gauge, near) in enumerate(zip(measured.gauges, measured.near, strict=True)):
+            for start, rows in contests.clusters(gauge, near):
+                tied, groups = True, contests.grouped(gauge, rows)
+                if len(groups) > 1 or scene.ties in ("any", "keep"):
+                    found.append(Contest(row=query, k=min(len(rows), (scene.k or 0) - start), groups=groups))
+        return (Expectation(tied=True) if tied else {}) | _with_distances(measured, found)
+
+    def matcher(self, call: Call, declaration: Declaration) -> partial[bool]:
+        return partial(match_lists, ties=declaration.ties, rounding=_last_rounding(call, declaration))
+
+
+class RadiusList(_RowList):
+    def build(self, measured: Measured) -> Expectation:
+        radius, found = measured.scene.radius, []
+        assert radius is not None
+        for query, gauge in enumerate(measured.gauges):
+            if rows := contests.on_the_boundary(gauge, radius):
+                groups = [Group(rows=group["rows"]) for group in contests.grouped(gauge, rows)]
+                found.append(Contest(row=query, groups=groups))
+        return _with_distances(measured, found)
+
+    def matcher(self, call: Call, declaration: Declaration) -> partial[bool]:
+        radius = float(call.given(Role.RADIUS))
+        return partial(match_lists, radius=radius, rounding=_last_rounding(call, declaration))
+
+    def order_and_selection(self, call: Call, scene: Scene, query: int) -> tuple[list[int], list[int]]:
+        order, _ = super().order_and_selection(call, scene, query)
+        alone = call.giving({Role.QUERIES: [scene.queries[query]]})
+        return order, exact_answer(alone, scene.declaration)["indices"][0]
+
+
+def _last_rounding(call: Call, declaration: Declaration) -> tuple[float, float] | None:
+    """The relative and absolute error between the number that a program compares and the one it reports.
+
+    An exact program compares numbers that it never rounds, so its intervals alone bound what it reports.
+    """
+    if declaration.arithmetic == "exact":
+        return None
+    return _rounding_of(call.metric["name"], declaration.precision)
+
+
+@cache
+def _rounding_of(metric: str, precision: str) -> tuple[float, float]:
+    number = FORMATS[precision]
+    absolute = number.error(4) if metric_kind(metric).is_from_one else 4 * number.tiny
+    return float(number.error(1)), float(absolute)
+
+
+def _with_distances(measured: Measured, found: list[Contest]) -> Expectation:
+    number, indices = measured.scene.format, measured.exact["indices"]
+    for contest in found:
+        gauge, golden = measured.gauges[contest["row"]], set(indices[contest["row"]])
+        for group in contest["groups"]:
+            if not golden.issuperset(group["rows"]):
+                row = group["rows"][0]
+                group["nearest"], group["tolerance"] = stored.measured(
+                    gauge.distances.value(row), gauge.value(row), number
+                )
+    boxes = [list(map(gauge.value, rows)) for gauge, rows in zip(measured.gauges, indices, strict=True)]
+    distances = stored.numbers(measured.exact["distances"], boxes, number)
+    return Expectation(indices=indices) | distances | listed("contests", found)

@@ -1,0 +1,43 @@
+"""Matches answers that are a number, or a number or a row of numbers for each query."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from knn_conformance.answers.matching.mismatch import every_row
+from knn_conformance.answers.matching.values import is_between, is_within, numbers_like, require_within
+from knn_conformance.spec.expectation import Expectation
+
+
+def match_numbers(
+    expectation: Expectation, result: Any, booleans: bool = False, infinite_from: float | None = None
+) -> bool:
+    """With `infinite_from`, the answer is a matrix whose entries of that size or more count as infinite."""
+    nearest, tolerance = expectation["nearest"], expectation.get("tolerance")
+    got = numbers_like(result, nearest, "result", booleans)
+    if infinite_from:
+        got = [[math.inf if entry >= infinite_from else entry for entry in row] for row in got]
+    if is_within(got, nearest, tolerance):
+        return True
+    if not isinstance(nearest, list):
+        require_within(got, nearest, tolerance, "result")
+    others: dict[int | None, list[tuple[Any, Any]]] = {}
+    for other in expectation.get("alternatives", ()):
+        others.setdefault(other.get("row"), []).append((other["low"], other.get("high", other["low"])))
+    if any(is_between(got, *ends) for ends in others.get(None, ())):
+        return False
+
+    def match_row(row: int) -> bool:
+        is_another = any(is_between(got[row], *ends) for ends in others.get(row, ()))
+        if is_another and (tolerance is not None or _is_whole(got[row])):
+            return False
+        require_within(got[row], nearest[row], tolerance and tolerance[row], f"result[{row}]")
+        return True
+
+    return every_row(len(nearest), match_row)
+
+
+def _is_whole(got: Any) -> bool:
+    """Counts have no tolerance, and bounds on them admit no fractions."""
+    return all(value.is_integer() for value in (got if isinstance(got, list) else [got]))

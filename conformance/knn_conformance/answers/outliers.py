@@ -1,0 +1,91 @@
+"""The local outlier factor, and the steps towards it."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+from knn_conformance.answers.kind import (
+    Contributions,
+    Measured,
+    MeasuredKind,
+    listed,
+)
+from knn_conformance.answers.matrices import WithPushedDiagonal
+from knn_conformance.answers.numbers import Numbers, Options, listed_or_bounded, per_query
+from knn_conformance.expect import stored
+from knn_conformance.expect.outliers import Outliers
+from knn_conformance.expect.scene import Scene
+from knn_conformance.spec.expectation import Expectation
+from knn_reference.aggregation import Guard
+from knn_reference.algebra import total
+from knn_reference.outliers import Neighbourhoods
+
+
+class KDistance(Numbers, MeasuredKind):
+    def build(self, measured: Measured) -> Expectation:
+        return stored.numbers(measured.exact, _outliers(measured).k_distances, measured.scene.format)
+
+
+class Reach(WithPushedDiagonal, MeasuredKind):
+    def build(self, measured: Measured) -> Expectation:
+        outliers = _outliers(measured)
+        boxes = [[outliers.reach(point, other) for other in outliers.points] for point in outliers.points]
+        return self.pushed(measured.exact, boxes, measured.scene.format)
+
+    def contributions(self, scene: Scene, query: int, chosen: list[int]) -> Contributions:
+        return _reaches(_neighbourhoods(scene), query, range(len(scene.table)))[0], {}
+
+
+class LocalDensity(Numbers, MeasuredKind):
+    needs_distances_near_zero = True
+
+    def build(self, measured: Measured) -> Expectation:
+        outliers = _outliers(measured)
+        options = [
+            listed_or_bounded(
+                outliers.exact_density(point),
+                outliers.densities(point),
+                partial(outliers.bound_density, point),
+            )
+            for point in outliers.points
+        ]
+        return per_query(measured, options)
+
+    def guard(self, scene: Scene) -> Guard | None:
+        return scene.density_guard
+
+    def contributions(self, scene: Scene, query: int, chosen: list[int]) -> Contributions:
+        near = _neighbourhoods(scene)
+        return _reaches(near, query, near.chosen[query])
+
+
+class OutlierFactor(LocalDensity):
+    def build(self, measured: Measured) -> Expectation:
+        outliers, number = _outliers(measured), measured.scene.format
+        answers = outliers.factors()
+        if answers is None:
+            pairs = zip(outliers.exact_factors(), outliers.bound_factors(), strict=True)
+            options = [Options(golden, [box], not stored.is_as_narrow(box, golden)) for golden, box in pairs]
+            return per_query(measured, options)
+        others = stored.alternatives(answers[1:], answers[0], number, None) if len(answers) > 1 else []
+        return stored.numbers(measured.exact, answers[0], number) | listed("alternatives", others)
+
+    def contributions(self, scene: Scene, query: int, chosen: list[int]) -> Contributions:
+        near = _neighbourhoods(scene)
+        columns, totals = _reaches(near, query, near.chosen[query])
+        densities = [math.inf if each is None else each for each in near.densities(scene.density_guard)]
+        columns["its density"] = {other: densities[other] for other in near.chosen[query]}
+        return columns, totals | {"own density": densities[query]}
+
+
+def _outliers(measured: Measured) -> Outliers:
+    return Outliers(measured.gauges, measured.near)
+
+
+def _neighbourhoods(scene: Scene) -> Neighbourhoods:
+    return Neighbourhoods(scene.table, scene.k, scene.ties, enumerated=False)
+
+
+def _reaches(near: Neighbourhoods, point: int, others: Sequence[int]) -> Contributions:
+    reaches = {other: near.reach(point, other) for other in others}
+    return {"its k-distance": near.k_distances, "reach": reaches}, {"sum of reaches": total(reaches.values())}

@@ -1,0 +1,57 @@
+"""The Hamming distance: the share of coordinates that differ."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+from knn_conformance.expect.gauge import Gauge
+from knn_conformance.expect.intervals import ZERO, Interval
+from knn_conformance.expect.scene import Scene
+from knn_conformance.metrics.kind import Contour, Line, MetricKind
+from knn_conformance.spec.problem import Point
+from knn_reference.metrics import Metric
+
+if TYPE_CHECKING:
+    from knn_conformance.metrics.kind import Array
+
+
+_TELLING_LEVELS = 3
+
+
+class _HammingGauge(Gauge):
+    def _around(self, distance: Decimal) -> Interval:
+        # A program may add 1/p once for each difference, or take the share that match from 1.
+        number, differing = self.scene.format, distance * len(self.scene.rows[0])
+        return Interval(distance, distance).widened(
+            number.error(differing * distance + 1) if distance else ZERO
+        )
+
+    def _signature(self, row: int) -> Hashable | None:
+        return "the same count"
+
+
+class Hamming(MetricKind):
+    name = "hamming"
+    degree = 0
+    ignores_shifts = True
+    is_from_one = True
+
+    def telling_point(self, point: Point) -> Point:
+        return [value.as_integer_ratio()[0] % _TELLING_LEVELS for value in point]
+
+    def gauges(self, scene: Scene, queries: Sequence[int]) -> Iterable[Gauge]:
+        return (_HammingGauge(scene, query) for query in queries)
+
+    def note_range(self, scene: Scene, gauges: Sequence[Gauge]) -> None:
+        """Coordinates are only compared."""
+
+    def plain(self, z: "Array", x: "Array", metric: Metric) -> "Array":
+        import numpy as np
+
+        return np.array([(x != query).mean(axis=1) for query in z])
+
+    def contour(self, metric: Metric, query: Point, distance: Decimal) -> Contour:
+        if len(query) == 1 or not Decimal("0.5") <= distance < 1:
+            return Contour()
+        # Half the coordinates differ exactly on the two axes through the query.
+        return Contour(lines=[Line((Decimal(a), Decimal(1 - a)), ZERO) for a in (0, 1)])

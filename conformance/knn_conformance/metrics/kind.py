@@ -1,0 +1,91 @@
+"""All that knncheck knows of a metric beyond its exact definition, which is the reference's."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from knn_conformance.expect.gauge import Gauge
+from knn_conformance.expect.scene import Scene
+from knn_conformance.spec.problem import Point
+from knn_reference.metrics import Metric
+
+if TYPE_CHECKING:  # NumPy is imported where it is used: a run against stored answers never loads it.
+    from numpy.typing import NDArray
+
+    Array = NDArray[Any]
+
+Offset = tuple[Decimal, Decimal]
+"""From the query. Decimals keep apart close points that are far from zero, and never overflow."""
+
+
+class Line(NamedTuple):
+    """The offsets whose product with `normal` is `level`: all of them, or the ray on from `start`."""
+
+    normal: Offset
+    level: Decimal
+    start: Offset | None = None
+
+
+@dataclass(frozen=True)
+class Contour:
+    """The points at one distance from a query, in one or two dimensions."""
+
+    ball: Sequence[Offset] = ()
+    """The corners of a polygon or, in one dimension, two ends."""
+    lines: Sequence[Line] = ()
+
+
+class MetricKind(ABC):
+    """One for each name that the reference defines. `Metric` is such a name with its power and scales."""
+
+    name: str
+    degree: int | None
+    """Multiplying every point by c multiplies the distance by c to this power. None if it may not be done."""
+    ignores_shifts: bool
+    """Moving every point alike leaves valid points valid, and the distances as they were."""
+    is_norm = False
+    """It has a power, and takes scales."""
+    takes_power = False
+    is_given = False
+    """The caller brings a matrix of distances, and no points."""
+    can_be_negative = False
+    """Then weights by distance and local densities are not defined."""
+    is_from_one = False
+    """A program may take it as 1 minus a similarity, so it is no finer than the numbers near 1."""
+    ties_can_bind = True
+
+    def valid_point(self, point: Point) -> Point:
+        """The point if the metric is defined on it, and otherwise a valid one that is like it."""
+        return point
+
+    def telling_point(self, point: Point) -> Point:
+        """A valid point made of arbitrary numbers, such that distances to those of others vary."""
+        return self.valid_point(point)
+
+    @abstractmethod
+    def gauges(self, scene: Scene, queries: Sequence[int]) -> Iterable[Gauge]:
+        """For each of these queries, the error bound and the ties that bind."""
+
+    @abstractmethod
+    def note_range(self, scene: Scene, gauges: Sequence[Gauge]) -> None:
+        """Note on the scene each intermediate of the formula as written, which may overflow or underflow."""
+
+    @abstractmethod
+    def plain(self, z: "Array", x: "Array", metric: Metric) -> "Array":
+        """The m×n distances of float arrays, as an ordinary program computes them, with no bound."""
+
+    def contour(self, metric: Metric, query: Point, distance: Decimal) -> Contour:
+        """Empty where there is nothing to draw."""
+        return Contour()
+
+    def noun(self, metric: Metric) -> str:
+        """What its values are called."""
+        return f"{self.name} distance"
+
+
+def magnitudes(points: Sequence[Point]) -> tuple[Decimal, Decimal]:
+    """The least and the greatest size of a coordinate that is not zero."""
+    sizes = [abs(float(value)) for value in set().union(*points) if value] or [0.0]
+    return Decimal(min(sizes)), Decimal(max(sizes))

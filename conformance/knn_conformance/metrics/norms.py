@@ -1,0 +1,107 @@
+"""The Lp norms: (Σ |z[j] − x[j]|^p)^(1/p), with each difference divided by its scale."""
+
+import math
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+from knn_conformance.expect.gauge import Gauge
+from knn_conformance.expect.intervals import Unjudgeable
+from knn_conformance.expect.scene import Scene
+from knn_conformance.metrics.kind import Contour, MetricKind, magnitudes
+from knn_conformance.metrics.norm_errors import ROUGH, norm_gauges
+from knn_conformance.metrics.norm_ties import is_expanded
+from knn_conformance.spec.operations import ID_ORDER, KEEP_TIES
+from knn_conformance.spec.problem import Point
+from knn_reference.metrics import Metric
+
+if TYPE_CHECKING:
+    from knn_conformance.metrics.kind import Array
+
+# keep-ties pushes the diagonal to 1e300, and says nothing of distances that compete with it.
+_UNSPECIFIED_FROM = Decimal("1e298")
+_CONTOUR_CORNERS = 72  # A multiple of 8, so that the corners of a square and a diamond are among them.
+
+
+class Norm(MetricKind):
+    degree = 1
+    ignores_shifts = True
+    is_norm = True
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @property
+    def is_squared(self) -> bool:
+        return self.degree == 2
+
+    def gauges(self, scene: Scene, queries: Sequence[int]) -> Iterable[Gauge]:
+        return norm_gauges(scene, queries, self.is_squared)
+
+    def note_range(self, scene: Scene, gauges: Sequence[Gauge]) -> None:
+        distances = [each for gauge in gauges for row in gauge.extreme_rows() if (each := gauge.exact(row))]
+        least, most = min(distances, default=Decimal(0)), max(distances, default=Decimal(0))
+        if scene.declaration.profile == KEEP_TIES and most > _UNSPECIFIED_FROM:
+            raise Unjudgeable("keep-ties does not specify squared distances near 1e300")
+        if scene.declaration.profile != ID_ORDER:
+            scene.require_representable(max(gauge.widest(gauge.extreme_rows()[-1]).high for gauge in gauges))
+
+        p = Decimal(_power(scene.metric))
+        exponent = ROUGH.plus(p) if p.is_finite() else Decimal(1)
+        if self.is_squared:
+            least, most = least.sqrt(), most.sqrt()
+        lengths = [least, most]
+        scales = [Decimal(scale) for scale in scene.metric.scales or (1,)]
+        if set(scales) != {1}:  # A program may raise the differences and the scales to the power apart.
+            lengths += [min(scales), max(scales), least * min(scales), most * max(scales)]
+        if is_expanded(scene) or scene.declaration.arithmetic == "wide" or set(scales) != {1}:
+            largest = max(magnitudes(scene.queries)[1], magnitudes(scene.rows)[1]) / min(scales)
+            scene.note("a scaled coordinate", max(largest, Decimal(1)))
+            if is_expanded(scene):
+                lengths.append(max(2 * largest * Decimal(len(scene.rows[0])).sqrt(), Decimal(1)))
+        scene.note("a power of a distance", *(ROUGH.power(ROUGH.plus(each), exponent) for each in lengths))
+
+    def plain(self, z: "Array", x: "Array", metric: Metric) -> "Array":
+        import numpy as np
+
+        p, total = _power(metric), np.zeros((len(z), len(x)))
+        # A coordinate at a time keeps memory at m×n.
+        for z_column, x_column, scale in zip(z.T, x.T, metric.scales or [1] * x.shape[1], strict=True):
+            gap = np.abs(np.subtract.outer(z_column, x_column)) / scale
+            total = np.maximum(total, gap) if p == math.inf else total + gap**p
+        return total if self.is_squared or p == math.inf else total ** (1 / p)
+
+    def contour(self, metric: Metric, query: Point, distance: Decimal) -> Contour:
+        if not distance > 0:
+            return Contour()
+        p, radius = _power(metric), distance.sqrt() if self.is_squared else distance
+        reaches = [radius * Decimal(scale) for scale in metric.scales or (1, 1)]
+        if len(query) == 1:
+            return Contour([(-reaches[0], Decimal(0)), (reaches[0], Decimal(0))])
+        corners = []
+        for step in range(_CONTOUR_CORNERS):
+            angle = math.tau * step / _CONTOUR_CORNERS
+            across, up = math.cos(angle), math.sin(angle)
+            shorter, longer = sorted((abs(across), abs(up)))
+            length = longer * (1 + (shorter / longer) ** p) ** (1 / p)
+            corners.append((reaches[0] * Decimal(across / length), reaches[1] * Decimal(up / length)))
+        return Contour(corners)
+
+
+class SquaredEuclidean(Norm):
+    degree = 2
+
+    def noun(self, metric: Metric) -> str:
+        return "squared distance"
+
+
+class Minkowski(Norm):
+    takes_power = True
+
+    def noun(self, metric: Metric) -> str:
+        return f"L{metric.p:g} distance"
+
+
+def _power(metric: Metric) -> float:
+    assert metric.p is not None
+    return metric.p

@@ -1,0 +1,99 @@
+"""What a declaration key is: its values, the calls that it affects, and how it is probed."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, Literal
+
+from knn_conformance.errors import KnncheckError, unknown
+from knn_conformance.spec.cases import Call
+
+
+class Purpose(Enum):
+    """What a key is for, which is also how `probe` finds its value."""
+
+    PROFILE = auto()
+    CLAIM = auto()
+    """It adds calls. Each value is tried, and holds if its calls are answered rightly."""
+    LIMIT = auto()
+    """It leaves out calls above or beside a size. Refusals can suggest it, but only the user confirms it."""
+    ROUNDING = auto()
+    """It says how far rounding may move an answer. The strictest value that fits is taken."""
+    RULE = auto()
+    """It chooses among answers that the profile leaves open. Each value is tried on calls that it affects."""
+    GUARD = auto()
+    """A rule with a constant, which has to be measured."""
+
+
+def _every_call(call: Call) -> bool:
+    return True
+
+
+def _no_call(call: Call, value: Any) -> None:
+    return None
+
+
+@dataclass(frozen=True)
+class Key:
+    name: str
+    help: str
+    kind: Literal["choice", "choices", "count", "counts", "switch"]
+    purpose: Purpose
+    values: tuple[str, ...] = ()
+    """A value that ends in `:EPS` takes a positive number there."""
+    generic_only: bool = False
+    excludes: Callable[[Call, Any], str | None] = _no_call
+    """Why a call is not asked under a value, if it is not."""
+    affects: Callable[[Call], bool] = _every_call
+    """Whether the value can change the call's answer. Where it can, a stored answer is derived anew."""
+    keeps_passes: tuple[tuple[str, str], ...] = ()
+    """Changes of value under which an answer that passed still does."""
+
+    @property
+    def selects_calls(self) -> bool:
+        """It decides which calls are asked, and changes no answer."""
+        return self.purpose in (Purpose.PROFILE, Purpose.CLAIM, Purpose.LIMIT)
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    def parse(self, value: object) -> Any:
+        """Read a value as a flag, a settings file or a hello spells it."""
+        if self.kind == "switch":
+            if str(value).lower() not in ("true", "false"):
+                raise unknown(f"value of {self.name}", value, ("false", "true"))
+            return str(value).lower() == "true"
+        parse_one = self._count if self.kind in ("count", "counts") else self._choice
+        if self.kind in ("choice", "count"):
+            return parse_one(value)
+        if isinstance(value, str):
+            value = [part.strip() for part in value.split(",") if part.strip()]
+        items = value if isinstance(value, list | tuple) else [value]
+        if not items and self.name != "operations":
+            raise KnncheckError(f"{self.name} is an empty list, which no case can meet")
+        return tuple(dict.fromkeys(parse_one(item) for item in items))
+
+    def _count(self, value: object) -> int:
+        number = _number(value)
+        if not (number >= 1 and number.is_integer()):
+            raise KnncheckError(f"{self.name} takes whole numbers from 1 up, not {value!r}")
+        return int(number)
+
+    def _choice(self, value: object) -> str:
+        rule, _, epsilon = str(value).partition(":")
+        if f"{rule}:EPS" in self.values:
+            if not 0 < _number(epsilon) < math.inf:
+                raise KnncheckError(f"{self.name} {value!r} needs a positive number, as in {rule}:1e-12")
+            return f"{rule}:{float(epsilon)!r}"
+        if value not in self.values:
+            raise unknown(f"value of {self.name}", value, self.values)
+        return str(value)
+
+
+def _number(value: object) -> float:
+    try:
+        return float(str(value))
+    except ValueError:
+        return math.nan

@@ -1,0 +1,100 @@
+"""What a call asks, as one typed value. Every operation of every profile decodes to it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from knn_conformance.spec.operations import ROLES, Operation, Result, Role
+from knn_reference import arguments, generic, id_order, keep_ties
+from knn_reference.metrics import GIVEN, SQUARED, Metric, parse_metric
+
+Point = Sequence[Any]
+
+
+@dataclass(frozen=True)
+class Problem:
+    metric: Metric
+    queries: Sequence[Point]
+    """Where the metric is given, the rows of the matrix of distances, or of a mask."""
+    rows: Sequence[Point]
+    """The training points. Empty where the distances are given."""
+    within: bool = False
+    """The queries are the rows, and none is its own neighbour."""
+    k: int | None = None
+    radius: float | None = None
+    bandwidth: float | None = None
+    labels: Sequence[int] = ()
+    classes: Sequence[int] = ()
+    """The labels that can be predicted, ascending."""
+    targets: Sequence[float] = ()
+    weights: str = "uniform"
+    """Of the metric's own distance, so keep-ties' inverse square is `inverse`."""
+    average: str = "arithmetic"
+    ids: Sequence[str] = ()
+    """Each row's ID, where those settle ties."""
+
+    @property
+    def row_count(self) -> int:
+        return len(self.queries[0] if self.metric.is_given else self.rows)
+
+    @property
+    def available(self) -> int:
+        """How many rows a query can choose from."""
+        return self.row_count - self.within
+
+
+def decode(operation: Operation, args: Mapping[str, Any]) -> tuple[Problem, ...]:
+    given = {ROLES[name]: value for name, value in args.items()}
+    if Role.STATE in given:
+        state = given[Role.STATE]
+        frames = id_order.trace_states(state) if operation.result is Result.TRACE else [state]
+        return tuple(of_samples(id_order.read_sheet(frame)) for frame in frames)
+    if Role.FIRST_POINT in given:
+        first, second, norm = id_order.read_pair(*given.values())
+        return (Problem(norm, [first], [second]),)
+    if Role.MASK in given:
+        return (Problem(GIVEN, arguments.mask(given[Role.MASK], Role.MASK.argument), ()),)
+    return (_of_matrices(operation, given),)
+
+
+def of_samples(sheet: id_order.Sheet) -> Problem:
+    return Problem(
+        sheet.metric,
+        [sheet.query],
+        sheet.points,
+        k=sheet.k,
+        labels=[id_order.CATEGORIES.index(sample.category) for sample in sheet.samples],
+        classes=range(len(id_order.CATEGORIES)),
+        targets=[sample.target for sample in sheet.samples],
+        ids=[sample.id for sample in sheet.samples],
+    )
+
+
+def _of_matrices(operation: Operation, given: Mapping[Role, Any]) -> Problem:
+    def read(reader: Any, role: Role, absent: Any = None) -> Any:
+        return reader(given[role], role.argument) if role in given else absent
+
+    metric = GIVEN if Role.DISTANCES in given else parse_metric(given.get(Role.METRIC, SQUARED.name))
+    queries, within = read(arguments.matrix, operation.roles[0]), operation.is_within
+    rows = () if metric.is_given else queries if within else read(arguments.matrix, Role.ROWS)
+    labels, classes = _labels(given, len(rows or queries[0]))
+    return Problem(
+        metric,
+        queries,
+        rows,
+        within,
+        k=read(arguments.whole, Role.K),
+        radius=read(arguments.number, Role.RADIUS),
+        bandwidth=read(arguments.positive, Role.BANDWIDTH),
+        labels=labels,
+        classes=classes,
+        targets=read(arguments.vector, Role.TARGETS, ()),
+        weights="inverse" if operation.inverse_square else given.get(Role.WEIGHTS, Problem.weights),
+        average=given.get(Role.AVERAGE, Problem.average),
+    )
+
+
+def _labels(given: Mapping[Role, Any], rows: int) -> tuple[Sequence[int], Sequence[int]]:
+    if Role.ONE_HOT_LABELS in given:
+        return keep_ties.read_one_hot(given[Role.ONE_HOT_LABELS], rows)
+    return generic.read_labels(given[Role.LABELS], rows) if Role.LABELS in given else ((), ())

@@ -1,66 +1,73 @@
-"""Runs the catalogue of faulty candidates against the committed fixtures, and says which are caught.
+"""Runs the catalogue of faulty programs against the committed fixtures, and says which are caught.
 
-python tools/catch_faults.py                  every module of tools/faults
-python tools/catch_faults.py generic/lof      the faults whose module or id contains that text
+python tools/catch_faults.py                  every fault in tools/faults
+python tools/catch_faults.py votes generic/   the faults whose topic or id contains one of these texts
 python tools/catch_faults.py --causes         whole runs, with each mistake beside its diagnosis
+
+Exits 1 on a fault that is not caught, or that gets a false cause.
 """
 
 import argparse
-import pkgutil
 import sys
-import tomllib
 import warnings
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cache, partial
-from importlib import import_module
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-import faults
+from faults import catalogue
 from knn_conformance.corpus.files import load_cases
+from knn_conformance.diagnosis.codes import says_how
 from knn_conformance.diagnosis.diagnose import diagnose
 from knn_conformance.judge.runner import declaration_of, run_cases
 from knn_conformance.results import Verdict
 from support.in_process import InProcess
 
-EQUIVALENT, TRUE_CAUSES = (
-    tomllib.loads(Path(faults.__file__).with_name(name).read_text(encoding="utf-8"))
-    for name in ("equivalent.toml", "true_causes.toml")
-)
+FAULTS = {fault.id: fault for fault in catalogue()}
+
+
+class Grade(StrEnum):
+    HOW = "a true cause that says how it fails"
+    TRIGGER = "a true cause that says only when it fails"
+    NONE = "no cause"
+    FALSE = "a false cause"
+
+
+class Catalogued(InProcess):
+    """A program of the catalogue as a candidate. If it declares operations, it offers no others."""
+
+    def __init__(self, program):
+        super().__init__(program)
+        self._memory = program.memory
+        if "operations" in self.declared:
+            self.present = tuple(self.declared["operations"].split(","))
+
+    def finish(self):
+        """It forgets its state, as a restarted process would."""
+        self._memory.clear()
 
 
 @dataclass(frozen=True)
 class Catch:
-    case: str | None
+    case: str | None = None
     """The first case that fails, or None for a survivor."""
-    verdict: Verdict | None
-    passes_documented: bool
-    causes: tuple[str | None, ...] = ()
-    """One for each finding, when diagnosing."""
+    verdict: Verdict | None = None
+    is_subtle: bool = False
+    """It passes the specification's examples, and is not caught by a crash."""
+    causes: tuple[tuple[str, str], ...] = ()
+    """The code and the sentence of each cause that is named."""
 
-    def grade(self, true_causes):
-        """A cause that is not listed as true counts as wrong. A trigger says when it fails, but not how."""
-        stated = {cause.partition(" (seen only")[0] for cause in self.causes if cause}
-        if not stated:
-            return "no cause"
-        if not stated <= set(true_causes):
-            return "wrong"
-        return "trigger" if all(cause.startswith("it ") for cause in stated) else "right"
-
-    @property
-    def subtle(self):
-        return self.passes_documented and self.verdict is not Verdict.CRASH
-
-
-def catalogue():
-    """Each module's name and faults, less those that are correct after all, or out of the corpus's reach."""
-    excused = EQUIVALENT["catalogue"] | EQUIVALENT["out-of-reach"]
-    names = sorted(module.name for module in pkgutil.iter_modules(faults.__path__) if module.name != "fault")
-    listed = {name: import_module(f"faults.{name}").FAULTS for name in names}
-    return {name: [f for f in listed[name] if f"{name} {f.id}" not in excused] for name in names}
+    def grade(self, true_codes):
+        codes = {code for code, _ in self.causes}
+        if not codes:
+            return Grade.NONE
+        if not codes <= true_codes:
+            return Grade.FALSE
+        return Grade.HOW if any(map(says_how, codes)) else Grade.TRIGGER
 
 
 @cache
@@ -70,68 +77,68 @@ def cases_of(profile):
     return sorted(load_cases(None, profile), key=lambda case: places.get(case.family, 2))
 
 
-def run_source(source, fail_fast=True):
+def run(candidate, cases=None, diagnosing=False):
+    """A run that stops at the first failure, unless it is to be diagnosed."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Faulty arithmetic overflows and divides by zero.
-        candidate = InProcess.from_source(source)
         declaration = declaration_of(candidate)
-        run = run_cases(candidate, declaration, cases_of(declaration.profile), fail_fast)
-        return diagnose(run, candidate) if run.failures and not fail_fast else run
+        result = run_cases(candidate, declaration, cases or cases_of(declaration.profile), not diagnosing)
+        return diagnose(result, candidate) if diagnosing and result.failures else result
 
 
-def catch(fault, diagnosing=False):
-    run = run_source(fault.source, fail_fast=not diagnosing)
-    if not run.failures:
-        return Catch(None, None, passes_documented=True)
-    first = run.failures[0]
-    causes = tuple(finding.cause for finding in run.findings)
-    return Catch(first.case.id, first.verdict, first.case.family != "documented", causes)
+def catch(fault_id, diagnosing=False):
+    result = run(Catalogued(FAULTS[fault_id].program()), diagnosing=diagnosing)
+    if not result.failures:
+        return Catch()
+    first = result.failures[0]
+    is_subtle = first.case.family != "documented" and first.verdict is not Verdict.CRASH
+    causes = dict.fromkeys((finding.code, finding.cause) for finding in result.findings if finding.code)
+    return Catch(first.case.id, first.verdict, is_subtle, tuple(causes))
 
 
-def show(fault, result, grade):
-    examples = "passes documented" if result.passes_documented else "fails documented"
-    ending = f"{result.verdict} on {result.case}" if result.case else "SURVIVES"
-    print(f"{fault.id:<42} {examples:<18} {ending}", flush=True)
-    if grade or not result.case:
+def show(fault, result, diagnosing):
+    print(f"{fault.id:<58}", f"{result.verdict} on {result.case}" if result.case else "SURVIVES")
+    if diagnosing or not result.case:
         print(f"    mistake: {fault.mistake}")
-    for cause in filter(None, dict.fromkeys(result.causes)):
-        print(f"    {grade}:   {cause}")
+    for code, cause in result.causes:
+        print(f"    {'true' if code in fault.causes else 'FALSE'} {code}: {cause}")
+    sys.stdout.flush()
 
 
-def totals(name, graded):
-    caught = sum(result.case is not None for result, _ in graded)
-    subtle = sum(result.subtle for result, _ in graded)
-    grades = "".join(
-        f"; {count} {grade}" for grade, count in Counter(g for _, g in graded if g).most_common()
-    )
-    return f"{name}: {caught} of {len(graded)} caught; {subtle} pass documented and do not crash{grades}"
+def figures(results, diagnosing):
+    """The rows of the table in docs/corpus.md."""
+    grades = Counter(result.grade(fault.causes) for fault, result in results)
+    return {
+        "distinct mistakes": len({fault.replacement for fault, _ in results}),
+        "faulty programs": len(results),
+        "caught": sum(result.case is not None for _, result in results),
+        "caught, though they pass `documented` and do not crash": sum(r.is_subtle for _, r in results),
+    } | {f"given {grade}": grades[grade] for grade in Grade if diagnosing}
 
 
-def main():
+def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("patterns", nargs="*", help="text in the name of a module or the id of a fault")
+    parser.add_argument("patterns", nargs="*", help="text in the topic or the id of a fault")
     parser.add_argument("--causes", action="store_true", help="do whole runs, and diagnose them")
-    options = parser.parse_args()
+    parser.add_argument("--jobs", type=int, help="the number of processes (default: one for each core)")
+    options = parser.parse_args(arguments)
     chosen = [
-        (module, fault)
-        for module, listed in catalogue().items()
-        for fault in listed
-        if any(pattern in module or pattern in fault.id for pattern in options.patterns or [""])
+        fault
+        for fault in FAULTS.values()
+        if any(pattern in fault.topic or pattern in fault.id for pattern in options.patterns or [""])
     ]
     if not chosen:
         parser.error("no fault matches")
-    by_module = {}
-    with ProcessPoolExecutor() as pool:
-        results = pool.map(partial(catch, diagnosing=options.causes), [fault for _, fault in chosen])
-        for (module, fault), result in zip(chosen, results, strict=True):
-            grade = result.grade(TRUE_CAUSES.get(module, {}).get(fault.id, ())) if options.causes else None
-            show(fault, result, grade)
-            by_module.setdefault(module, []).append((result, grade))
-    everything = [pair for graded in by_module.values() for pair in graded]
+    results = []
+    with ProcessPoolExecutor(options.jobs) as pool:
+        caught = pool.map(partial(catch, diagnosing=options.causes), [fault.id for fault in chosen])
+        for fault, result in zip(chosen, caught, strict=True):
+            show(fault, result, options.causes)
+            results.append((fault, result))
     print()
-    for name, graded in (by_module | {"all": everything}).items():
-        print(totals(name, graded))
-    return int(any(result.case is None or grade == "wrong" for result, grade in everything))
+    for name, count in figures(results, options.causes).items():
+        print(f"| {name} | {count:,} |")
+    return int(any(not result.case or result.grade(fault.causes) is Grade.FALSE for fault, result in results))
 
 
 if __name__ == "__main__":

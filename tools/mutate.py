@@ -8,16 +8,20 @@ import argparse
 import ast
 import multiprocessing
 import sys
+import tomllib
 from concurrent.futures import ProcessPoolExecutor
 from itertools import count
+from pathlib import Path
 
 from cosmic_ray.mutating import mutate_code
 from cosmic_ray.plugins import get_operator, operator_names
 
-from catch_faults import EQUIVALENT, cases_of, run_source
-from faults.fault import Fault
+from catch_faults import cases_of, run
+from knn_conformance.guest.starters import FOLDER, STARTER_FILES
 from knn_conformance.spec.operations import PROFILES
+from support.in_process import InProcess
 
+EQUIVALENT = Path(__file__).with_name("faults") / "equivalent.toml"
 TIMEOUT_SECONDS = 120
 FORKING = multiprocessing.get_context("fork")
 
@@ -49,10 +53,10 @@ def is_python(source):
 
 def exit_with_verdict(source):
     try:
-        exec(source, {})
+        candidate = InProcess.from_source(source)
     except Exception:
         sys.exit(1)  # It does not even load, which needs no traceback.
-    sys.exit(0 if run_source(source).conforms else 1)
+    sys.exit(0 if run(candidate).conforms else 1)
 
 
 def survives(source):
@@ -67,7 +71,7 @@ def survives(source):
 
 def check(profile, explained):
     """Print the profile's results, and say whether they are as recorded."""
-    source = Fault(f"{profile}/none", "nothing", {}).source
+    source = (FOLDER / STARTER_FILES["python"][profile][0]).read_text(encoding="utf-8")
     cases_of(profile)  # Loaded once, before the forks.
     if not survives(source):
         sys.exit(f"the {profile} starter itself does not conform")
@@ -88,7 +92,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--profile", choices=PROFILES, action="append", help="default: all")
     profiles = parser.parse_args().profile or PROFILES
-    as_recorded = [check(profile, EQUIVALENT[profile]) for profile in profiles]
+    equivalent = tomllib.loads(EQUIVALENT.read_text(encoding="utf-8"))
+    as_recorded = [check(profile, equivalent[profile]) for profile in profiles]
     return int(not all(as_recorded))
 
 

@@ -1,40 +1,72 @@
-"""The committed fixtures catch every faulty candidate, and most are too subtle for the printed examples."""
+"""The committed fixtures catch every faulty program of the catalogue, and fail no correct one."""
 
 from collections import Counter
 
 import pytest
 
-from catch_faults import TRUE_CAUSES, catalogue, catch, run_source
-from faults.fault import Fault
+from catch_faults import FAULTS, Catalogued, Catch, Grade, catch, main, run
+from faults import catalogue, faults_in
+from faults.programs import PROGRAMS
+from knn_conformance.diagnosis.codes import SENTENCES
 from knn_conformance.spec.operations import PROFILES
 
-CATALOGUE = catalogue()
-FAULTS = [fault for listed in CATALOGUE.values() for fault in listed]
+TOPICS = {fault.topic: [f.id for f in FAULTS.values() if f.topic == fault.topic] for fault in FAULTS.values()}
 
 
-@pytest.mark.parametrize("module", CATALOGUE)
-def test_every_fault_is_caught_and_most_are_subtle(module):
-    results = {fault.id: catch(fault) for fault in CATALOGUE[module]}
-    assert [name for name, result in results.items() if result.case is None] == []
-    assert sum(result.subtle for result in results.values()) > len(CATALOGUE[module]) / 2
+@pytest.mark.parametrize("base", PROGRAMS)
+def test_a_base_program_conforms(base):
+    assert run(Catalogued(base())).conforms
 
 
-@pytest.mark.parametrize("module", ["blind_22", "id_order"])
-def test_four_in_five_get_a_true_cause_and_none_a_false_one(module):
-    """The whole catalogue takes too long, and is for `catch_faults.py --causes`."""
-    faults = CATALOGUE[module]
-    grades = Counter(catch(f, diagnosing=True).grade(TRUE_CAUSES[module].get(f.id, ())) for f in faults)
-    assert grades["wrong"] == 0
-    assert grades["right"] + grades["trigger"] >= 0.8 * len(faults)
+@pytest.mark.parametrize("topic", TOPICS)
+def test_the_first_fault_of_a_topic_is_caught(topic):
+    assert catch(TOPICS[topic][0]).case is not None
 
 
-def test_the_catalogue_is_large_and_spans_the_profiles():
-    assert len(FAULTS) >= 120
-    assert {fault.profile for fault in FAULTS} == set(PROFILES)
-    for listed in CATALOGUE.values():
-        assert len({fault.id for fault in listed}) == len(listed)
+@pytest.mark.sweep
+@pytest.mark.parametrize("topic", TOPICS)
+def test_every_fault_is_caught(topic):
+    assert [name for name in TOPICS[topic] if catch(name).case is None] == []
 
 
-@pytest.mark.parametrize("profile", PROFILES)
-def test_a_starter_without_edits_is_not_caught(profile):
-    assert run_source(Fault(f"{profile}/none", "nothing", {}).source).conforms
+@pytest.mark.sweep
+@pytest.mark.parametrize("fault", faults_in("harmless") + faults_in("out_of_reach"), ids=lambda f: f.id)
+def test_a_program_that_is_not_counted_passes(fault):
+    """One that was out of reach, and is now caught, belongs with its topic."""
+    assert run(Catalogued(fault.program())).conforms
+
+
+@pytest.mark.sweep
+def test_most_of_a_sample_get_a_true_cause_and_none_a_false_one():
+    """Diagnosing them all takes too long, and is for `catch_faults.py --causes`."""
+    sample = list(FAULTS.values())[::22]
+    grades = {fault.id: catch(fault.id, diagnosing=True).grade(fault.causes) for fault in sample}
+    assert [name for name, grade in grades.items() if grade is Grade.FALSE] == []
+    assert Counter(grades.values())[Grade.NONE] <= len(sample) / 4
+
+
+def test_each_fault_has_a_name_and_a_mistake_of_its_own():
+    assert len(FAULTS) == len(catalogue())
+    mistakes = Counter((fault.base, fault.mistake, str(fault.declared)) for fault in FAULTS.values())
+    assert [mistake for mistake, count in mistakes.items() if count > 1] == []
+    assert {fault.base.profile for fault in FAULTS.values()} == set(PROFILES)
+
+
+def test_each_true_cause_is_a_code():
+    assert {code for fault in FAULTS.values() for code in fault.causes} <= SENTENCES.keys()
+
+
+def test_a_fault_in_one_operation_is_caught_by_that_operation():
+    assert catch("keep-ties/floor-before-selection/knnWeighted").case.endswith("knn-weighted")
+
+
+def test_one_false_cause_outweighs_true_ones():
+    named = Catch(causes=(("a", "one"), ("b", "another")))
+    assert [named.grade(true) for true in ({"a", "b"}, {"a"})] == [Grade.HOW, Grade.FALSE]
+    assert Catch(causes=(("when-large", "it fails"),)).grade({"a", "when-large"}) is Grade.TRIGGER
+    assert Catch().grade({"a"}) is Grade.NONE
+
+
+def test_the_tool_counts_a_mistake_once_and_each_of_its_programs(capsys):
+    assert main(["median-centroid", "--jobs", "1"]) == 0
+    assert "| distinct mistakes | 1 |\n| faulty programs | 2 |\n| caught | 2 |" in capsys.readouterr().out

@@ -1,8 +1,18 @@
-"""The catalogue of faulty candidates. Each module but `fault` holds a list, FAULTS."""
+"""The catalogue of faulty programs, filed by topic. `fault.py` says how one is written."""
 
-from faults.fault import Fault
+import pkgutil
+from importlib import import_module
+
+NOT_CAUGHT = ("harmless", "out_of_reach")
+NO_FAULTS = ("fault", "programs", "parts")
 
 
-def fault_maker(profile):
-    """Spells a fault briefly: its name, its mistake, (old, new) pairs, and declaration keys."""
-    return lambda name, mistake, *edits, **keys: Fault(f"{profile}/{name}", mistake, dict(edits), keys)
+def faults_in(topic):
+    module = import_module(f"{__name__}.{topic}")
+    return [fault for value in vars(module).values() for fault in getattr(value, "faults", ())]
+
+
+def catalogue():
+    """Every fault that the corpus must catch."""
+    topics = [module.name for module in pkgutil.iter_modules(__path__)]
+    return [fault for topic in topics if topic not in NOT_CAUGHT + NO_FAULTS for fault in faults_in(topic)]

@@ -1,6 +1,7 @@
 """The conventions of real libraries, from their behaviour alone."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -29,6 +30,7 @@ CONVENTIONS = {
 }
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("adapter", CONVENTIONS)
 def test_conventions(adapter, monkeypatch):
     monkeypatch.chdir(Path(__file__).parents[1])  # For node_modules.
@@ -38,11 +40,14 @@ def test_conventions(adapter, monkeypatch):
     except KnncheckError as error:
         pytest.skip(str(error))
     with Session(launch, timeout=120, start_timeout=120) as session:
-        found = probe(session, None, lambda _: [], lambda _: [])
+        undeclared = SimpleNamespace(name=adapter, declared={}, present=session.present)
+        undeclared.ask, undeclared.finish = session.ask, session.finish
+        found = probe(undeclared, {}, lambda _: [], lambda _: [])
 
     *main, others = CONVENTIONS[adapter]
     expected = dict(zip(("ties", "precision", "arithmetic", "excess_k"), main, strict=True)) | others
-    assert {key: found.declaration.as_dict()[key] for key in expected} == expected
+    assert {key: (found.keys | found.unconfirmed)[key] for key in expected} == expected
+    assert found.unconfirmed.keys() <= {"metrics"}
     unfit = {each.key for each in found.observations if each.status is Status.NOTHING_FITS}
     assert unfit == ({"weights", "scales"} if adapter == "onnx" else set())
 

@@ -15,12 +15,14 @@ from knn_conformance.judge.runner import run_cases
 from knn_conformance.probe.calls import NORMS
 from knn_conformance.probe.investigation import probe
 from knn_conformance.probe.observations import Status
+from knn_conformance.results import Verdict
 from knn_conformance.spec.declaration import claiming_all
 from knn_conformance.spec.operations import OPERATIONS
 from support.anonymous import Anonymous, random_candidate
 from support.in_process import InProcess
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+SMALL = {"max_k": 8, "dimensions": [2]}  # Spares the large calls.
 
 
 @cache
@@ -28,8 +30,8 @@ def corpus(profile):
     return load_cases([], profile)
 
 
-def by_experiment(candidate):
-    return probe(candidate, None, lambda _: [], lambda _: [])
+def by_experiment(candidate, **given):
+    return probe(candidate, given, lambda _: [], lambda _: [])
 
 
 def observation(found, key):
@@ -69,22 +71,53 @@ def is_dot_asked(secret):
     return bool({"search", "searchSelf", "radius", *weighted} & set(secret.operations))
 
 
+def with_limits(found):
+    return found.declaration.replace(**found.unconfirmed)
+
+
+def extreme_cases(profile):
+    return [case for case in corpus(profile) if any("range" in (call.expect or ()) for call in case.calls)]
+
+
+def has_full_range(candidate, declaration):
+    """By the stored cases that need it. None if there are none to ask."""
+    run = run_cases(candidate, declaration.replace(range="full"), extreme_cases("generic"))
+    return run.conforms if any(each.verdict is not Verdict.UNCLAIMED for each in run.outcomes) else None
+
+
+@pytest.mark.sweep
 @pytest.mark.parametrize("seed", range(50))
 def test_a_random_declaration_is_recovered(seed):
     candidate = random_candidate(random.Random(seed))
-    found, secret = by_experiment(candidate), candidate.secret
+    found, secret = probe(candidate, {}, extreme_cases, lambda _: []), candidate.secret
     hidden = without_effect(secret)
-    assert found.fits
+    declaration = with_limits(found)
+    assert not found.has_fault
     assert {each.key for each in found.observations if each.status is Status.UNOBSERVED} - {"range"} == hidden
-    if (secret.arithmetic, found.declaration.arithmetic) == ("rescaled", "direct"):
-        hidden.add("arithmetic")  # The stricter claim holds until it is seen to split a tie.
+    assert found.unconfirmed.keys() <= {"max_k", "dimensions", "metrics", "weights", "averages"}
+    if (secret.arithmetic, declaration.arithmetic) == ("rescaled", "direct"):
+        # No call can show more where it meets the stricter claim, and the report names both.
+        assert "rescaled" in evidence(found, "arithmetic")
+        assert run_cases(candidate, declaration, corpus("generic")).conforms
+        hidden.add("arithmetic")
+    if observation(found, "range").status is Status.FOUND:
+        assert has_full_range(candidate, secret) in (declaration.range == "full", None)
     if not is_dot_asked(secret) and "metrics" not in hidden:
         secret = secret.replace(metrics=[name for name in secret.metrics if name != "dot"])
-    # The styles claim the ordinary range, which some exceed.
     for key in vars(secret).keys() - hidden - {"range"}:
-        assert getattr(found.declaration, key) == getattr(secret, key), key
+        assert getattr(declaration, key) == getattr(secret, key), key
 
 
+@pytest.mark.parametrize(
+    ("style", "arithmetic", "extent"), [("forward", "direct", "ordinary"), ("rescaled", "rescaled", "full")]
+)
+def test_rescaling_shows_in_the_arithmetic_and_the_range(style, arithmetic, extent):
+    candidate = Anonymous(style, "generic", operations=["search"], metrics="euclidean", ties="first")
+    found = by_experiment(candidate, **SMALL).declaration
+    assert (found.arithmetic, found.range) == (arithmetic, extent)
+
+
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("style", "profile", "arithmetic", "precision", "extent"),
     [
@@ -97,28 +130,36 @@ def test_a_random_declaration_is_recovered(seed):
 )
 def test_the_other_profiles(style, profile, arithmetic, precision, extent):
     candidate = Anonymous(style, profile, lists_operations=False)
-    found = probe(candidate, None, corpus, fresh)
+    found = probe(candidate, {"range": extent} if profile == "id-order" else {}, corpus, fresh)
     assert found.fits
     assert found.declaration == candidate.secret.replace(
         arithmetic=arithmetic, precision=precision, range=extent
     )
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("seed", [7])
 def test_the_probed_declaration_passes_every_fixture(seed):
     candidate = random_candidate(random.Random(seed))
-    found = probe(candidate, None, corpus, fresh)
-    assert found.fits and found.fresh.outcomes
-    assert run_cases(candidate, found.declaration, corpus("generic")).conforms
+    found = probe(candidate, {}, corpus, fresh)
+    assert not found.has_fault and found.runs["fresh"].outcomes
+    assert run_cases(candidate, with_limits(found), corpus("generic")).conforms
 
 
 def test_the_reference_is_exact_over_the_full_range():
-    keys = {"profile": "generic", "operations": "search,regress", "ties": "last"}
-    found = by_experiment(ReferenceCandidate(claiming_all(keys))).declaration
+    keys = {"profile": "generic", "operations": "search", "ties": "last", "metrics": "euclidean"}
+    reference = ReferenceCandidate(claiming_all(keys))
+    reference.declared = {"profile": "generic", "metrics": "euclidean"}
+    found = by_experiment(reference, **SMALL).declaration
     assert (found.arithmetic, found.range, found.ties) == ("exact", "full", "last")
 
 
-@pytest.mark.parametrize("guard", ["floor:3.7e-09", "add:0.125", "add:2.220446049250313e-16", "floor:40.0"])
+EPSILONS = ["floor:3.7e-09", "add:0.125", "add:2.220446049250313e-16", "floor:40.0"]
+
+
+@pytest.mark.parametrize(
+    "guard", [EPSILONS[0], *(pytest.param(each, marks=pytest.mark.sweep) for each in EPSILONS[1:])]
+)
 @pytest.mark.parametrize(
     "claims",
     [
@@ -130,7 +171,7 @@ def test_the_reference_is_exact_over_the_full_range():
 )
 def test_any_epsilon_is_solved_for(guard, claims):
     candidate = Anonymous("forward", "generic", metrics="euclidean", zero_distance=guard, **claims)
-    assert by_experiment(candidate).declaration.zero_distance == guard
+    assert by_experiment(candidate, **SMALL).declaration.zero_distance == guard
 
 
 @pytest.mark.parametrize(
@@ -141,7 +182,10 @@ def test_any_epsilon_is_solved_for(guard, claims):
     ],
 )
 def test_expansion_is_found_where_the_first_metric_hides_it(claims):
-    assert by_experiment(Anonymous("expanded", "generic", **claims)).declaration.arithmetic == "expanded"
+    assert (
+        by_experiment(Anonymous("expanded", "generic", **claims), **SMALL).declaration.arithmetic
+        == "expanded"
+    )
 
 
 def module(style="forward", *, only, **keys):
@@ -152,11 +196,14 @@ def module(style="forward", *, only, **keys):
 def test_a_rule_that_holds_only_for_few_rows_is_any():
     first, last = (module(only=["search"], ties=rule)["search"] for rule in ("first", "last"))
     found = by_experiment(
-        InProcess({"search": lambda z, x, k, m: (first if len(x) <= 64 else last)(z, x, k, m)})
+        InProcess({"search": lambda z, x, k, m: (first if len(x) <= 64 else last)(z, x, k, m)}),
+        metrics="euclidean",
+        **SMALL,
     )
     assert found.declaration.ties == "any"
 
 
+@pytest.mark.sweep
 def test_the_fixtures_loosen_what_the_experiments_missed():
     first, last = (module(only=["search"], ties=rule)["search"] for rule in ("first", "last"))
 
@@ -167,7 +214,7 @@ def test_the_fixtures_loosen_what_the_experiments_missed():
 
     candidate = InProcess({"search": search})
     assert by_experiment(candidate).declaration.ties == "first"
-    found = probe(candidate, None, corpus, fresh)
+    found = probe(candidate, {}, corpus, fresh)
     assert found.fits and found.declaration.ties == "any"
     assert "but not first" in evidence(found, "ties")
 
@@ -179,20 +226,14 @@ def test_a_refused_metric_is_left_out_and_a_wrong_one_stays_claimed():
         name = {"euclidean": "euclidean", "manhattan": "chebyshev"}[metric["name"]]
         return right(z, x, k, {"name": name})
 
-    found = by_experiment(InProcess({"search": search}))
+    found = by_experiment(InProcess({"search": search}), **SMALL)
     assert found.declaration.metrics == ("euclidean", "manhattan")
     assert observation(found, "metrics").status is Status.NOTHING_FITS and not found.fits
     assert "manhattan: answered wrongly" in evidence(found, "metrics")
     assert "cosine: refused" in evidence(found, "metrics")
 
 
-def test_an_argument_that_is_never_read_is_not_claimed():
-    right = module(only=["search"])["search"]
-    found = by_experiment(InProcess({"search": lambda z, x, k, _: right(z, x, k, {"name": "manhattan"})}))
-    assert found.fits and found.declaration.metrics == ("manhattan",)
-    assert "euclidean is ignored: it answers as for manhattan" in evidence(found, "metrics")
-
-
+@pytest.mark.sweep
 def test_conventions_are_named_beside_a_faulty_operation():
     functions = module(
         "expanded", only=["search", "regress", "shares"], ties="last", zero_distance="add:1e-7"
@@ -202,20 +243,6 @@ def test_conventions_are_named_beside_a_faulty_operation():
     keys = found.declaration
     assert (keys.arithmetic, keys.ties, keys.zero_distance) == ("expanded", "last", "add:1e-07")
     assert "regress fails the plainest call" in evidence(found, "operations") and not found.fits
-
-
-def test_nothing_fits_an_unguarded_weight():
-    def regress(z, x, y, k, metric, weights, average):
-        if (metric, weights, average) != ({"name": "euclidean"}, "inverse", "arithmetic"):
-            raise ValueError("not supported")
-        d = np.linalg.norm(z[:, None] - x, axis=2)
-        near = np.argsort(d, kind="stable")[:, :k]
-        w = 1 / np.take_along_axis(d, near, 1)
-        return (w * y[near]).sum(1) / w.sum(1)
-
-    found = by_experiment(InProcess({"regress": regress}))
-    assert observation(found, "zero_distance").status is Status.NOTHING_FITS
-    assert found.declaration.weights == ("inverse",)
 
 
 @pytest.mark.parametrize(
@@ -229,10 +256,10 @@ def test_precision_follows_what_a_module_does_with_its_arrays(kind, precision):
             z, x = z.astype(np.float32), x.astype(np.float32)
         return {"indices": np.argsort(((z[:, None] - x) ** 2).sum(axis=2), kind="stable")[:, :k]}
 
-    found = by_experiment(InProcess({"search": search}))
+    found = by_experiment(InProcess({"search": search}), **SMALL)
     assert found.fits and found.declaration.precision == precision
 
 
 def test_a_candidate_that_answers_nothing_has_no_verdict():
     with pytest.raises(KnncheckError, match="answers no generic call"):
-        by_experiment(InProcess({"search": lambda z, x, k, metric: 1 / 0}))
+        by_experiment(InProcess({"search": lambda z, x, k, metric: 1 / 0}), dimensions=[2])

@@ -2,8 +2,8 @@
 
 import argparse
 import sys
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
 from pathlib import Path
 
 from knn_conformance.atomic import write_text
@@ -17,15 +17,10 @@ from knn_conformance.transport.session import Session
 
 FRESH_CASES = 100
 FRESH_SEED = 1
-_NOTES = {"unobserved": "could not be observed", "nothing-fits": "nothing fits what it does"}
+_NOTES = {"unobserved": "could not be observed", "nothing-fits": "it has a fault here"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--profile",
-        metavar="NAME",
-        help=f"{', '.join(KEYS['profile'].values)} (default: as declared, or as its operations show)",
-    )
     parser.add_argument(
         "--thorough", action="store_true", help="confirm on every fixture, not only those that bear on a key"
     )
@@ -36,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--write", dest="out", action="store_const", const=Path(SETTINGS_FILE), help=f"write {SETTINGS_FILE}"
     )
     output.add_report_arguments(parser, ["json"])
-    candidates.add_candidate_arguments(parser, declaration=False)
+    candidates.add_candidate_arguments(parser)
 
 
 def main(options: argparse.Namespace) -> int:
@@ -47,7 +42,7 @@ def main(options: argparse.Namespace) -> int:
         pinning.require_free(options.out)
         source = pinning.naming(plan, options.out.absolute().parent)
 
-    # Not `candidates.started`: what the candidate declares, well formed or not, is no concern here.
+    # Not `candidates.started`, which needs a profile to be declared.
     trace = sys.stderr if options.trace else None
     with Session(plan.launch, plan.timeout, plan.start_timeout, trace) as session:
         from knn_conformance.corpus.files import load_cases  # While the child starts.
@@ -55,22 +50,21 @@ def main(options: argparse.Namespace) -> int:
         from knn_conformance.reports import probe as report
 
         with output.progress(None, "calls") as progress:
-            profile = plan.keys.get("profile")
             found = probe(
-                session, profile, lambda name: load_cases([], name), fresh, options.thorough, progress
+                session, plan.keys, lambda name: load_cases([], name), fresh, options.thorough, progress
             )
 
-    words = _without_profile(plan.words)
+    words = _without_keys(plan.words)
     lines = list(report.report_lines(found, words))
     try:
         if options.out:
             notes = {each.key: _NOTES[each.status] for each in found.observations if each.status in _NOTES}
             pinning.require_free(options.out)
-            write_text(options.out, pinning.settings_text(source, found.declaration.as_dict(), notes))
+            write_text(options.out, pinning.settings_text(source, found.keys, notes, found.unconfirmed))
             lines.insert(-1, f"wrote {options.out}")
     finally:
         output.deliver(options, lines, {"json": report.render_json(found, words)} if options.json else {})
-    return 0 if found.fits else 1
+    return 1 if found.has_fault else 2 if found.unconfirmed else 0
 
 
 def fresh(declaration: Declaration) -> Iterable[Case]:
@@ -82,8 +76,7 @@ def fresh(declaration: Declaration) -> Iterable[Case]:
         return ()
 
 
-def _without_profile(words: tuple[str, ...]) -> tuple[str, ...]:
-    if "--profile" not in words:
-        return words
-    place = words.index("--profile")
-    return words[:place] + words[place + 2 :]
+def _without_keys(words: Sequence[str]) -> list[str]:
+    """The report gives every key itself."""
+    flags = {key.flag for key in KEYS.values()}
+    return [word for before, word in pairwise(["", *words]) if not flags & {before, word}]

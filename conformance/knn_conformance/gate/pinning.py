@@ -46,8 +46,20 @@ def naming(plan: Plan, folder: Path) -> dict[str, Any]:
     return table
 
 
-def settings_text(source: Mapping[str, Any], keys: Mapping[str, Any], notes: Mapping[str, str]) -> str:
-    return toml_lines({"corpus": CORPUS_VERSION, **source, **keys}, notes)
+def settings_text(
+    source: Mapping[str, Any],
+    keys: Mapping[str, Any],
+    notes: Mapping[str, str],
+    unconfirmed: Mapping[str, Any],
+) -> str:
+    """Unconfirmed keys are written only as comments."""
+    text = toml_lines({"corpus": CORPUS_VERSION, **source, **keys}, notes)
+    if unconfirmed:
+        text += (
+            "\n# Each line below could hide a fault. Remove its # only if the program is meant to be so.\n"
+        )
+        text += "".join(f"# {line}\n" for line in toml_lines(unconfirmed).splitlines())
+    return text
 
 
 def toml_lines(table: Mapping[str, Any], notes: Mapping[str, str] | None = None) -> str:

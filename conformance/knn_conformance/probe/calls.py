@@ -146,7 +146,7 @@ def _labels(points: Arrangement) -> list[int]:
 
 
 def _targets(points: Arrangement) -> list[float]:
-    return list(points.y or (row * 37 % 101 + 1 for row in range(len(points.x))))
+    return list(points.y or (row * 37 % 101 + 1 for row in range(len(points.x))))[: len(points.x)]
 
 
 def _metric(points: Arrangement, setup: Setup) -> dict[str, Any]:

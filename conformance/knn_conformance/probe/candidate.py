@@ -1,6 +1,7 @@
 """Asks each call once, and judges the reply under as many declarations as it takes."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -13,7 +14,7 @@ from knn_conformance.probe.calls import Arrangement, Setup, call_of, is_specifie
 from knn_conformance.probe.observations import KeyEvidence, Observation, Status
 from knn_conformance.results import Candidate, Outcome, Reply, Verdict
 from knn_conformance.spec.cases import Call, Case
-from knn_conformance.spec.declaration import KEYS, Declaration, declare
+from knn_conformance.spec.declaration import KEYS, Declaration, claiming_all, declare
 from knn_conformance.spec.operations import GENERIC
 
 _DECLINED = (Verdict.REFUSED, Verdict.CRASH, Verdict.TIMEOUT)
@@ -22,30 +23,47 @@ _DECLINED = (Verdict.REFUSED, Verdict.CRASH, Verdict.TIMEOUT)
 class ProbedCandidate:
     """A candidate under study, and what is known of it so far."""
 
-    def __init__(self, candidate: Candidate, profile: str) -> None:
+    def __init__(self, candidate: Candidate, declared: Mapping[str, Any]) -> None:
         self.candidate = candidate
-        self.keys: dict[str, Any] = {"profile": profile}
+        self.declared = declared
+        """The keys that the candidate, the settings or the flags give. The profile is one."""
+        self.keys = dict(declared)
+        """What it does, where an experiment has shown that, and otherwise what it declares."""
         self.observations: dict[str, Observation] = {}
         self.setup = Setup()
         """Arguments that it is known to support."""
+        self.weighting: str | None = None
+        """The weighting that it gets right and that depends most on distances."""
         self.usable_ops: list[str] = []
         """The operations to learn from."""
-        self._replies: dict[tuple[str, str, str], Reply] = {}
+        self.subject = "operations"
+        """The key whose experiment is under way."""
+        self.experiments: dict[str, dict[str, Call]] = defaultdict(dict)
+        """For each key, the calls of its experiment."""
+        self._replies: dict[tuple[str, str], Reply] = {}
+        self._judged: dict[tuple[str, Declaration, str | None], Outcome] = {}
         self._patience = Patience()
-        self._case = Case(f"{profile}/probe/call", "a convention", ())
-        claims = {name: KEYS[name].values for name in ("metrics", "weights", "averages")}
-        self._claims = claims | {"scales": True} if profile == GENERIC else {}
+        widest = claiming_all({"profile": declared["profile"]}).changes()
+        self._all_arguments = {key: widest[key] for key in widest.keys() - {"operations", "range"}}
 
     @property
     def declaration(self) -> Declaration:
         return declare(self.keys)
 
     @property
+    def defaults(self) -> Declaration:
+        return declare({"profile": self.keys["profile"]})
+
+    @property
     def asked(self) -> int:
         return len(self._replies)
 
+    def allowed(self, key: str) -> Sequence[str]:
+        """The values of a list that it can be held to."""
+        return tuple(self.declared.get(key, KEYS[key].values))
+
     def ops(self, *arguments: str) -> list[str]:
-        """The usable_ops that take all of these arguments."""
+        """The usable operations that take all of these arguments."""
         return [op for op in self.usable_ops if all(takes(op, argument) for argument in arguments)]
 
     def k(self, wanted: int) -> int:
@@ -55,9 +73,10 @@ class ProbedCandidate:
         self, ops: Iterable[str], arrangements: Sequence[Arrangement], setup: Setup | None = None
     ) -> list[Call]:
         setup = setup or self.setup
-        return [
-            call_of(op, points, setup) for op in ops if is_specified(op, setup) for points in arrangements
-        ]
+        return [call_of(op, each, setup) for op in ops if is_specified(op, setup) for each in arrangements]
+
+    def adopt(self, **fields: Any) -> None:
+        self.setup = replace(self.setup, **fields)
 
     def record(
         self,
@@ -67,42 +86,43 @@ class ProbedCandidate:
         evidence: Sequence[KeyEvidence],
         looser: Sequence[str] = (),
     ) -> None:
-        self.keys[key] = value
+        """With no value, the key is as declared, or else has its default."""
+        self.keys[key] = self.declared.get(key) if value is None else value
         self.observations[key] = Observation(key, status, evidence, looser)
+
+    def revise(self, key: str, value: Any, status: Status, *evidence: KeyEvidence) -> None:
+        """Overrule an experiment, whose evidence still stands."""
+        self.record(key, value, status, [*self.observations[key].evidence, *evidence])
 
     def unobserved(self, key: str, why: str) -> None:
         self.record(key, None, Status.UNOBSERVED, [KeyEvidence(why)])
 
     def ask(self, call: Call, precision: str | None = None) -> Reply:
-        precision = precision or self.keys.get("precision", "float64")
-        key = (call.op, repr(call.written), precision)
+        precision = precision or self.keys.get("precision") or self.defaults.precision
+        key = (_spelling(call), precision)
         if key in self._replies:
             return self._replies[key]
         if call.op in self._patience.abandoned:
             return Reply("timeout", message=f"{call.op} kept timing out")
         reply = self._replies[key] = self.candidate.ask(call, precision)
         verdict = Verdict(reply.kind) if reply.kind in ("crash", "timeout") else Verdict.PASS
-        if reason := self._patience.after([Outcome(self._case, 0, verdict, call)]):
+        if reason := self._patience.after([Outcome(self._case(call), 0, verdict, call)]):
             raise KnncheckError(f"{self.candidate.name} cannot be probed: {reason}", reply.message)
         return reply
 
     def declined(self, call: Call, precision: str | None = None) -> Outcome | None:
         """The outcome of a call that gets no answer, right or wrong."""
+        self.experiments[self.subject][_spelling(call)] = call
         reply = self.ask(call, precision)
         if reply.kind == "result":
             return None
         verdict = Verdict.REFUSED if reply.kind == "error" else Verdict(reply.kind)
-        return Outcome(self._case, 0, verdict, call, reply.message, reply=reply)
+        return Outcome(self._case(call), 0, verdict, call, reply.message, reply=reply)
 
     def judge(self, call: Call, asked_as: str | None = None, **keys: Any) -> Outcome:
-        """Under the keys found so far and these, with everything claimed."""
-        declaration = declare(self.keys, self._claims, keys)
-        sent, expectation = prepare(self._case, call, declaration)
-        if "unclaimed" in expectation:
-            return Outcome(self._case, 0, Verdict.UNCLAIMED, sent, expectation["unclaimed"])
-        reply = self.ask(sent, asked_as or declaration.precision)
-        verdict, detail, row = compare(sent, expectation, reply, declaration)
-        return Outcome(self._case, 0, verdict, sent, detail, row, expectation, reply)
+        """Under the keys found so far and these, with every metric, weighting and average claimed."""
+        self.experiments[self.subject][_spelling(call)] = call
+        return self._judge(call, declare(self.keys, self._all_arguments, keys), asked_as)
 
     def leniently(self, call: Call, asked_as: str | None = None, **keys: Any) -> Outcome:
         """A failure only if no arithmetic and no tie rule would excuse it."""
@@ -115,8 +135,32 @@ class ProbedCandidate:
             outcomes.append(outcome)
         return next((each for each in outcomes if each.verdict is Verdict.UNCLAIMED), outcomes[0])
 
-    def adopt(self, **fields: Any) -> None:
-        self.setup = replace(self.setup, **fields)
+    def rejudged(self, key: str, declaration: Declaration) -> list[Outcome]:
+        """The calls of a key's experiment, as `run` would judge them under this declaration."""
+        present = self.candidate.present or declaration.claimed_operations
+        self.subject = key
+        return [
+            self._judge(call, declaration) for call in self.experiments[key].values() if call.op in present
+        ]
+
+    def _judge(self, call: Call, declaration: Declaration, asked_as: str | None = None) -> Outcome:
+        key = (_spelling(call), declaration, asked_as)
+        if key not in self._judged:
+            case = self._case(call)
+            sent, expectation = prepare(case, call, declaration)
+            if "unclaimed" in expectation:
+                return Outcome(case, 0, Verdict.UNCLAIMED, sent, expectation["unclaimed"])
+            reply = self.ask(sent, asked_as or declaration.precision)
+            verdict, detail, row = compare(sent, expectation, reply, declaration)
+            self._judged[key] = Outcome(case, 0, verdict, sent, detail, row, expectation, reply)
+        return self._judged[key]
+
+    def _case(self, call: Call) -> Case:
+        return Case(f"{self.keys['profile']}/probe/{self.subject}", "a convention", (call,))
+
+
+def _spelling(call: Call) -> str:
+    return f"{call.op}{call.written!r}"
 
 
 def is_right(outcome: Outcome) -> bool:
@@ -125,6 +169,15 @@ def is_right(outcome: Outcome) -> bool:
 
 def is_declined(outcome: Outcome) -> bool:
     return outcome.verdict in _DECLINED
+
+
+def failing(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    return [outcome for outcome in outcomes if outcome.verdict.fails]
+
+
+def excused(outcomes: Iterable[Outcome], others: Iterable[Outcome]) -> list[Outcome]:
+    """The failures that are none among `others`, which are the same calls judged in another way."""
+    return failing(each for each, other in zip(outcomes, others, strict=True) if not other.verdict.fails)
 
 
 def smallest(outcomes: Iterable[Outcome]) -> Outcome:

@@ -1,14 +1,13 @@
 """Loosens the keys that were too strict for the fixtures, and leaves faults standing."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import product
 
 from knn_conformance.expect.claims import prepare
 from knn_conformance.judge.compare import compare
 from knn_conformance.probe.candidate import ProbedCandidate, smallest
-from knn_conformance.probe.observations import KeyEvidence
-from knn_conformance.results import Outcome, Run
+from knn_conformance.probe.observations import KeyEvidence, Status
+from knn_conformance.results import Outcome
 from knn_conformance.spec.cases import Case
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.operations import GENERIC
@@ -32,30 +31,30 @@ def could_loosen(case: Case, declaration: Declaration) -> bool:
     )
 
 
-def loosen(probed: ProbedCandidate, run: Run) -> bool:
+def loosen(probed: ProbedCandidate, failures: Sequence[Outcome]) -> bool:
     """Whether a key was changed.
 
     A change has to clear every failure of some operation. One that excuses a few may only be hiding a fault.
     """
     by_operation: dict[str, list[Outcome]] = {}
-    for outcome in sorted(run.failures, key=lambda outcome: len(repr(outcome.call.args))):
+    for outcome in sorted(failures, key=lambda outcome: len(repr(outcome.call.args))):
         by_operation.setdefault(outcome.call.op, []).append(outcome)
     best: Mapping[str, str] = {}
     cleared: list[list[Outcome]] = []
     for change in _changes(probed):
         if len(cleared) == len(by_operation):
             break
-        declaration = run.declaration.replace(**change)
+        declaration = probed.declaration.replace(**change)
         groups = [group for group in by_operation.values() if _are_excused(group, declaration)]
         if len(groups) > len(cleared):
             best, cleared = change, groups
+    loosened = probed.declaration.replace(**best)
     for key, value in best.items():
-        before = run.declaration.replace(**{**best, key: probed.keys[key]})
-        failures = [each for group in cleared for each in group if not _are_excused([each], before)]
+        before = loosened.replace(**{key: probed.keys[key]})
+        needing = [each for group in cleared for each in group if not _are_excused([each], before)]
         found = probed.observations[key]
-        text = f"but not {probed.keys[key]}, by {len(failures)} of the fixtures' calls"
-        evidence = [replace(found.evidence[0], text=f"{probed.keys[key]} {found.evidence[0].text}")]
-        evidence += [*found.evidence[1:], KeyEvidence(text, smallest(failures) if failures else None)]
+        text = f"but not {probed.keys[key]}, by {len(needing)} other calls"
+        evidence = [*found.evidence, KeyEvidence(text, smallest(needing) if needing else None)]
         probed.record(key, value, found.status, evidence, found.looser[found.looser.index(value) + 1 :])
     return bool(best)
 
@@ -63,6 +62,11 @@ def loosen(probed: ProbedCandidate, run: Run) -> bool:
 def _changes(probed: ProbedCandidate) -> list[dict[str, str]]:
     """Every way to loosen, the smallest first."""
     options = {key: [None, *probed.observations[key].looser] for key in _KEYS if key in probed.observations}
+    if any(each.status is Status.NOTHING_FITS for each in probed.observations.values()):
+        # A known fault is the likelier cause, so do no more than take back a claim above the default.
+        options["arithmetic"] = [
+            each for each in options["arithmetic"] if each in (None, probed.defaults.arithmetic)
+        ]
     changes = [
         {key: value for key, value in zip(options, values, strict=True) if value}
         for values in product(*options.values())

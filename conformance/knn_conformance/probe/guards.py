@@ -31,7 +31,7 @@ class GuardGuess:
 def find_zero_distance(probed: ProbedCandidate) -> None:
     ops = sorted(probed.ops("weights"), key=["shares", "regress", "classify"].index)
     failures: list[KeyEvidence] = []
-    for weights, op in product(("inverse", "inverse-square"), ops):
+    for weights, op in product([name for name in probed.allowed("weights") if name != "uniform"], ops):
         weighing = _Weighing(probed, op, replace(probed.setup, weights=weights))
         if not weighing.is_possible():
             continue

@@ -1,20 +1,25 @@
 """The order of the experiments. Each relies on the keys found before it."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count
+from typing import Any
 
-from knn_conformance.judge.runner import run_cases
+from knn_conformance.judge.runner import operations_present, run_cases
 from knn_conformance.probe import guards, limits, rounding, selection, supported
+from knn_conformance.probe.candidate import ProbedCandidate
+from knn_conformance.probe.claims import hold_to_claims, withdraw_unshown_fault
+from knn_conformance.probe.excuses import check_arithmetic
 from knn_conformance.probe.fixture_check import could_loosen, loosen
-from knn_conformance.probe.observations import ProbeResult
+from knn_conformance.probe.observations import ProbeResult, Status
 from knn_conformance.probe.operations import first_contact, prefer_given_distances
-from knn_conformance.results import Candidate, Reply
+from knn_conformance.results import Candidate, Reply, Run
 from knn_conformance.spec.cases import Call, Case
-from knn_conformance.spec.declaration import KEYS, Declaration
+from knn_conformance.spec.declaration import KEYS, Declaration, declare
 from knn_conformance.spec.operations import GENERIC
 
 _EXPERIMENTS = {
+    "dimensions": limits.find_dimensions,
     "max_k": limits.find_max_k,
     "precision": rounding.find_precision,
     "lof_duplicates": guards.find_lof_duplicates,
@@ -33,40 +38,64 @@ _EXPERIMENTS = {
 
 def probe(
     candidate: Candidate,
-    profile: str | None,
+    given: Mapping[str, Any],
     fixtures: Callable[[str], Sequence[Case]],
     fresh: Callable[[Declaration], Iterable[Case]],
     thorough: bool = False,
     progress: Callable[[int], None] = lambda _: None,
 ) -> ProbeResult:
-    """`fixtures` gives a profile's cases, which may loosen a key. `fresh` gives cases that only confirm.
+    """`given` has the keys of the settings and flags, which override the candidate's own.
 
-    Unless `thorough`, only the fixtures that could loosen a key are asked. `progress` gets the calls so far.
+    `fixtures` gives a profile's cases, which may loosen a key: unless `thorough`, only those that could are
+    asked. `fresh` gives cases that only confirm. `progress` gets the calls so far.
     """
     started = time.perf_counter()
-    probed = first_contact(_Counted(candidate, progress), profile)
-    limits.find_dimensions(probed)
-    prefer_given_distances(probed)
-    for key, experiment in _EXPERIMENTS.items():
-        if probed.keys["profile"] == GENERIC or not KEYS[key].generic_only:
-            experiment(probed)
+    candidate = _Counted(candidate, progress)
+    probed = first_contact(candidate, given)
+    keys = [key for key in _EXPERIMENTS if probed.keys["profile"] == GENERIC or not KEYS[key].generic_only]
+    for key in keys:
+        probed.subject = key
+        _EXPERIMENTS[key](probed)
+        if key == "dimensions":
+            prefer_given_distances(probed)
+    for key in keys:
+        hold_to_claims(probed, key)
 
-    cases = fixtures(probed.keys["profile"])
     declaration = probed.declaration
-    cases = [case for case in cases if thorough or could_loosen(case, declaration)]
-    run = run_cases(probed.candidate, declaration, cases)
-    while loosen(probed, run):
-        declaration = probed.declaration
-        run = run_cases(probed.candidate, declaration, cases)
+    cases = [case for case in fixtures(declaration.profile) if thorough or could_loosen(case, declaration)]
+    runs = _runs(probed, cases)
+    while loosen(probed, [outcome for run in runs.values() for outcome in run.failures]):
+        runs = _runs(probed, cases)
+    check_arithmetic(probed, rounding.untied_calls(probed))
+    declaration = probed.declaration
+    if declaration != runs["fixtures"].declaration:
+        runs = _runs(probed, cases)
+    for key in keys:
+        withdraw_unshown_fault(probed, key)
+    present = declaration.replace(operations=operations_present(candidate, declaration))
+    runs["fresh"] = run_cases(candidate, declaration, () if runs["fixtures"].stopped else fresh(present))
+
+    observations = [probed.observations[key] for key in KEYS if key in probed.observations]
+    doubts = [each.key for each in observations if each.status is Status.UNCONFIRMED]
     return ProbeResult(
         candidate.name,
-        declaration,
-        [probed.observations[key] for key in KEYS if key in probed.observations],
+        declare(probed.keys | dict.fromkeys(doubts)),
+        {key: declaration.as_dict()[key] for key in doubts},
+        observations,
         probed.asked,
-        run,
-        run_cases(probed.candidate, declaration, () if run.stopped else fresh(declaration)),
+        runs,
         time.perf_counter() - started,
     )
+
+
+def _runs(probed: ProbedCandidate, cases: Sequence[Case]) -> dict[str, Run]:
+    """An experiment looks at one key, so its calls are judged again under them all."""
+    declaration = probed.declaration
+    again = {id(each): each for key in list(probed.experiments) for each in probed.rejudged(key, declaration)}
+    return {
+        "experiments": Run(probed.candidate.name, declaration, tuple(again.values())),
+        "fixtures": run_cases(probed.candidate, declaration, cases),
+    }
 
 
 class _Counted:

@@ -1,4 +1,4 @@
-"""`dimensions` and `max_k`: the sizes that a candidate refuses. A wrong answer is a fault, not a limit."""
+"""`dimensions` and `max_k`: the sizes that a candidate declines. Its answers are judged later."""
 
 from bisect import bisect_left
 from dataclasses import replace
@@ -11,6 +11,7 @@ from knn_conformance.spec.operations import ID_ORDER
 
 DIMENSIONS = (*range(1, 34), 48, 50, 64, 96, 100, 128, 200, 256, 300, 384, 512, 768, 1024, 1536)
 _SAMPLED_DIMENSIONS = (1, 2, 3, 5, 16, 31, 100, 1536)
+_MOST_DECLARED = 20
 _LARGEST_K = 1100
 _LARGEST_K_AMONG_ROWS = 130
 _LARGEST_ID_ORDER_K = 64
@@ -29,8 +30,12 @@ def find_dimensions(probed: ProbedCandidate) -> None:
         calls = probed.calls(ops, [scattered(setup, seed=2, rows=6, queries=1)], setup)
         return next(filter(None, map(probed.declined, calls)), None)
 
-    sizes = [size for size in DIMENSIONS if is_specified(ops[0], replace(probed.setup, dimensions=size))]
-    sampled = [size for size in sizes if size in _SAMPLED_DIMENSIONS or size == sizes[-1]]
+    declared = probed.declared.get("dimensions", ())
+    sizes = sorted(declared or DIMENSIONS)
+    sizes = [size for size in sizes if is_specified(ops[0], replace(probed.setup, dimensions=size))]
+    sampled = [
+        size for size in sizes if size in (*_SAMPLED_DIMENSIONS, sizes[-1], *declared[:_MOST_DECLARED])
+    ]
     if not any(map(refusal, sampled)):
         answers = KeyEvidence(f"it answers in {', '.join(map(str, sampled))} dimensions")
         probed.record("dimensions", None, Status.FOUND, [answers])
@@ -39,7 +44,7 @@ def find_dimensions(probed: ProbedCandidate) -> None:
     accepted = [size for size in sizes if size not in refusals]
     if accepted and probed.setup.dimensions not in accepted:
         probed.adopt(dimensions=accepted[-1])
-    text = f"it declines {len(refusals)} of {len(sizes)} sizes from 1 to {sizes[-1]:,}"
+    text = f"it declines {len(refusals)} of {len(sizes)} sizes from {sizes[0]:,} to {sizes[-1]:,}"
     status = Status.FOUND if accepted else Status.NOTHING_FITS
     probed.record("dimensions", accepted or None, status, [KeyEvidence(text, refusals[min(refusals)])])
 
@@ -64,8 +69,8 @@ def find_max_k(probed: ProbedCandidate) -> None:
 
 def _largest_k(probed: ProbedCandidate, op: str) -> int:
     if probed.keys["profile"] == ID_ORDER:
-        return _LARGEST_ID_ORDER_K
-    return _LARGEST_K_AMONG_ROWS if is_among_rows(op) else _LARGEST_K
+        return probed.k(_LARGEST_ID_ORDER_K)
+    return probed.k(_LARGEST_K_AMONG_ROWS if is_among_rows(op) else _LARGEST_K)
 
 
 def _limit(probed: ProbedCandidate, op: str) -> tuple[int, Outcome] | None:

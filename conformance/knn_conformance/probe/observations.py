@@ -1,8 +1,9 @@
 """What a probe finds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from knn_conformance.results import Outcome, Run
 from knn_conformance.spec.declaration import Declaration
@@ -11,6 +12,8 @@ from knn_conformance.spec.declaration import Declaration
 class Status(StrEnum):
     FOUND = "found"
     UNOBSERVED = "unobserved"
+    UNCONFIRMED = "unconfirmed"
+    """The value would excuse what may be a fault, so only the user can declare it."""
     NOTHING_FITS = "nothing-fits"
 
 
@@ -36,16 +39,27 @@ class Observation:
 class ProbeResult:
     candidate: str
     declaration: Declaration
+    """It has none of the unconfirmed values."""
+    unconfirmed: Mapping[str, Any]
     observations: Sequence[Observation]
     calls: int
     """How many calls were made to find the keys."""
-    fixtures: Run
-    """The fixtures under the declaration. They may have loosened it."""
-    fresh: Run
-    """Cases that had no part in finding it."""
+    runs: Mapping[str, Run]
+    """The experiments, the fixtures and fresh cases, under the declaration and the unconfirmed values."""
     seconds: float
 
     @property
-    def fits(self) -> bool:
+    def keys(self) -> dict[str, Any]:
+        """The keys to pin. An unconfirmed one is left for the user to add."""
+        return {
+            key: value for key, value in self.declaration.as_dict().items() if key not in self.unconfirmed
+        }
+
+    @property
+    def has_fault(self) -> bool:
         unfit = any(each.status is Status.NOTHING_FITS for each in self.observations)
-        return self.fixtures.conforms and self.fresh.conforms and not unfit
+        return unfit or any(run.failures or run.stopped for run in self.runs.values())
+
+    @property
+    def fits(self) -> bool:
+        return not (self.has_fault or self.unconfirmed)

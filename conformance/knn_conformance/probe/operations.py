@@ -1,29 +1,36 @@
 """The profile, the operations, and a first call of each that the candidate answers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
 from knn_conformance.errors import KnncheckError
+from knn_conformance.judge.runner import declaration_of
 from knn_conformance.probe.calls import NORMS, Setup, call_of, is_specified, scattered, takes
 from knn_conformance.probe.candidate import ProbedCandidate, is_declined, is_right
 from knn_conformance.probe.limits import DIMENSIONS
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Candidate, Outcome, Verdict
 from knn_conformance.spec.declaration import AVERAGES, KEYS, METRICS
-from knn_conformance.spec.operations import PROFILES, operations_of
+from knn_conformance.spec.operations import ID_ORDER, PROFILES, operations_of
 
 _PRECISIONS = KEYS["precision"].values
 
 
-def first_contact(candidate: Candidate, profile: str | None) -> ProbedCandidate:
-    """A probed that knows the profile, the operations, and arguments that they accept."""
-    given = profile or candidate.declared.get("profile")
-    profile = KEYS["profile"].parse(given) if given else _profile_of(candidate)
-    probed = ProbedCandidate(candidate, profile)
-    how = "it is declared" if given else "its operations belong to this profile"
-    probed.record("profile", profile, Status.FOUND, [KeyEvidence(how)])
+def first_contact(candidate: Candidate, given: Mapping[str, Any]) -> ProbedCandidate:
+    """Find the profile, the operations, and arguments that they accept."""
+    names = {name for keys in (candidate.declared, given) for name in keys if keys[name] is not None}
+    found = {} if "profile" in names else {"profile": _profile_of(candidate)}
+    declaration = declaration_of(candidate, given, found)
+    probed = ProbedCandidate(candidate, {name: getattr(declaration, name) for name in {*names, "profile"}})
+    how = "its operations belong to this profile" if found else "it is declared"
+    probed.record("profile", None, Status.FOUND, [KeyEvidence(how)])
+    if declaration.profile != ID_ORDER:
+        sizes = declaration.dimensions or DIMENSIONS
+        probed.adopt(dimensions=min(sizes, key=lambda size: (size == 1, size)))
+    metric = next((name for name in NORMS if name in declaration.metrics), declaration.metrics[0])
+    probed.adopt(metric=metric, weights=declaration.weights[0], average=declaration.averages[0])
     _find_operations(probed)
     return probed
 
@@ -32,7 +39,7 @@ def _profile_of(candidate: Candidate) -> str:
     def is_used(profile: str) -> bool:
         if candidate.present is not None:
             return any(op in candidate.present for op in operations_of(profile))
-        probed = ProbedCandidate(candidate, profile)
+        probed = ProbedCandidate(candidate, {"profile": profile})
         return any(not is_declined(_first_call(probed, op, Setup())) for op in operations_of(profile))
 
     found = [profile for profile in PROFILES if is_used(profile)]
@@ -48,14 +55,15 @@ def _profile_of(candidate: Candidate) -> str:
 
 def _answers_at_all(candidate: Candidate, profile: str) -> bool:
     try:
-        _find_operations(ProbedCandidate(candidate, profile))
+        _find_operations(ProbedCandidate(candidate, {"profile": profile}))
     except KnncheckError:
         return False
     return True
 
 
 def _find_operations(probed: ProbedCandidate) -> None:
-    named, known = probed.candidate.present, operations_of(probed.keys["profile"])
+    declared, known = probed.declared.get("operations"), operations_of(probed.keys["profile"])
+    named = declared if probed.candidate.present is None else probed.candidate.present
     ops = [op for op in known if named is None or op in named]
     outcomes = {op: _first_call(probed, op, probed.setup) for op in ops}
     settled = {field for op in ops if is_right(outcomes[op]) for field in _fields(op)}
@@ -78,14 +86,23 @@ def _find_operations(probed: ProbedCandidate) -> None:
     evidence = [KeyEvidence(f"it has no {', '.join(absent)}" if absent else "it has them all")]
     broken = [op for op in present if op not in sound and outcomes[op].verdict.fails]
     evidence += [KeyEvidence(f"{op} fails the plainest call", outcomes[op]) for op in broken]
-    probed.record("operations", present, Status.NOTHING_FITS if broken else Status.FOUND, evidence)
+    status = Status.NOTHING_FITS if broken else Status.FOUND
+    if missing := [op for op in probed.declaration.claimed_operations if op in absent]:
+        claimant = "the profile expects" if declared is None else "it declares"
+        evidence.append(KeyEvidence(f"{claimant} {', '.join(missing)}, which it lacks"))
+        status = Status.NOTHING_FITS if broken or declared is not None else Status.UNCONFIRMED
+    is_kept = declared is not None or (missing and broken)
+    probed.record(
+        "operations", probed.declaration.claimed_operations if is_kept else present, status, evidence
+    )
 
 
 def prefer_given_distances(probed: ProbedCandidate) -> None:
     """Without a norm, only a precomputed matrix lets an experiment choose its distances."""
     given = replace(probed.setup, metric="precomputed")
     ops = probed.ops("metric")
-    if probed.setup.metric not in NORMS and ops and is_right(_first_call(probed, ops[0], given)):
+    is_wanted = probed.setup.metric not in NORMS and given.metric in probed.allowed("metrics")
+    if is_wanted and ops and is_right(_first_call(probed, ops[0], given)):
         probed.setup = given
 
 
@@ -112,9 +129,10 @@ def _search(probed: ProbedCandidate, op: str, settled: set[str]) -> Outcome:
     if probed.setup.metric == "dot":
         free.append("metric")
     first = _first_call(probed, op, probed.setup)
-    for precision in _PRECISIONS if "precision" in free else [probed.keys.get("precision", "float64")]:
+    current = probed.declaration.precision
+    for precision in _PRECISIONS[_PRECISIONS.index(current) :] if "precision" in free else [current]:
         answered: list[tuple[Setup, Outcome]] = []
-        for setup in _setups(probed.setup, op, free):
+        for setup in _setups(probed, op, free):
             if answered and setup.dimensions != answered[0][0].dimensions and setup.metric != "precomputed":
                 continue
             outcome = _first_call(probed, op, setup, precision)
@@ -132,10 +150,11 @@ def _search(probed: ProbedCandidate, op: str, settled: set[str]) -> Outcome:
     return first
 
 
-def _setups(base: Setup, op: str, free: Sequence[str]) -> Iterator[Setup]:
+def _setups(probed: ProbedCandidate, op: str, free: Sequence[str]) -> Iterator[Setup]:
     """Given distances come last, because they show nothing of arithmetic or dimensions."""
+    base = probed.setup
     values: dict[str, Sequence[Any]] = {
-        "dimensions": sorted(DIMENSIONS, key=lambda size: size == 1),
+        "dimensions": sorted(probed.declared.get("dimensions", DIMENSIONS), key=lambda size: size == 1),
         "metric": [*(name for name in METRICS if name not in ("dot", "precomputed")), "dot"],
         "weights": KEYS["weights"].values,
         "average": AVERAGES,

@@ -1,7 +1,6 @@
 """`precision`, `arithmetic` and `range`: how a candidate rounds."""
 
-from collections.abc import Iterator
-from copy import copy
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from knn_conformance.probe.calls import (
@@ -14,7 +13,8 @@ from knn_conformance.probe.calls import (
     scattered,
     takes,
 )
-from knn_conformance.probe.candidate import ProbedCandidate, is_declined, is_right
+from knn_conformance.probe.candidate import ProbedCandidate, excused, is_declined, is_right
+from knn_conformance.probe.excuses import LOOSENESS, check_float32
 from knn_conformance.probe.guards import find_lof_duplicates
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.probe.strictest import choose
@@ -28,20 +28,19 @@ _FAR = {"float64": 30, "float32": 14}
 _EXTREME = {"float64": 600, "float32": 80}
 # Libraries change algorithm above 15 features, and at 128,000 query coordinates.
 _MANY_DIMENSIONS, _BATCH_DIMENSIONS, _BATCH_QUERIES = 20, 128, 1024
-_SAME_LENGTHS = (
-    ((7, 6), (9, 2)),
-    ((1, 8), (4, 7)),
-    ((2, 11), (5, 10)),
-    ((3, 14), (6, 13)),
-    ((1, 18), (6, 17)),
-)
+# Whole-numbered points that are equally far from the origin: in L2, and in L1.
+_CIRCLES = [
+    [(a, b) for a in range(1, 80) for b in range(a, 80) if a * a + b * b == square]
+    for square in (85, 1105, 5525)
+]
+_DIAMONDS = [[(a, size - a) for a in (1, 2, 7, 12, 19, 23)] for size in (49, 107)]
 
 
 def find_precision(probed: ProbedCandidate) -> None:
-    if probed.keys.get("precision") == "float32":
-        probed.record(
-            "precision", "float32", Status.FOUND, [KeyEvidence("it answers for float32 arrays only")]
-        )
+    if probed.declaration.precision == "float32":
+        is_declared = probed.declared.get("precision") == "float32"
+        why = "it is asked in float32" if is_declared else "it answers for float32 arrays only"
+        probed.record("precision", "float32", Status.FOUND, [KeyEvidence(why)])
         return
     ops = [op for op in probed.usable_ops if op != "lof"] or probed.usable_ops
     calls = probed.calls(ops, [_twins(probed.setup, seed) for seed in range(max(3, 12 // len(ops)))])
@@ -56,68 +55,83 @@ def find_precision(probed: ProbedCandidate) -> None:
         return probed.leniently(call, "float64", precision=precision, lof_duplicates=guards.get(precision))
 
     choose(probed, "precision", ("float64", "float32"), calls, "on rows that differ in the 32nd bit", judge)
+    if probed.keys["precision"] == "float32" and "precision" not in probed.declared:
+        check_float32(
+            probed, excused(*([judge(call, each) for call in calls] for each in ("float64", "float32")))
+        )
 
 
-def _twins(setup: Setup, seed: int) -> Arrangement:
-    """Two rows that float32 cannot tell apart, and one far away."""
+def _twins(setup: Setup, seed: int, gap: float = 2.0**-32) -> Arrangement:
+    """Two rows about `gap` apart, and one far away."""
     draw = Draw(seed)
     row, shift, *queries = draw.points(8, setup.dimensions)
     row = [value / 3 for value in row]
-    twin = [value + step * 2.0**-32 for value, step in zip(row, shift, strict=True)]
+    twin = [value + step * gap for value, step in zip(row, shift, strict=True)]
     far = [-9 * value + 20 for value in row]
-    return Arrangement([twin] if setup.metric == "hamming" else queries, [*draw.shuffled([row, twin]), far])
+    z = [twin] if setup.metric == "hamming" else queries
+    return Arrangement(z, [*draw.shuffled([row, twin]), far], y=[1 / 3, 38 / 7, 75 / 11, 11 / 13])
 
 
-def _measuring(probed: ProbedCandidate) -> list[str]:
-    """The usable_ops that compute distances from coordinates, in a way that `arithmetic` describes."""
+def _measuring(probed: ProbedCandidate) -> tuple[list[str], Setup]:
+    """The operations that compute distances in a way that `arithmetic` describes, and their arguments."""
     ops = probed.ops("x") + probed.ops("state") + probed.ops("a")
     if probed.setup.metric not in NORMS:
-        return [op for op in ops if not takes(op, "metric")]
-    return ops
+        return [op for op in ops if not takes(op, "metric")], replace(probed.setup, metric=Setup.metric)
+    return ops, probed.setup
 
 
 def find_arithmetic(probed: ProbedCandidate) -> None:
-    ops = _measuring(probed)
+    ops, setup = _measuring(probed)
     if not ops:
         probed.unobserved("arithmetic", "it computes no norm of coordinate differences")
         return
-    if probed.setup.metric not in NORMS:  # Those that are left take no metric.
-        probed = copy(probed)
-        probed.adopt(metric="euclidean")
-    far = 2.0 ** _FAR[probed.declaration.precision]
-    arrangements = list(_straining(probed, far))
-    calls = probed.calls(ops, arrangements)
-    if "minkowski" in probed.declaration.metrics:  # Only squares can be expanded.
-        squares = replace(probed.setup, metric="minkowski")
-        calls += probed.calls(
-            probed.ops("metric")[:1], [replace(each, p=2) for each in arrangements], squares
-        )
-    calls += _large_calls(probed, ops, far)
-    calls += probed.calls([op for op in ops if takes(op, "r")], list(_pruning(probed.setup, far)))
-    values = ["direct", "rescaled", "expanded", "wide"]
+    calls = untied_calls(probed) + _in_each_form(probed, list(_tied(setup)))
+    values = list(LOOSENESS)
     selecting = [op for op in ops if OPERATIONS[op].result not in _DENSITIES and not is_among_rows(op)]
     selecting += [op for op in ops if op in ("searchSelf", "neighboursIn")]
     if selecting and probed.keys["profile"] != ID_ORDER:
-        calls += probed.calls(selecting, list(_below_rounding(probed.setup, far**-4)))
-        values.insert(0, "exact")
+        calls += probed.calls(selecting, list(_below_rounding(setup, _far(probed) ** -4)), setup)
+    else:
+        values.remove("exact")
     experiment = "with distant origins, outliers, exact ties, many dimensions and a large batch"
     choose(probed, "arithmetic", values, calls, experiment, lambda call, v: probed.judge(call, arithmetic=v))
 
 
-def _straining(probed: ProbedCandidate, far: float) -> Iterator[Arrangement]:
-    setup = probed.setup
-    yield Arrangement(setup.line([far + 2]), setup.line([far, far + 3, far + 10]))
-    yield scattered(setup, seed=3, rows=6, queries=4).moved(offset=far)
-    cluster = scattered(setup, seed=4, rows=5, queries=4)
-    yield replace(cluster, x=[*cluster.x, [far] * setup.dimensions], labels=range(6))
+def untied_calls(probed: ProbedCandidate) -> list[Call]:
+    """Calls with a distant origin or an outlier, and no tie."""
+    (ops, setup), far = _measuring(probed), _far(probed)
+    outlier = [far] * setup.dimensions
+    cluster, twins = scattered(setup, seed=4, rows=5, queries=4), _twins(setup, seed=2, gap=1 / (16 * far))
+    arrangements = [
+        Arrangement(setup.line([far + 2]), setup.line([far, far + 3, far + 10])),
+        scattered(setup, seed=3, rows=6, queries=4).moved(offset=far),
+        replace(cluster, x=[*cluster.x, outlier], labels=range(6)),
+        replace(twins, x=[outlier, *twins.x]),
+    ]
+    calls = _in_each_form(probed, arrangements) + _large_calls(probed, ops, setup, far)
+    return calls + probed.calls([op for op in ops if takes(op, "r")], list(_pruning(setup, far)), setup)
+
+
+def _far(probed: ProbedCandidate) -> float:
+    return float(2 ** _FAR[probed.declaration.precision])
+
+
+def _in_each_form(probed: ProbedCandidate, arrangements: Sequence[Arrangement]) -> list[Call]:
+    ops, setup = _measuring(probed)
+    calls = probed.calls(ops, arrangements, setup)
+    if "minkowski" in probed.declaration.metrics:  # Only squares can be expanded.
+        squares = [replace(each, p=2) for each in arrangements]
+        calls += probed.calls(probed.ops("metric")[:1], squares, replace(setup, metric="minkowski"))
+    return calls
+
+
+def _tied(setup: Setup) -> Iterator[Arrangement]:
     for rows in ([-1, 1, 7], [1, -1, 7, 4, 9]):  # The mean of the rows is no double.
         yield Arrangement(setup.line([0]), setup.line(rows), r=1.0)
     yield Arrangement(setup.line([-1]), setup.line([0, 2, 3]), r=1.0)
-    if setup.dimensions > 1:
-        padding = [0] * (setup.dimensions - 2)
-        for number, pair in enumerate(_SAME_LENGTHS):
-            x = [[*row, *padding] for row in (pair if number % 2 else pair[::-1])]
-            yield Arrangement(setup.line([0]), x)
+    for ring in (*_CIRCLES, *_DIAMONDS) if setup.dimensions > 1 else ():
+        x = [[*row, *[0] * (setup.dimensions - 2)] for row in ring]
+        yield from (Arrangement(setup.line([0]), rows) for rows in (x, x[::-1]))
 
 
 def _below_rounding(setup: Setup, hair: float) -> Iterator[Arrangement]:
@@ -137,11 +151,11 @@ def _pruning(setup: Setup, far: float) -> Iterator[Arrangement]:
         yield replace(points, r=distances_from_first(points, setup)[0] * (1 + 1 / far))
 
 
-def _large_calls(probed: ProbedCandidate, ops: list[str], far: float) -> list[Call]:
+def _large_calls(probed: ProbedCandidate, ops: list[str], setup: Setup, far: float) -> list[Call]:
     claimed = probed.declaration.dimensions or (_MANY_DIMENSIONS, _BATCH_DIMENSIONS)
-    wide = replace(probed.setup, dimensions=min(claimed, key=lambda size: abs(size - _MANY_DIMENSIONS)))
+    wide = replace(setup, dimensions=min(claimed, key=lambda size: abs(size - _MANY_DIMENSIONS)))
     calls = probed.calls(ops, [scattered(wide, seed=5, rows=8, queries=2).moved(offset=far)], wide)
-    batch = replace(probed.setup, dimensions=min(claimed, key=lambda size: abs(size - _BATCH_DIMENSIONS)))
+    batch = replace(setup, dimensions=min(claimed, key=lambda size: abs(size - _BATCH_DIMENSIONS)))
     points = Arrangement(batch.line([far + 2]), batch.line([far, far + 3, far + 10]), copies=_BATCH_QUERIES)
     return calls + probed.calls([op for op in ops if takes(op, "z")][:1], [points], batch)
 

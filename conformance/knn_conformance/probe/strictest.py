@@ -1,4 +1,4 @@
-"""Picks the strictest value of a key that fits an experiment."""
+"""Picks the value of a key that fits an experiment: the declared one, or else the strictest."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -27,15 +27,19 @@ def choose(
         for value in values
     }
     fitting = [value for value in values if not failures[value]]
-    ruled_out = values[: values.index(fitting[0])] if fitting else values
+    declared = probed.declared.get(key)
+    best = declared if declared in fitting else next(iter(fitting), None)
+    ruled_out = [value for value in values[: values.index(best) if best else None] if failures[value]]
     evidence += [
         KeyEvidence(f"not {value}, by {len(failures[value])} of {len(kept)} calls", smallest(failures[value]))
         for value in ruled_out
     ]
-    if fitting:
-        asked = sum(is_right(judged[fitting[0]][place]) for place in kept)
-        found = KeyEvidence(f"fits {asked} calls {experiment}")
-        probed.record(key, fitting[0], Status.FOUND, [found, *evidence], fitting[1:])
+    if best:
+        asked = sum(is_right(judged[best][place]) for place in kept)
+        others = [value for value in fitting if value != best]
+        too = f" (so {'does' if len(others) == 1 else 'do'} {', '.join(others)})" if others else ""
+        found = KeyEvidence(f"{best} fits {asked} calls {experiment}{too}")
+        probed.record(key, best, Status.FOUND, [found, *evidence], fitting[fitting.index(best) + 1 :])
     else:
         probed.record(key, None, Status.NOTHING_FITS, evidence)
 

@@ -4,35 +4,40 @@ A value that is answered wrongly stays claimed, so that the declaration hides no
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from knn_conformance.probe.calls import NORMS, Arrangement, Setup, call_of, is_specified, scattered
-from knn_conformance.probe.candidate import ProbedCandidate, is_declined, smallest
+from knn_conformance.probe.candidate import ProbedCandidate, failing, is_declined, smallest
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome, Verdict
 from knn_conformance.spec.cases import Call
-from knn_conformance.spec.declaration import AVERAGES, KEYS, METRICS
+from knn_conformance.spec.declaration import KEYS
 
-Trial = tuple[str, Arrangement, Setup]
 _METRICS_TO_WORK_WITH = (*NORMS, "precomputed", "hamming", "cosine", "dot")
 
 
+@dataclass(frozen=True)
+class _Attempt:
+    op: str
+    points: Arrangement
+    setup: Setup
+    outcome: Outcome
+
+
 def find_metrics(probed: ProbedCandidate) -> None:
-    options = {name: [replace(probed.setup, metric=name)] for name in METRICS}
-    if right := _find_list(probed, "metrics", "metric", options):
+    if right := _find_list(probed, "metrics", "metric"):
         probed.adopt(metric=min(right, key=_METRICS_TO_WORK_WITH.index))
 
 
 def find_weights(probed: ProbedCandidate) -> None:
-    options = {name: [replace(probed.setup, weights=name)] for name in KEYS["weights"].values}
-    if right := _find_list(probed, "weights", "weights", options):
+    if right := _find_list(probed, "weights", "weights"):
         probed.adopt(weights=right[0])
+        probed.weighting = right[-1]
 
 
 def find_averages(probed: ProbedCandidate) -> None:
-    options = {name: [replace(probed.setup, average=name)] for name in AVERAGES}
-    if right := _find_list(probed, "averages", "average", options):
+    if right := _find_list(probed, "averages", "average"):
         probed.adopt(average=right[0])
 
 
@@ -42,108 +47,128 @@ def find_scales(probed: ProbedCandidate) -> None:
     if not (metrics and ops):
         probed.unobserved("scales", "it has no metric that takes scales")
         return
-    setups = [replace(probed.setup, metric=name, scaled=True) for name in metrics]
-    trials = _trials(probed, ops, setups[:1]) + _trials(probed, ops[:1], setups[1:])
-    unscaled = _judged(probed, [(op, points, replace(setup, scaled=False)) for op, points, setup in trials])
-    outcomes = [
-        outcome
-        for outcome, control in zip(_judged(probed, trials), unscaled, strict=True)
-        if not control.verdict.fails
-    ]
-    if declined := [outcome for outcome in outcomes if is_declined(outcome)]:
-        probed.record("scales", False, Status.FOUND, [_declined("scales", declined, outcomes)])
-    elif not (wrong := [outcome for outcome in outcomes if outcome.verdict.fails]):
-        probed.record("scales", True, Status.FOUND, [KeyEvidence(f"right in {len(outcomes)} calls")])
-    elif _answers_alike(probed, trials, scaled=False):
+    attempts = []
+    for place, name in enumerate(metrics):
+        setup, asked = replace(probed.setup, metric=name), ops[:1] if place else ops
+        pairs = zip(
+            _attempts(probed, asked, replace(setup, scaled=True)),
+            _attempts(probed, asked, setup),
+            strict=True,
+        )
+        attempts += [scaled for scaled, control in pairs if not control.outcome.verdict.fails]
+    is_wrong = bool(_wrong(attempts))
+    if is_wrong and _answers_alike(probed, attempts, "metric", scaled=False):
         probed.record(
             "scales", False, Status.FOUND, [KeyEvidence("ignored: it answers as it does without them")]
         )
+    elif failing(each.outcome for each in attempts):
+        is_claimed = is_wrong and probed.declared.get("scales", True)
+        status = Status.NOTHING_FITS if is_claimed else Status.FOUND
+        probed.record("scales", is_claimed, status, [_failure("scales", attempts)])
+    elif attempts:
+        probed.record("scales", True, Status.FOUND, [KeyEvidence(f"right in {len(attempts)} calls")])
     else:
-        probed.record("scales", True, Status.NOTHING_FITS, [_wrong("scales", wrong, outcomes)])
+        probed.unobserved("scales", "it fails the same calls without scales")
 
 
-def _find_list(
-    probed: ProbedCandidate, key: str, argument: str, options: Mapping[str, Sequence[Setup]]
-) -> list[str]:
-    """Record the values to claim, and return those that it gets right."""
+def _find_list(probed: ProbedCandidate, key: str, argument: str) -> list[str]:
+    """Record the values to claim, and return those of them that it gets right."""
     ops = probed.ops(argument)
     if not ops:
         probed.unobserved(key, f"none of its operations takes {argument}")
         return []
-    trials = {name: _trials(probed, ops, setups) for name, setups in options.items()}
-    judged = _without_faulty_operations({name: _judged(probed, each) for name, each in trials.items()})
-    judged = {name: outcomes for name, outcomes in judged.items() if outcomes}
-    declined = {name: found for name in judged if (found := list(filter(is_declined, judged[name])))}
-    failures = {name: [each for each in judged[name] if each.verdict.fails] for name in judged}
-    right = [name for name in judged if not failures[name]]
+    changes: dict[str, dict[str, Any]] = {name: {argument: name} for name in KEYS[key].values}
+    tried = _without_faulty_operations(
+        {name: _attempts(probed, ops, replace(probed.setup, **changes[name]), argument) for name in changes}
+    )
+    right = [name for name in tried if not failing(each.outcome for each in tried[name])]
+    model, ignored = _fallback(probed, argument, tried, right)
+    # Where it falls back on one value, another that gets the same answers may be right only by chance.
+    unshown = [name for name in ignored if name not in right or name not in probed.declared.get(key, ())]
+    right = [name for name in right if name not in unshown]
 
     evidence = [KeyEvidence(f"right: {', '.join(right)}")] if right else []
-    # A program that refuses a value outright reads the argument, so it has no excuse for ignoring another.
-    refused = {name for name in declined if len(declined[name]) == len(judged[name])} - {"precomputed"}
-    models = [] if refused else right
-    wrong = []
-    for name in (name for name in judged if failures[name]):
-        alike = (other for other in models if _answers_alike(probed, trials[name], **{argument: other}))
-        if name in declined:
-            evidence.append(_declined(name, declined[name], judged[name]))
-        elif model := next(alike, None):
-            evidence.append(KeyEvidence(f"{name} is ignored: it answers as for {model}"))
-        else:
-            evidence.append(_wrong(name, failures[name], judged[name]))
-            wrong.append(name)
-    claimed = [name for name in judged if name in right or name in wrong]
+    for name in (name for name in tried if name not in right):
+        alike = KeyEvidence(f"{name} is ignored: it answers as for {model}")
+        evidence.append(alike if name in unshown else _failure(name, tried[name]))
+    allowed = probed.allowed(key)
+    wrong = [name for name in tried if name in allowed and name not in unshown and _wrong(tried[name])]
+    right = [name for name in right if name in allowed]
+    claimed = [name for name in tried if name in right or name in wrong]
     probed.record(
         key, claimed or None, Status.FOUND if right and not wrong else Status.NOTHING_FITS, evidence
     )
     return right
 
 
-def _trials(probed: ProbedCandidate, ops: Sequence[str], setups: Sequence[Setup]) -> list[Trial]:
-    trials = []
-    for setup in setups:
-        # A label says less than a number, so where labels are all there is it takes more queries.
-        queries = 40 if list(ops) == ["classify"] else 5
-        arrangements = [
-            replace(scattered(setup, seed=6, k=probed.k(3), rows=7, queries=queries), p=1.5),
-            scattered(setup, seed=7, k=probed.k(4), rows=10, queries=queries),
-        ]
-        trials += [(op, points, setup) for op in ops if is_specified(op, setup) for points in arrangements]
-    return trials
+def _fallback(
+    probed: ProbedCandidate, argument: str, tried: Mapping[str, Sequence[_Attempt]], right: Sequence[str]
+) -> tuple[str | None, list[str]]:
+    """The one value that it uses for those that it does not know, and the values that get its answers."""
+    # An operation that refuses a value outright reads the argument, so it has no excuse for ignoring another.
+    strict = set()
+    for attempts in tried.values():
+        answering = {each.op for each in attempts if not is_declined(each.outcome)}
+        strict |= {each.op for each in attempts if each.setup.metric != "precomputed"} - answering
+    wrong = [name for name in tried if _wrong(tried[name])]
+    suspects = [name for name in wrong if not strict & {each.call.op for each in _wrong(tried[name])}]
+
+    def alike(model: str, names: Sequence[str]) -> list[str]:
+        others = (name for name in names if name != model)
+        return [name for name in others if _answers_alike(probed, tried[name], argument, **{argument: model})]
+
+    model = max(right, key=lambda model: len(alike(model, suspects)), default=None)
+    ignored = alike(model, suspects) if model else []
+    return (model, ignored + alike(model, right)) if model and ignored else (None, [])
 
 
-def _judged(probed: ProbedCandidate, trials: Sequence[Trial]) -> list[Outcome]:
-    calls: list[Call] = [call_of(*trial) for trial in trials]
-    return [probed.declined(call) or probed.leniently(call) for call in calls]
+def _attempts(
+    probed: ProbedCandidate, ops: Sequence[str], setup: Setup, argument: str = ""
+) -> list[_Attempt]:
+    # A label says less than a number, so where labels are all there is it takes more queries.
+    queries = 40 if list(ops) == ["classify"] else 8
+    # A value must serve with every weighting that is claimed. Only weights show a distance's size.
+    weighted = setup if argument == "weights" else replace(setup, weights=probed.weighting or setup.weights)
+    first = replace(scattered(setup, seed=6, k=probed.k(3), rows=7, queries=queries), p=1.25)
+    second = replace(scattered(setup, seed=7, k=probed.k(4), rows=10, queries=queries), p=5.0)
+    attempts = []
+    for op in (op for op in ops if is_specified(op, setup)):
+        for points, used in ((first, setup), (second, weighted if is_specified(op, weighted) else setup)):
+            call = call_of(op, points, used)
+            attempts.append(_Attempt(op, points, used, probed.declined(call) or probed.leniently(call)))
+    return attempts
 
 
-def _without_faulty_operations(judged: Mapping[str, list[Outcome]]) -> Mapping[str, list[Outcome]]:
+def _without_faulty_operations(tried: Mapping[str, list[_Attempt]]) -> dict[str, list[_Attempt]]:
     """An operation that fails under every value says nothing of any one, unless it is all there is."""
     sound = set()
-    for outcomes in judged.values():
-        failing = {outcome.call.op for outcome in outcomes if outcome.verdict.fails}
-        sound |= {outcome.call.op for outcome in outcomes} - failing
-    return {name: [each for each in judged[name] if each.call.op in sound or not sound] for name in judged}
+    for attempts in tried.values():
+        sound |= {each.op for each in attempts} - {each.op for each in attempts if each.outcome.verdict.fails}
+    kept = {name: [each for each in tried[name] if each.op in sound or not sound] for name in tried}
+    return {name: attempts for name, attempts in kept.items() if attempts}
 
 
-def _answers_alike(probed: ProbedCandidate, trials: Sequence[Trial], **other: Any) -> bool:
+def _answers_alike(
+    probed: ProbedCandidate, attempts: Sequence[_Attempt], argument: str, **other: Any
+) -> bool:
     """Whether each answer is the one that it gives when the argument alone is changed."""
-    name = next(iter(other))
-    for op, points, setup in trials:
-        call, changed = call_of(op, points, setup), call_of(op, points, replace(setup, **other))
-        argument = "metric" if name == "scaled" else name
-        twin = Call(op, call.written | {argument: changed.written[argument]})
-        first, second = probed.ask(call), probed.ask(twin)
+    for each in (each for each in attempts if not is_declined(each.outcome)):
+        call = call_of(each.op, each.points, each.setup)
+        changed = call_of(each.op, each.points, replace(each.setup, **other)).written[argument]
+        first, second = probed.ask(call), probed.ask(Call(each.op, call.written | {argument: changed}))
         if (first.kind, repr(first.result)) != (second.kind, repr(second.result)):
             return False
     return True
 
 
-def _declined(name: str, declined: Sequence[Outcome], outcomes: Sequence[Outcome]) -> KeyEvidence:
-    example = smallest(declined)
-    how = "refused" if example.verdict is Verdict.REFUSED else f"ends in a {example.verdict}"
-    share = "" if len(declined) == len(outcomes) else f" in {len(declined)} of {len(outcomes)} calls"
-    return KeyEvidence(f"{name}: {how}{share}", example)
+def _wrong(attempts: Sequence[_Attempt]) -> list[Outcome]:
+    return [each.outcome for each in attempts if each.outcome.verdict is Verdict.WRONG]
 
 
-def _wrong(name: str, wrong: Sequence[Outcome], outcomes: Sequence[Outcome]) -> KeyEvidence:
-    return KeyEvidence(f"{name}: answered wrongly in {len(wrong)} of {len(outcomes)} calls", smallest(wrong))
+def _failure(name: str, attempts: Sequence[_Attempt]) -> KeyEvidence:
+    """Its wrong answers or, with none, its errors."""
+    failures = _wrong(attempts) or failing(each.outcome for each in attempts)
+    example = smallest(failures)
+    ways = {Verdict.WRONG: "answered wrongly", Verdict.REFUSED: "refused"}
+    share = "" if len(failures) == len(attempts) else f" in {len(failures)} of {len(attempts)} calls"
+    return KeyEvidence(f"{name}: {ways.get(example.verdict, f'ends in a {example.verdict}')}{share}", example)

@@ -21,27 +21,36 @@ def report_lines(probe: ProbeResult, words: Sequence[str]) -> Iterator[str]:
         for evidence in observation.evidence:
             yield from _evidence_lines(evidence)
     yield ""
-    for name, run in (("fixtures", probe.fixtures), ("fresh cases", probe.fresh)):
+    for name, run in probe.runs.items():
         yield from _run_lines(name, run)
     yield f"judge it with: {shell(command(probe, words))}"
+    doubts = shell(as_flags(probe.unconfirmed))
+    if doubts:
+        yield f"if it is meant to be so, and only then, add to that command or to probe's: {doubts}"
     name, seconds = clip(probe.candidate), f"({probe.seconds:.1f} s)"
-    if probe.fits:
-        yield f"PASS this declaration describes {name} {seconds}"
+    if probe.has_fault:
+        yield f"FAIL {name} has a fault, which this declaration does not excuse {seconds}"
+    elif doubts:
+        yield f"NO VERDICT {name} fits only with {doubts}, which could hide a fault {seconds}"
     else:
-        yield f"FAIL no declaration describes all that {name} does; this is the closest {seconds}"
+        asked = plural(sum(map(_asked, probe.runs.values())), "call")
+        yield f"PASS this declaration describes {name} in all {asked} judged {seconds}"
 
 
 def command(probe: ProbeResult, words: Sequence[str]) -> list[str]:
-    """Every key is given, since one left out would fall back on what the candidate declares."""
-    return ["knncheck", "run", *words, *as_flags(probe.declaration.as_dict())]
+    return ["knncheck", "run", *words, *as_flags(probe.keys)]
 
 
 def _heading(probe: ProbeResult, observation: Observation) -> str:
     key = observation.key
     value = probe.declaration.as_dict().get(key)
-    text = "no limit" if value is None else as_flags({key: value})[1]
+    text = (
+        ("the default" if key == "operations" else "no limit") if value is None else as_flags({key: value})[1]
+    )
     if observation.status is Status.NOTHING_FITS:
-        return f"FAIL {key}: nothing fits; left as {text}"
+        return f"FAIL {key}: left as {text}"
+    if observation.status is Status.UNCONFIRMED:
+        return f"{key}: {as_flags({key: probe.unconfirmed[key]})[1]} is yours to confirm; left as {text}"
     if observation.status is Status.UNOBSERVED:
         return f"{key}: cannot be observed; left as {text}"
     return f"{key}: {text}"
@@ -70,7 +79,7 @@ def _run_lines(name: str, run: Run) -> Iterator[str]:
     if not failures:
         yield f"{name}: {plural(_asked(run), 'call')} asked, and none fails"
         return
-    yield f"FAIL {name}: {len(failures):,} of {plural(_asked(run), 'call')} fail, which no key explains"
+    yield f"FAIL {name}: {len(failures):,} of {plural(_asked(run), 'call')} fail"
     for op, count in Counter(outcome.call.op for outcome in failures).most_common(_SHOWN_FAILURES):
         first = min((each for each in failures if each.call.op == op), key=lambda o: len(repr(o.call.args)))
         yield f"  {op}, {plural(count, 'call')}, as in {clip(first.case.id)}: {clip(first.detail, 160)}"
@@ -97,11 +106,11 @@ def render_json(probe: ProbeResult, words: Sequence[str]) -> str:
             "passed": probe.fits,
             "candidate": probe.candidate,
             "declaration": declared,
+            "unconfirmed": probe.unconfirmed,
             "command": command(probe, words),
             "keys": keys,
             "calls": probe.calls,
-            "fixtures": _run_entry(probe.fixtures),
-            "fresh": _run_entry(probe.fresh),
+            **{name: _run_entry(run) for name, run in probe.runs.items()},
             "seconds": round(probe.seconds, 6),
         }
     )

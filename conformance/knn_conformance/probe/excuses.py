@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from knn_conformance.expect.claims import as_float32
+from knn_conformance.answers.claims import as_float32
 from knn_conformance.probe.calls import NORMS, Arrangement, Setup, is_among_rows
 from knn_conformance.probe.candidate import ProbedCandidate, excused, smallest
 from knn_conformance.probe.observations import KeyEvidence, Status

@@ -72,6 +72,21 @@ def test_serve_needs_its_input(project):
     assert "standard input is closed" in done.stderr
 
 
+@pytest.mark.parametrize(("body", "status"), [("ctypes.CDLL(None).exit(1)", 2), ("1", 1)])
+def test_a_library_that_exits_under_a_memory_limit_gives_no_verdict(project, body, status):
+    project.write(
+        "driver.py",
+        f"""
+        import ctypes
+        from knn_conformance.cli import main, run
+        run.main = lambda options: {body}
+        raise SystemExit(main.main(["run"]))
+        """,
+    )
+    done = shell(project, 'ulimit -v 8000000; "$0" driver.py')
+    assert (done.returncode, "out of memory" in done.stderr) == (status, status == 2)
+
+
 def raising(error):
     def command(*_):
         raise error

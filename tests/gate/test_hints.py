@@ -30,10 +30,13 @@ STRAY = {"id": "generic/mine/stray", "op": "search", "args": {"z": [[0]], "x": [
         ("run --only qqq", "such as knnRegress, or a pattern of ids, such as 'keep-ties/a/*'"),
     ],
 )
-def test_a_slip_gets_its_hint(project, words, hint):
+def test_a_slip_gets_its_hint(project, monkeypatch, capsys, words, hint):
+    monkeypatch.chdir(project.folder)
     for name in ("I.npy", "Knn.java", "Knn.class", "knn.c"):
         project.write(name, "")
-    assert hint in project.knncheck(*words.split(), status=2)
+    with pytest.raises(SystemExit, match="2"):
+        raise SystemExit(main(words.split()))
+    assert hint in capsys.readouterr().err
 
 
 def test_candidates_may_be_named_like_programs(project):
@@ -52,19 +55,6 @@ def test_the_hint_for_a_missing_list_works_as_printed(project):
 def test_an_unexpected_pass_names_the_flag_that_mends_the_list(project):
     project.known("keep-ties/a/one wrong my reason")
     assert "--write-known-failures" in project.run("--known-failures", "known.txt", status=1)
-
-
-def test_an_unclear_task_lists_the_tasks(empty):
-    empty.write(
-        "mylib.py",
-        """
-        class KNN:
-            def __init__(self, k=1): ...
-            def fit(self, x, y): ...
-            def predict(self, z): return [4]
-        """,
-    )
-    assert "classify, regress, search" in empty.knncheck("init", "--estimator", "mylib:KNN", status=2)
 
 
 def test_own_cases_of_another_profile_are_unclaimed(project):

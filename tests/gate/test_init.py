@@ -1,11 +1,14 @@
 import shutil
 import tomllib
 
+import psutil
 import pytest
 
+from knn_conformance.cli.main import main
 from knn_conformance.spec.operations import PROFILES, operations_of
 
 QUICK = ("--only", "generic/documented", "--only", "generic/state")
+BOTH = "--metrics euclidean,manhattan --weights uniform,inverse"
 
 HELPERS = """
 import numpy as np
@@ -54,95 +57,251 @@ class Stale(Plain):
         if not hasattr(self, "x") or self.x.shape != x.shape:
             self.x = x
         self.y = y
+
+def lengths(z, x, p):
+    return (np.abs(np.asarray(z, float)[:, None] - x) ** p).sum(axis=2) ** (1 / p)
+
+class Flexible(Plain):
+    # It takes any name that it does not know for Euclidean.
+    def __init__(self, k=3, metric="euclidean", weights="uniform"):
+        self.k, self.p, self.weighted = k, {"manhattan": 1}.get(metric, 2), weights == "distance"
+    def weigh(self, d):
+        return np.where((d == 0).any(axis=1, keepdims=True), d == 0, 1 / np.where(d == 0, 1, d))
+    def predict(self, z):
+        d = lengths(z, self.x, self.p)
+        rows = np.argsort(d, axis=1)[:, : self.k]
+        weights = self.weigh(np.take_along_axis(d, rows, axis=1)) if self.weighted else None
+        return np.average(self.y[rows], axis=1, weights=weights)
+
+class OtherNames(Flexible):
+    def __init__(self, k=3, distance="l1", weighted=True):
+        self.k, self.p, self.weighted = k, {"l1": 1, "l2": 2}[distance], weighted
+
+class Forwarding(Flexible):
+    def __init__(self, k=3, **others):
+        super().__init__(k, **others)
+
+class Taxi(Flexible):
+    def __init__(self, k=3):
+        super().__init__(k, "manhattan")
+
+class BadWeights(Flexible):
+    def weigh(self, d):
+        return 1 / (1 + d)
+
+class Searching(Flexible):
+    def kneighbors(self, z):
+        return nearest(self.x, z, self.k)
+
+class Rootless(Index):
+    def kneighbors(self, z, k):
+        rows, distances = nearest(self.x, z, k)
+        return rows, distances**2
+
+class BrokenRegressor(Plain):
+    def predict(self, z):
+        raise ValueError("broken")
+
+class NamedRegressor(Plain):
+    pass
+
+class Clusters(Plain):
+    def predict(self, z):
+        return [2] * len(z)
+
+class Flags(Plain):
+    def fit(self, x, y=None):
+        rows, d = (part[:, 1:] for part in nearest(x, x, self.k + 1))
+        self.decision_scores_ = self.scores(rows, d)
+    def scores(self, rows, d):
+        return d[:, -1]
+    def predict(self, z):
+        return [0] * len(z)
+
+class Factors(Flags):
+    def scores(self, rows, d):
+        reach = np.maximum(d, d[:, -1][rows]).mean(axis=1)
+        return reach * (1 / reach)[rows].mean(axis=1)
+
+class OutlierFinder(Clusters):
+    pass
 """
+
+
+@pytest.fixture
+def knncheck(empty, monkeypatch, capsys):
+    """Runs a command in this process, beside the classes above, and returns what it printed."""
+    monkeypatch.chdir(empty.folder)
+    empty.write("mylib.py", HELPERS)
+
+    def command(line, *words, status=0):
+        actual = main([*line.split(), *words])
+        output = "".join(capsys.readouterr())
+        assert actual == status, output
+        assert "internal error" not in output
+        return output
+
+    return command
 
 
 def pinned(project):
     return tomllib.loads(project.read("knncheck.toml"))["candidates"]["knn_candidate"]["operations"]
 
 
+def files_of(project):
+    return {path.name for path in project.folder.iterdir()} - {".git", "mylib.py"}
+
+
+@pytest.mark.parametrize("cases", ["documented", pytest.param("*", marks=pytest.mark.sweep)])
 @pytest.mark.parametrize("language", ["python", "node"])
 @pytest.mark.parametrize("profile", PROFILES)
-def test_a_starter_passes_a_bare_run(empty, profile, language):
+def test_a_starter_passes(empty, knncheck, profile, language, cases):
     if language == "node" and not shutil.which("node"):
         pytest.skip("Node is not installed")
-    empty.knncheck("init", "--profile", profile, "--language", language)
-    assert "PASS" in empty.run()
+    knncheck(f"init --profile {profile} --language {language}")
+    assert "PASS" in knncheck("run" if cases == "*" else f"run --only {profile}/{cases}")
     assert pinned(empty)
     assert set(pinned(empty)) <= operations_of(profile).keys()
 
 
-def test_init_overwrites_nothing(empty):
+def test_init_overwrites_nothing(empty, knncheck):
     empty.write("knncheck_protocol.js", "mine")
-    assert "overwrites nothing" in empty.knncheck("init", "--language", "node", status=2)
-    assert sorted(path.name for path in empty.folder.iterdir()) == [".git", "knncheck_protocol.js"]
+    assert "overwrites nothing" in knncheck("init --language node", status=2)
+    assert files_of(empty) == {"knncheck_protocol.js"}
     assert empty.read("knncheck_protocol.js") == "mine"
 
 
-def test_existing_settings_stay_and_the_printed_table_works(empty):
-    empty.write("pyproject.toml", "[tool.knncheck]\ntimeout = 20\n")
-    output = empty.knncheck("init", "--profile", "keep-ties")
-    assert empty.read("pyproject.toml") == "[tool.knncheck]\ntimeout = 20\n"
-    empty.write("pyproject.toml", empty.read("pyproject.toml") + output[output.index("[tool.") :])
-    empty.run("--only", "knnVotes")
+def test_existing_settings_stay_and_the_printed_table_works(empty, knncheck):
+    settings = '[tool.knncheck]\nmetrics = ["manhattan"]\n'
+    empty.write("pyproject.toml", settings)
+    output = knncheck("init --estimator mylib:Taxi")
+    assert empty.read("pyproject.toml") == settings
+    empty.write("pyproject.toml", settings + output[output.index("[tool.") :])
+    knncheck("run")
 
 
 @pytest.mark.parametrize(
     ("words", "operations"),
     [
-        (["mylib:Plain"], ["classify"]),
-        (["mylib:PrivateK"], ["regress"]),
-        (["mylib:LateK"], ["classify"]),
-        (["mylib:Odd", "--k-name", "how_many", "--argument", "flavour=plain"], ["classify"]),
-        (["src/other.py:Index"], ["search"]),
+        ("mylib:Plain", ["classify"]),
+        ("mylib:PrivateK", ["regress"]),
+        ("mylib:LateK", ["classify"]),
+        ("mylib:Odd --k-name how_many --argument flavour=plain", ["classify"]),
+        ("src/other.py:Index", ["search"]),
+        ("mylib:Factors", ["lof"]),
     ],
 )
-def test_a_correct_home_made_class_passes(empty, words, operations):
-    empty.write("mylib.py", HELPERS)
+def test_a_correct_home_made_class_passes(empty, knncheck, words, operations):
     empty.write("src/other.py", HELPERS)
-    empty.knncheck("init", "--estimator", *words)
+    knncheck(f"init --estimator {words}")
     assert pinned(empty) == operations
-    empty.run(*QUICK)
+    knncheck("run", *QUICK)
 
 
-def test_state_left_by_an_earlier_fit_shows_even_when_k_changes(empty):
-    empty.write("mylib.py", HELPERS)
+@pytest.mark.parametrize(
+    "words",
+    [
+        f"Flexible {BOTH}",
+        f"OtherNames {BOTH}",
+        f"Forwarding {BOTH}",
+        "OtherNames",
+        "Flexible --argument metric=manhattan --metrics manhattan",
+    ],
+)
+def test_what_is_claimed_is_passed_on(knncheck, words):
+    knncheck(f"init --estimator mylib:{words}")
+    knncheck("run --only generic/metrics")
+
+
+def test_a_claim_can_be_widened_later(knncheck):
+    knncheck("init --estimator mylib:Flexible")
+    knncheck(f"run {BOTH} --only generic/metrics")
+    assert "add it to for_metric" in knncheck("run --metrics chebyshev --only generic/metrics", status=1)
+
+
+@pytest.mark.parametrize("words", ["BadWeights --weights uniform,inverse", "Rootless", "BrokenRegressor"])
+def test_a_faulty_class_is_wrapped_and_fails(knncheck, words):
+    knncheck(f"init --estimator mylib:{words}")
+    knncheck("run --fail-fast --only generic/metrics", status=1)
+
+
+def test_state_left_by_an_earlier_fit_shows_even_when_k_changes(empty, knncheck):
     common = {"z": [[0]], "labels": [0, 0, 1, 1]}
     first = {"op": "classify", "args": {**common, "x": [[1], [2], [8], [9]], "k": 1}}
     second = {"op": "classify", "args": {**common, "x": [[9], [8], [2], [1]], "k": 2}}
     empty.write_cases([{"id": "refit", "calls": [first, second]}])
-    empty.knncheck("init", "--estimator", "mylib:Stale")
-    assert "1 pass, 1 wrong" in empty.run("--fixtures", "cases.json", status=1)
+    knncheck("init --estimator mylib:Stale")
+    assert "1 pass, 1 wrong" in knncheck("run --fixtures cases.json", status=1)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
-    ("name", "operations"),
+    ("words", "operations"),
     [
-        ("KNeighborsClassifier", ["classify", "shares", "search", "searchSelf"]),
-        ("KNeighborsRegressor", ["regress", "search", "searchSelf"]),
-        ("NearestNeighbors", ["search", "searchSelf"]),
+        (
+            "KNeighborsClassifier --metrics chebyshev,precomputed",
+            ["classify", "shares", "search", "searchSelf"],
+        ),
+        ("KNeighborsRegressor --weights inverse,inverse-square", ["regress", "search", "searchSelf"]),
+        ("NearestNeighbors --metrics euclidean,minkowski --scales true", ["search", "searchSelf"]),
+        ("LocalOutlierFactor --metrics euclidean,manhattan", ["lof"]),
+        ("KernelDensity", ["logKde", "kde"]),
+        ("NearestCentroid", ["centroid"]),
     ],
 )
-def test_scikit_learn_classes(empty, name, operations):
+def test_scikit_learn_classes(empty, knncheck, words, operations):
     pytest.importorskip("sklearn")
-    empty.knncheck("init", "--estimator", f"sklearn.neighbors:{name}")
+    knncheck(f"init --estimator sklearn.neighbors:{words}")
     assert pinned(empty) == operations
-    empty.run(*QUICK)
+    knncheck("run --only generic/metrics", *QUICK)
 
 
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["mylib"], "MODULE:CLASS"),
-        (["absent:KNN"], "No module named 'absent'"),
-        (["mylib:Absent"], "no attribute 'Absent'"),
-        (["mylib:vote"], "not a class"),
-        (["mylib:Odd"], "--argument"),
-        (["mylib:Odd", "--argument", "flavour=plain"], "--k-name"),
-        (["mylib:Plain", "--profile", "keep-ties"], "generic profile"),
+        ("mylib", "MODULE:CLASS"),
+        ("absent:KNN", "No module named 'absent'"),
+        ("mylib:Absent", "no attribute 'Absent'"),
+        ("mylib:vote", "not a class"),
+        ("mylib:Odd", "--argument"),
+        ("mylib:Odd --argument flavour=plain", "--k-name"),
+        ("mylib:Plain --profile keep-ties", "generic profile"),
+        ("mylib:Plain --python absent", "no such Python interpreter"),
+        ("mylib:Plain --operations shares", "finds no shares in it"),
+        ("mylib:Plain --task search", "it lacks"),
+        ("mylib:Plain --metrics euclidean,manhattan", "no way to ask it for --metrics manhattan"),
+        ("mylib:Plain --metrics euclidean,hamming", "no way to ask it for --metrics hamming"),
+        ("mylib:Plain --weights inverse", "answers as for --weights uniform"),
+        ("mylib:Flexible --metrics euclidean,chebyshev", "answers as for --metrics euclidean"),
+        ("mylib:Flexible --metrics euclidean,precomputed", "--metrics precomputed"),
+        ("mylib:Flexible --scales true", "euclidean with scales"),
+        ("mylib:Flexible --averages arithmetic,median", "--averages median"),
+        ("mylib:Flexible --weights inverse-square", "--weights inverse-square"),
+        ("mylib:Flexible --argument weights=distance", "answers as for --weights inverse"),
+        ("mylib:Searching --metrics euclidean,sqeuclidean", "--metrics sqeuclidean"),
+        ("mylib:OtherNames --metrics euclidean,cosine", "KeyError: 'cosine'"),
+        ("mylib:Taxi", "answers as for --metrics manhattan"),
+        ("mylib:Flags", "not local outlier factors"),
+        ("mylib:OutlierFinder", "it is an outlier detector"),
+        ("mylib:Clusters", "--task takes one of classify, regress, search"),
+        ("mylib:NamedRegressor", "say that with --task"),
     ],
 )
-def test_a_class_that_cannot_be_wrapped_leaves_no_file(empty, words, message):
-    empty.write("mylib.py", HELPERS)
-    assert message in empty.knncheck("init", "--estimator", *words, status=2)
-    assert sorted(path.name for path in empty.folder.iterdir()) == [".git", "mylib.py"]
+def test_a_class_that_cannot_be_wrapped_leaves_no_file(empty, knncheck, words, message):
+    assert message in knncheck(f"init --estimator {words}", status=2)
+    assert not files_of(empty)
+
+
+@pytest.mark.parametrize(("ending", "status"), [("from mylib import Plain", 0), ("os._exit(3)", 2)])
+def test_no_process_of_the_class_is_left(empty, knncheck, ending, status):
+    empty.write(
+        "spawns.py",
+        f"""
+        import os, pathlib, subprocess
+        print("starting a server")
+        pathlib.Path("pid").write_text(str(subprocess.Popen(["sleep", "120"], start_new_session=True).pid))
+        {ending}
+        """,
+    )
+    knncheck("init --estimator spawns:Plain", status=status)
+    assert not psutil.pid_exists(int(empty.read("pid")))

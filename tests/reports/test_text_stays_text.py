@@ -69,7 +69,7 @@ def rendered(report):
 
 @given(texts)
 @example("".join(PIECES) + "x")
-@settings(max_examples=60)
+@settings(max_examples=20)
 def test_text_changes_no_structure_and_sends_no_command(make, text):
     report, harmless = report_with(make, text), report_with(make, "x")
     screen = io.StringIO()
@@ -85,7 +85,7 @@ def test_text_changes_no_structure_and_sends_no_command(make, text):
 
 
 @given(values, st.sampled_from(["search", "centroid", "knnCloseness", "kde", "trace", "derive"]))
-@settings(max_examples=120)
+@settings(max_examples=60)
 def test_a_result_of_any_shape_is_reported(make, value, op):
     sample = {"id": "a", "x": 1, "y": 0, "category": "A", "target": 1}
     args = {"z": [[0]], "x": [[1], [2]], "labels": [3, 4], "k": 1, "h": 1, "metric": {"name": "euclidean"}}

@@ -59,7 +59,9 @@ def misbehave(program, action, timeout=30):
 
 
 @pytest.mark.parametrize(("action", "message"), CRASHES)
-def test_crashes(program, action, message):
+def test_crashes(program, monkeypatch, action, message):
+    if "time.sleep" in action:
+        monkeypatch.setattr("knn_conformance.transport.child._SECONDS_FOR_A_STATUS", 0.1)
     reply = misbehave(program, action)
     assert reply.kind == "crash"
     assert message in reply.message

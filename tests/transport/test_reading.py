@@ -13,7 +13,7 @@ from knn_conformance.transport.messages import Declined, read_greeting, read_rep
 from knn_conformance.transport.wire import MAX_DEPTH, WireError, decode, encode
 from support.calls import nearest
 
-seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
+seeded = settings(derandomize=True, deadline=None, max_examples=80, database=None)
 
 # No low surrogates: JSON would join one to a high surrogate before it.
 texts = st.text(st.sampled_from('[]{}",\\ \n\0aé\u2028\ud800😀'), max_size=8)

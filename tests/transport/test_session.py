@@ -198,7 +198,7 @@ def test_only_the_default_timeout_is_longer_for_a_large_call(program, monkeypatc
     slow = """
         greet()
         for request in requests():
-            time.sleep(1)
+            time.sleep(0.5)
             reply(request, result=1)
     """
     small, large = nearest(), nearest(d=[[1]] * 201)

@@ -12,10 +12,10 @@ from knn_conformance.cli.candidates import add_declaration_arguments, declared_k
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.pinning import toml_lines
 from knn_conformance.gate.settings import SETTINGS_FILE, settings_in
-from knn_conformance.gate.wrapper import TASKS, Estimator, survey, wrapper_text
+from knn_conformance.gate.survey import TASKS, Estimator, surveying
 from knn_conformance.guest.starters import FOLDER, STARTER_FILES
 from knn_conformance.spec.cases import CORPUS_VERSION
-from knn_conformance.spec.declaration import declare
+from knn_conformance.spec.declaration import KEYS, declare
 from knn_conformance.spec.operations import GENERIC, operations_of
 
 STEM = "knn_candidate"
@@ -32,7 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--language", choices=STARTER_FILES, default="python", help="of the starter")
     parser.add_argument("--python", metavar="PATH", help="the interpreter that runs the candidate")
     group = parser.add_argument_group("wrapping a class")
-    group.add_argument("--estimator", metavar="MODULE:CLASS", help="wrap this fit/predict class")
+    group.add_argument(
+        "--estimator", metavar="MODULE:CLASS", help="wrap this class, whose methods are as in scikit-learn"
+    )
     group.add_argument("--task", choices=TASKS, help="what the class does (default: found by trying it)")
     group.add_argument("--k-name", metavar="NAME", help="its parameter for k (default: found by name)")
     group.add_argument(
@@ -49,7 +51,12 @@ def main(options: argparse.Namespace) -> int:
     keys = {"profile": GENERIC, **declared_keys(options)}
     declare(keys)
     existing = settings_in(Path())
-    files, found_keys = _wrapper(options, keys) if options.estimator else _starter(options, keys)
+    if options.estimator:
+        # The keys that existing settings give every candidate are claims for the wrapper to honour too.
+        shared = {name: value for name, value in existing.shared.items() if name in KEYS} if existing else {}
+        files, found_keys = _wrapper(options, shared | {"operations": None} | keys)
+    else:
+        files, found_keys = _starter(options, keys)
     candidate = next(iter(files))
     table: dict[str, Any] = (
         {"cmd": f"node {candidate}"} if options.language == "node" else {"module": candidate}
@@ -91,15 +98,15 @@ def _starter(options: argparse.Namespace, keys: dict[str, Any]) -> tuple[dict[st
 def _wrapper(options: argparse.Namespace, keys: dict[str, Any]) -> tuple[dict[str, str], dict[str, Any]]:
     if keys["profile"] != GENERIC or options.language != "python":
         raise KnncheckError("--estimator writes a Python wrapper for the generic profile")
-    estimator = Estimator.parse(options.estimator, dict(map(_argument, options.argument)))
+    arguments = dict(map(_argument, options.argument))
+    estimator = Estimator.parse(options.estimator, arguments, options.task, options.k_name)
     if estimator.module == STEM:
         raise KnncheckError(f"the wrapper is named {STEM}.py, so the class needs a module of another name")
-    found = survey(estimator, options.python, options.task, options.k_name)
-    operations = keys.get("operations", found["operations"])
-    pinned = {"operations": operations}
-    if any(module.startswith("sklearn.neighbors") for module in found["bases"]):
-        pinned["arithmetic"] = "expanded"  # scikit-learn's brute force, which it turns to on small data.
-    return {f"{STEM}.py": wrapper_text(estimator, found, operations)}, pinned
+    with surveying(estimator, options.python) as survey:
+        from knn_conformance.gate.wrapping import wrap  # It loads the reference, which a starter never needs.
+
+        text, pinned = wrap(survey, keys)
+    return {f"{STEM}.py": text}, pinned
 
 
 def _argument(spelling: str) -> tuple[str, Any]:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from knn_conformance import __version__
+from knn_conformance.cli.native_exit import on_native_exit
 from knn_conformance.cli.streams import GuardedStream, OutputLost, guarded_streams
 from knn_conformance.errors import KnncheckError, system_failure
 
@@ -27,6 +28,7 @@ COMMANDS = {
 }
 NO_VERDICT = 2
 TRACEBACK_VARIABLE = "KNNCHECK_TRACEBACK"
+_NO_ROOM_TO_LOAD = "failed to map segment from shared object"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,7 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000)
     with guarded_streams() as output:
         try:
-            return _run_command(list(sys.argv[1:] if argv is None else argv), output)
+            with on_native_exit(_leave_out_of_memory):
+                return _run_command(list(sys.argv[1:] if argv is None else argv), output)
         except SystemExit:
             raise
         except KeyboardInterrupt:
@@ -56,6 +59,13 @@ def _run_command(words: list[str], output: GuardedStream) -> int:
     return status
 
 
+def _leave_out_of_memory() -> None:
+    try:
+        _report(MemoryError())
+    finally:
+        os._exit(NO_VERDICT)
+
+
 def _report(error: BaseException) -> None:
     if os.environ.get(TRACEBACK_VARIABLE):
         import traceback
@@ -69,8 +79,8 @@ def _report(error: BaseException) -> None:
 def _explained(error: BaseException) -> KnncheckError:
     if isinstance(error, KnncheckError):
         return error
-    if isinstance(error, MemoryError):
-        detail = f" ({error})" if str(error) else ""
+    if isinstance(error, MemoryError) or (isinstance(error, ImportError) and _NO_ROOM_TO_LOAD in str(error)):
+        detail = f" ({str(error).strip().splitlines()[-1]})" if str(error).strip() else ""
         return KnncheckError(f"out of memory{detail}", "allow knncheck more memory, or give it less data")
     if isinstance(error, OSError):
         return system_failure(error)

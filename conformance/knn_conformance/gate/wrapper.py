@@ -1,80 +1,29 @@
-"""Writes the module that presents a fit/predict class as a candidate."""
+"""Writes the module that presents a class as a candidate."""
 
-import json
 import re
-import subprocess
-import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from string import Template
-from tempfile import TemporaryDirectory
-from typing import Any
 
-from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.gate.plan import GUEST
-from knn_conformance.transport.session import START_TIMEOUT
+from knn_conformance.gate.spellings import OPTIONS, Choice, Spelling
+from knn_conformance.gate.survey import Estimator, Interface
+from knn_conformance.spec.operations import OPERATIONS
 
-TASKS = ("classify", "regress", "search", "centroid")
-OPERATIONS = ("classify", "shares", "regress", "centroid", "search", "searchSelf")
-
-
-@dataclass(frozen=True)
-class Estimator:
-    module: str
-    name: str
-    folder: str | None
-    """Where the module is, when it was given as a path outside the current folder."""
-    arguments: Mapping[str, Any]
-
-    @classmethod
-    def parse(cls, spelling: str, arguments: Mapping[str, Any]) -> "Estimator":
-        module, _, name = spelling.rpartition(":")
-        folder = None
-        if module.endswith(".py"):
-            path = Path(module)
-            module, folder = path.stem, path.parent.as_posix() if path.parent != Path() else None
-        if not all(part.isidentifier() for part in (*module.split("."), name)):
-            raise KnncheckError(f"--estimator takes MODULE:CLASS, as in mylib:KNN, not {spelling!r}")
-        return cls(module, name, folder, arguments)
+_HELPERS = ("powers_of_scales", "inverse_square", "rows_to_fit")
 
 
-def survey(estimator: Estimator, python: str | None, task: str | None, k_name: str | None) -> dict[str, Any]:
-    """How the class is called, as found by trying it in a child process."""
-    request = {
-        "module": estimator.module,
-        "name": estimator.name,
-        "path": [estimator.folder, "."] if estimator.folder else ["."],
-        "arguments": estimator.arguments,
-        "task": task,
-        "k": k_name,
-    }
-    failure = f"cannot wrap {estimator.module}:{estimator.name}"
-    with TemporaryDirectory() as scratch:
-        answer, log = Path(scratch, "answer.json"), Path(scratch, "log")
-        command = [python or sys.executable, "-B", str(GUEST / "survey.py"), json.dumps(request), str(answer)]
-        try:
-            with log.open("wb") as errors:
-                quiet = subprocess.DEVNULL
-                subprocess.run(command, stdin=quiet, stdout=quiet, stderr=errors, timeout=START_TIMEOUT)
-        except subprocess.TimeoutExpired as error:
-            raise KnncheckError(f"{failure}: trying it took more than {START_TIMEOUT:g} s") from error
-        except OSError as error:
-            raise KnncheckError(f"cannot run {command[0]}: {error.strerror}") from error
-        if not answer.exists():
-            raise KnncheckError(f"{failure}: Python exited\n{log.read_text(errors='replace')[-2000:]}")
-        found: dict[str, Any] = json.loads(answer.read_text(encoding="utf-8"))
-    if "error" in found:
-        hint = f"--task takes one of {', '.join(TASKS)}" if "--task" in found["error"] else None
-        raise KnncheckError(f"{failure}: {found['error']}", hint)
-    return found
+def options_of(operations: Sequence[str]) -> list[str]:
+    """The arguments of these operations that a wrapper passes on to the constructor."""
+    return [option for option in OPTIONS if any(option in OPERATIONS[name].arguments for name in operations)]
 
 
-def wrapper_text(estimator: Estimator, found: Mapping[str, Any], operations: Sequence[str]) -> str:
-    for operation in operations:
-        if operation not in OPERATIONS:
-            raise unknown("operation of an estimator", operation, OPERATIONS)
-    k_in = found["k_in"]
+def wrapper_text(
+    estimator: Estimator,
+    interface: Interface,
+    operations: Sequence[str],
+    spellings: Mapping[Choice, Spelling],
+) -> str:
+    k_in = interface.k_in
 
     def call(method: str, *arguments: str) -> str:
         keyword = [f"{k_in[method]}=k"] if k_in.get(method) else []
@@ -83,35 +32,51 @@ def wrapper_text(estimator: Estimator, found: Mapping[str, Any], operations: Seq
     k_name = k_in["__init__"]
     if not k_name:
         set_k = ""
-    elif found["set_params"]:
+    elif interface.set_params:
         set_k = f"    model.set_params({k_name}=k)\n"
     else:
-        set_k = f"    model.{found['k_attribute']} = k\n" if found["k_attribute"] else ""
-    one_instance = bool(set_k or not k_name)
+        set_k = f"    model.{interface.k_attribute} = k\n" if interface.k_attribute else ""
     arguments = {name: repr(value) for name, value in estimator.arguments.items()}
     if k_name:
-        arguments[k_name] = "1" if one_instance else "k"
-    parts = found["neighbour_parts"]
-    sections = ["head", "one instance" if one_instance else "instance for each k", *operations]
-    return Template(_sections(sections)).substitute(
-        name=estimator.name,
-        imports=_imports(estimator, bool({"shares", "search", "searchSelf"} & set(operations))),
-        construct=f"{estimator.name}({', '.join(map('='.join, arguments.items()))})",
-        set_k=set_k,
-        fit=call(found["fit"], "x, y" if found["fit_takes_y"] else "x"),
-        predict=call("predict", "z"),
-        predict_proba=call("predict_proba", "z"),
-        kneighbors=call("kneighbors", "z"),
-        kneighbors_self=call("kneighbors"),
-        found=", ".join(parts),
-        neighbours="{" + ", ".join(f'"{part}": {part}' for part in parts) + "}",
-    )
+        arguments[k_name] = "k"
+    takes_distances = Choice("metric", "precomputed") in spellings
+    parts = interface.neighbour_parts
+    values = {
+        "name": estimator.name,
+        "construct": f"{estimator.name}({', '.join([*map('='.join, arguments.items()), '**arguments'])})",
+        "set_k": set_k,
+        "fit": call(interface.fit, "x, y" if interface.fit_takes_y else "x"),
+        "predict": call("predict", "z"),
+        "predict_proba": call("predict_proba", "z"),
+        "kneighbors": call("kneighbors", "z"),
+        "kneighbors_self": call("kneighbors"),
+        "found": ", ".join(parts),
+        "neighbours": "{" + ", ".join(f'"{part}": {part}' for part in parts) + "}",
+        "scores": interface.scores or "",
+        "rows_to_fit": "    x = rows_to_fit(z, x, metric)\n" if takes_distances else "",
+        **{option: _branches(option, spellings) for option in OPTIONS},
+    }
+    fitting = "one instance" if set_k or not k_name else "instance for each k"
+    body = _filled([fitting, *options_of(operations), *operations], values)
+    body += _filled([name for name in _HELPERS if name in body], values)
+    head = _filled(["head"], values | {"imports": _imports(estimator, "np." in body)})
+    return (head + body).rstrip() + "\n"
 
 
-def _sections(names: Sequence[str]) -> str:
+def _branches(option: str, spellings: Mapping[Choice, Spelling]) -> str:
+    lines = []
+    for choice, spelling in spellings.items():
+        if choice.option == option:
+            pairs = ", ".join(f'"{keyword}": {value}' for keyword, value in spelling.arguments.items())
+            lines.append(f'    if name == "{choice.value}":\n        return {{{pairs}}}\n')
+    return "".join(lines)
+
+
+def _filled(names: Sequence[str], values: Mapping[str, str]) -> str:
+    """These sections of the template."""
     _, *pieces = re.split(r"^#: (.+)\n", (GUEST / "estimator.template").read_text("utf-8"), flags=re.M)
     sections = dict(zip(pieces[::2], pieces[1::2], strict=True))
-    return "".join(sections[name].rstrip() + "\n\n" for name in names).rstrip() + "\n"
+    return "".join(Template(sections[name]).substitute(values).rstrip() + "\n\n" for name in names)
 
 
 def _imports(estimator: Estimator, numpy: bool) -> str:

@@ -1,5 +1,7 @@
 """Serves a Python module over the protocol: `python -B -u worker.py MODULE`.
 
+With `--survey` in place of the module, it examines a class for `knncheck init`.
+
 Only a way in. It is plain enough for any Python to read, so that one too old can say so.
 """
 
@@ -21,4 +23,7 @@ if __name__ == "__main__":
 
     package = sys.modules["_knncheck_guest"] = ModuleType("_knncheck_guest")
     package.__path__ = [folder]
-    import_module("_knncheck_guest.serving").serve(sys.argv[1])
+    if sys.argv[1] == "--survey":
+        import_module("_knncheck_guest.survey").serve()
+    else:
+        import_module("_knncheck_guest.serving").serve(sys.argv[1])

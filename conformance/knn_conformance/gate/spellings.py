@@ -1,0 +1,77 @@
+"""The ways in which constructors take a metric, a weighting and an average."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+OPTIONS = {"metric": "metrics", "weights": "weights", "average": "averages"}
+"""Each such argument of an operation, with the key that claims its values."""
+SCALED = " with scales"
+
+_KEYWORDS = {
+    "metric": (
+        "metric",
+        "distance",
+        "distance_metric",
+        "dist_metric",
+        "metric_name",
+        "distance_type",
+        "dist",
+    ),
+    "weights": ("weights", "weighting", "weight"),
+    "average": ("average", "aggregation", "aggregate", "agg"),
+}
+# The usual name comes first: scikit-learn's, where it has one. Any other value goes by our own name.
+_NAMES = {
+    "euclidean": ("euclidean", "l2", "L2"),
+    "manhattan": ("manhattan", "cityblock", "l1", "L1"),
+    "chebyshev": ("chebyshev", "linf", "infinity"),
+    "dot": ("dot", "ip", "inner_product"),
+    "inverse": ("distance", "inverse"),
+    "inverse-square": ("inverse-square", "inverse_square"),
+    "arithmetic": ("mean", "arithmetic"),
+}
+_POWERS = {"euclidean": "2", "manhattan": "1", "chebyshev": 'float("inf")', "minkowski": 'metric["p"]'}
+_SWITCHES = {"uniform": "False", "inverse": "True"}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One value of one option."""
+
+    option: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Spelling:
+    arguments: Mapping[str, str]
+    """The constructor's, with each value as Python source."""
+    usual: bool = False
+    """It can hardly mean anything else, so wrong answers under it are the class's fault."""
+
+
+def spellings_of(choice: Choice, keywords: Collection[str]) -> list[Spelling]:
+    """Those that a constructor with these keywords may take, the likeliest first."""
+    return [each for each in _spellings(choice, keywords) if all(name in keywords for name in each.arguments)]
+
+
+def _spellings(choice: Choice, keywords: Collection[str]) -> Iterator[Spelling]:
+    value, power = choice.value, _POWERS.get(choice.value.removesuffix(SCALED))
+    if value.endswith(SCALED):
+        if power:
+            weighted = f'{{"w": powers_of_scales(metric, {power})}}'
+            yield Spelling({"metric": '"minkowski"', "p": power, "metric_params": weighted})
+        return
+    needs_power = value == "minkowski"
+    for keyword in _KEYWORDS[choice.option]:
+        for place, name in enumerate(_NAMES.get(value, (value,))):
+            arguments = {keyword: f'"{name}"'} | ({"p": _POWERS[value]} if needs_power else {})
+            # A class that ignores "precomputed" gives nonsense, which could not be told from a fault.
+            yield Spelling(arguments, usual=place == 0 and value != "precomputed")
+    if power:
+        yield Spelling({"metric": '"minkowski"', "p": power})
+        yield Spelling({"p": power}, usual=value != "chebyshev" and "metric" not in keywords)
+    if value in _SWITCHES:
+        yield Spelling({"weighted": _SWITCHES[value]})
+    if value == "inverse-square":
+        yield Spelling({"weights": "inverse_square"})

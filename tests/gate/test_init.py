@@ -210,19 +210,21 @@ def test_a_correct_home_made_class_passes(empty, knncheck, words, operations):
 )
 def test_what_is_claimed_is_passed_on(knncheck, words):
     knncheck(f"init --estimator mylib:{words}")
-    knncheck("run --only generic/metrics")
+    knncheck("run --only generic/metrics --only generic/plain")
 
 
 def test_a_claim_can_be_widened_later(knncheck):
     knncheck("init --estimator mylib:Flexible")
-    knncheck(f"run {BOTH} --only generic/metrics")
-    assert "add it to for_metric" in knncheck("run --metrics chebyshev --only generic/metrics", status=1)
+    knncheck(f"run {BOTH} --only generic/metrics --only generic/plain")
+    assert "add it to for_metric" in knncheck(
+        "run --metrics chebyshev --only generic/metrics --only generic/plain", status=1
+    )
 
 
 @pytest.mark.parametrize("words", ["BadWeights --weights uniform,inverse", "Rootless", "BrokenRegressor"])
 def test_a_faulty_class_is_wrapped_and_fails(knncheck, words):
     knncheck(f"init --estimator mylib:{words}")
-    knncheck("run --fail-fast --only generic/metrics", status=1)
+    knncheck("run --fail-fast --only generic/metrics --only generic/plain", status=1)
 
 
 def test_state_left_by_an_earlier_fit_shows_even_when_k_changes(empty, knncheck):
@@ -253,7 +255,7 @@ def test_scikit_learn_classes(empty, knncheck, words, operations):
     pytest.importorskip("sklearn")
     knncheck(f"init --estimator sklearn.neighbors:{words}")
     assert pinned(empty) == operations
-    knncheck("run --only generic/metrics", *QUICK)
+    knncheck("run --only generic/metrics --only generic/plain", *QUICK)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """Awkward data for the bulk engine's tests."""
 
 import numpy as np
+import pytest
 
+from knn_conformance.metrics import metric_kind
 from knn_conformance.search.tuning import Tuning
 
 TINY = Tuning(
@@ -77,3 +79,17 @@ def metric_for(name, dimensions):
     if "scales" in metric:
         metric["scales"] = np.resize(metric["scales"], dimensions).tolist()
     return metric
+
+
+def form_of(metric, dimensions):
+    return metric_kind(metric.name).on_arrays(metric, dimensions)
+
+
+def crossed(kinds, others):
+    """Every pair. All but a quarter, in which each value occurs, are left to the sweep."""
+    period = min(4, len(others))
+    return [
+        pytest.param(kind, other, marks=() if (i + j) % period == 0 else pytest.mark.sweep)
+        for i, kind in enumerate(kinds)
+        for j, other in enumerate(others)
+    ]

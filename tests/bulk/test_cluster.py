@@ -54,6 +54,21 @@ def test_the_output_is_identical(running, files, tmp_path, metric):
     assert (tmp_path / "here.npz").read_bytes() == (tmp_path / "there.npz").read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("metric", "out"), [("euclidean", "npz"), ("cosine", "npz"), ("hamming", "npz"), ("dot", "ivecs")]
+)
+def test_the_output_is_identical_where_rows_repeat(running, files, tmp_path, capsys, metric, out):
+    rows = np.random.default_rng(1).integers(1, 300, (400, 3))
+    rows[::3], rows[150:300] = [1, 2, 3], np.arange(1, 151)[:, None] * [3, 1, 1]
+    rows[300:] = rows[7]
+    np.save("rows.npy", rows)
+    words = ["truth", "--train", "rows.npy", "-k", "4", "--metric", metric, "--out"]
+    assert main([*words, f"a.{out}"]) == 0
+    here, summary = (tmp_path / f"a.{out}").read_bytes(), capsys.readouterr().out
+    assert main([*words, f"a.{out}", "--scheduler", running.scheduler_address]) == 0
+    assert ((tmp_path / f"a.{out}").read_bytes(), capsys.readouterr().out) == (here, summary)
+
+
 def test_self_search_arrays_and_precomputed(running, files):
     address, points = running.scheduler_address, np.load(files[0])
     assert_same(truth(files[0], None, 5, scheduler=address), truth(points, None, 5))
@@ -83,6 +98,7 @@ def test_workers_read_their_own_slices_and_notice_another_file(files):
         part.read()
 
 
+@pytest.mark.sweep
 def test_a_worker_killed_midway_changes_nothing(running, files):
     with distributed.Client(running, set_as_default=False) as client:
         victims = [min(client.run(os.getpid).values())]
@@ -104,12 +120,14 @@ def test_an_unreachable_scheduler_is_an_error(files, monkeypatch):
             truth(*files, 1, scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
 
 
+@pytest.mark.sweep
 def test_a_cluster_without_workers_is_an_error(files, monkeypatch):
     monkeypatch.setattr(cluster, "NO_WORKER_SECONDS", 0.3)
     with local_cluster(0) as empty, pytest.raises(KnncheckError, match="no worker"):
         truth(*files, 1, scheduler=empty.scheduler_address)
 
 
+@pytest.mark.sweep
 def test_a_lost_scheduler_is_an_error(files, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
     with local_cluster(1) as doomed, pytest.raises(KnncheckError, match="failed"):

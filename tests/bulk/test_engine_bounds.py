@@ -6,10 +6,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from engine_data import KINDS, metric_for, points
-from knn_conformance.search import grids, limbs
-from knn_conformance.search.direct import Norm
-from knn_conformance.search.problem import Problem
+from engine_data import KINDS, crossed, form_of, metric_for, points
+from knn_conformance.search.direct import NormScorer
+from knn_conformance.search.geometry import PointGeometry
 from knn_conformance.search.product import DOUBLE, SINGLE, Product
 from knn_conformance.search.search import exact_neighbours
 from knn_conformance.search.tuning import DEFAULT
@@ -26,14 +25,16 @@ def sample_and_keys(kind, name, dimensions):
     )
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("name", ["euclidean", "scaled", "cosine", "dot", "cubic", "dyadic scales"])
+@pytest.mark.parametrize(
+    ("kind", "name"), crossed(KINDS, ["euclidean", "scaled", "cosine", "dot", "cubic", "dyadic scales"])
+)
 @np.errstate(all="ignore")
 def test_no_row_scores_above_the_ceiling_of_one_as_far(kind, name):
     data, metric, table = sample_and_keys(kind, name, 19)
-    scorers = [] if name == "dot" else [Norm(metric, 19)]
+    filtering = form_of(metric, 19).filtering
+    scorers = [] if name == "dot" else [NormScorer(filtering, 19)]
     if metric.p in (2, None):
-        scorers += [Product.fitted(metric, precision, data) for precision in (SINGLE, DOUBLE)]
+        scorers += [Product.fitted(filtering, precision, data) for precision in (SINGLE, DOUBLE)]
     for scorer in scorers:
         tile, row_sizes = scorer.prepare_rows(data)
         block, query_sizes = scorer.prepare_queries(data[:3])
@@ -48,7 +49,7 @@ def test_no_row_scores_above_the_ceiling_of_one_as_far(kind, name):
 @pytest.mark.parametrize("precision", [SINGLE, DOUBLE])
 def test_the_product_brackets_the_true_score_when_roundings_all_lean_one_way(precision):
     rows = np.array([np.full(1000, value) for value in (0, 0.1, 1 / 3, -0.7, 1.0000001, 123.456)])
-    product = Product.fitted(parse_metric("euclidean"), precision, rows[:1])
+    product = Product.fitted(form_of(parse_metric("euclidean"), 1000).filtering, precision, rows[:1])
     (tile, row_sizes), (block, query_sizes) = product.prepare_rows(rows), product.prepare_queries(rows)
     scores = np.empty((6, 6), product.dtype)
     product.score(tile, block, scores)
@@ -58,17 +59,22 @@ def test_the_product_brackets_the_true_score_when_roundings_all_lean_one_way(pre
         assert float(scores[row, query]) <= 1000 * (b * b - 2 * a * b) <= float(ceilings[row, query])
 
 
-@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
-    "name", ["euclidean", "manhattan", "chebyshev", "cosine", "dot", "cubic", "dyadic scales"]
+    ("kind", "name"),
+    crossed(
+        KINDS, ["euclidean", "manhattan", "chebyshev", "cosine", "dot", "hamming", "cubic", "dyadic scales"]
+    ),
 )
 @np.errstate(all="ignore")
 def test_keys_compare_as_the_reference_does(kind, name):
     data, metric, table = sample_and_keys(kind, name, 4)
-    x = data.astype(float)
+    x, form = data.astype(float), form_of(metric, 4)
+    classes = np.hstack([form.tie_classes(x[:3], part) for part in np.array_split(x, 5)])
     for query, exact in enumerate(table):
+        tied = np.argwhere(classes[query, :, None] == classes[query])
+        assert all(exact[row] == exact[other] for row, other in tied)
         z = np.tile(x[query], (len(x), 1))
-        for keys in (grids.exact_keys(metric, z, x), limbs.long_keys(metric, z, x)):
+        for keys in (form.exact_keys(z, x), form.long_keys(z, x)):
             known = [
                 (key, truth) for key, truth in zip(keys, exact, strict=True) if key is not None and key == key
             ]
@@ -76,13 +82,13 @@ def test_keys_compare_as_the_reference_does(kind, name):
 
 
 def rows_given_to(method, monkeypatch):
-    counts, original = [], getattr(Problem, method)
+    counts, original = [], getattr(PointGeometry, method)
 
-    def counting(problem, queries, rows):
+    def counting(geometry, queries, rows):
         counts.append(len(rows))
-        return original(problem, queries, rows)
+        return original(geometry, queries, rows)
 
-    monkeypatch.setattr(Problem, method, counting)
+    monkeypatch.setattr(PointGeometry, method, counting)
     return counts
 
 

@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 
-from engine_data import KINDS, TINY, points
+from engine_data import KINDS, TINY, crossed, points
 from knn_conformance.errors import KnncheckError
 from knn_conformance.search.density import certified_density
 from knn_conformance.search.outliers import exact_lof
@@ -118,8 +118,7 @@ def test_lof_refuses_what_the_reference_refuses():
         exact_lof(np.eye(3), 1, ties="some")
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("h", [5e-324, 1e-160, 0.03, 1.7, 1e308])
+@pytest.mark.parametrize(("kind", "h"), crossed(KINDS, [5e-324, 1e-160, 0.03, 1.7, 1e308]))
 def test_density_on_every_kind_of_data(kind, h):
     data = points(kind, np.random.default_rng(2), 20, 3)
     train, queries = data[1:], data[:2]

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from threadpoolctl import threadpool_info
 
-from engine_data import KINDS, METRICS, TINY, metric_for, points
+from engine_data import KINDS, METRICS, TINY, crossed, form_of, metric_for, points
 from knn_conformance.errors import KnncheckError
-from knn_conformance.search import estimates
+from knn_conformance.metrics import metric_kind
 from knn_conformance.search.decide import Candidates, Decider
+from knn_conformance.search.geometry import geometry_of
 from knn_conformance.search.points import BadRow
-from knn_conformance.search.problem import Problem
 from knn_conformance.search.search import exact_neighbours, pair_bounds
 from knn_conformance.search.tuning import DEFAULT
 from knn_conformance.search.workers import working
@@ -40,7 +40,7 @@ def assert_exact(train, queries, k, metric, tunings=TUNINGS):
     for tuning in tunings[1:]:
         assert_same(found, exact_neighbours(train, queries, k, metric, tuning=tuning, threads=1))
     parsed = parse_metric(metric)
-    tolerance = estimates.tolerance(parsed, train.shape[1])
+    tolerance = 0 if metric_kind(parsed.name).is_given else form_of(parsed, train.shape[1]).tolerance
     x = train.astype(float)
     table = parsed.measure_within(x) if queries is None else parsed.measure(queries.astype(float), x)
     for query, row in enumerate(table):
@@ -57,8 +57,7 @@ def assert_exact(train, queries, k, metric, tunings=TUNINGS):
             assert math.isclose(distances[place], exact, rel_tol=tolerance, abs_tol=1e-323)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize(("kind", "name"), crossed(KINDS, METRICS))
 def test_every_kind_of_data_under_every_metric(kind, name):
     rng = np.random.default_rng([list(KINDS).index(kind), list(METRICS).index(name)])
     dimensions = int(rng.choice([1, 2, 3, 7]))
@@ -93,13 +92,18 @@ def test_any_finite_numbers(data):
     assert_exact(rows[2:], rows[:3], data.draw(st.integers(1, len(rows) - 2)), metric)
 
 
-@pytest.mark.parametrize("kind", ["normal", "grid", "duplicates", "clusters", "outliers", "approaching"])
-@pytest.mark.parametrize("name", ["euclidean", "cosine", "dot", "manhattan"])
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    crossed(
+        ["normal", "grid", "duplicates", "clusters", "outliers", "approaching"],
+        ["euclidean", "cosine", "dot", "manhattan"],
+    ),
+)
 def test_default_blocks_and_threads_agree_with_measuring_every_pair(kind, name):
     data = points(kind, np.random.default_rng(2), 2600, 12, nonzero=True)
     train, queries = data[:-40], data[-40:]
     with working(1) as workers:
-        decider = Decider(Problem.of(train, queries, name, DEFAULT), 7, tie_sets=True)
+        decider = Decider(geometry_of(train, queries, name, DEFAULT), 7, tie_sets=True)
         rows, asked = decider.copies.distinct(len(train)), decider.repeats.distinct(len(queries))
         decider.decide(Candidates(asked, np.full(len(asked), len(rows)), np.tile(rows, len(asked))), workers)
     expected = decider.result()
@@ -143,8 +147,7 @@ def test_a_tie_between_irrational_sums():
     assert found.ties(0).tolist() == [0, 1]
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("name", [name for name in METRICS if "power" not in name])
+@pytest.mark.parametrize(("kind", "name"), crossed(KINDS, [name for name in METRICS if "power" not in name]))
 def test_pair_bounds_hold_the_exact_distance(kind, name):
     data = points(kind, np.random.default_rng(7), 6, 5, nonzero=name == "cosine")
     metric = metric_for(name, 5)

@@ -3,11 +3,15 @@
 import numpy as np
 import pytest
 
+from engine_data import TINY
 from knn_conformance.errors import KnncheckError
+from knn_conformance.search.density import certified_density
+from knn_conformance.search.geometry import PointGeometry
 from knn_conformance.search.search import exact_neighbours
+from knn_reference import generic
 from knn_reference.metrics import parse_metric
 
-NAMES = ["euclidean", "manhattan", "cosine", "dot", "hamming"]
+NAMES = ["euclidean", "manhattan", "cosine", "dot", "hamming", "chebyshev"]
 
 
 def crowded(rng, count):
@@ -86,3 +90,47 @@ def test_shared_ties_are_stored_once(kind, per_row):
     train, queries, metric = repeated(kind, n)
     found = exact_neighbours(train, queries, 3, metric)
     assert len(found.balls.rows) <= per_row * len(train) < found.tie_counts.sum()
+
+
+def plateau(kind, n):
+    """Distinct rows, most of them at one distance from each other."""
+    rng = np.random.default_rng(1)
+    if kind == "all differ":
+        return rng.normal(size=(n, 3))
+    if kind == "bits":
+        return rng.integers(0, 2, (n, 24))
+    return np.eye(n) * (1 if kind == "one hot" else rng.uniform(1, 2, n))
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("all differ", "hamming"),
+        ("bits", "chebyshev"),
+        ("one hot", "euclidean"),
+        ("one hot", "manhattan"),
+        ("sparse", "cosine"),
+        ("sparse", "dot"),
+    ],
+)
+def test_distinct_rows_at_one_distance_are_not_measured_one_by_one(kind, name, monkeypatch):
+    measured, distances = [], PointGeometry.distances
+    monkeypatch.setattr(
+        PointGeometry, "distances", lambda self, z, x: measured.append(len(x)) or distances(self, z, x)
+    )
+    found = exact_neighbours(plateau(kind, 200), None, 3, name)
+    assert sum(measured) <= 200 * 8
+    assert found.tie_counts.tolist() == [199] * 200
+    assert len(found.balls) == 1
+
+    rows = np.vstack([plateau(kind, 30), plateau(kind, 30)[[4] * 9]])
+    keys = [row.keys for row in parse_metric(name).measure(rows, rows)]
+    assert_ties(exact_neighbours(rows, None, 2, name, tuning=TINY, threads=2), keys, own=True)
+
+
+def test_repeated_rows_weigh_in_a_density():
+    x = np.array([[0.0]] * 30 + [[1.0]] * 9 + [[3.0]])
+    found = certified_density(x, x, 0.7).density
+    exact = np.array([float(value) for value in generic.kde(x, x, 0.7)])
+    assert ((found.low <= exact) & (exact <= found.high)).all()
+    np.testing.assert_allclose(found.low, found.high, rtol=1e-12)

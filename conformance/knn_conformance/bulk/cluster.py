@@ -14,12 +14,12 @@ from knn_conformance.bulk.dataset import Dataset
 from knn_conformance.bulk.files.reading import open_file
 from knn_conformance.bulk.files.source import Array, Request, Source, optional
 from knn_conformance.errors import KnncheckError
-from knn_conformance.search.arrays import Indices, order_by_owner, spans, weighted_spans
+from knn_conformance.search.arrays import Indices, spans
 from knn_conformance.search.copies import Copies
-from knn_conformance.search.decide import Candidates, Decider
+from knn_conformance.search.decide import Candidates, Decider, Followers
+from knn_conformance.search.geometry import geometry_of
 from knn_conformance.search.neighbours import Neighbours
 from knn_conformance.search.points import BadRow
-from knn_conformance.search.problem import Problem
 from knn_conformance.search.search import Progress, exact_neighbours
 from knn_conformance.search.tuning import DEFAULT
 from knn_conformance.search.workers import Workers, working
@@ -53,7 +53,7 @@ class FileSlice:
 
 
 @dataclass(frozen=True)
-class Selection:
+class Originals:
     """The rows of a slice that are no copies."""
 
     part: FileSlice | Array
@@ -80,12 +80,11 @@ def _part(source: Source, span: slice) -> FileSlice | Array:
 
 
 def search_slice(
-    rows: Selection | None, queries: Selection, k: int, metric: Any, tie_sets: bool
+    rows: Originals | None, queries: Originals, k: int, metric: Any, tie_sets: bool
 ) -> Neighbours:
     """There are no rows where the distances are precomputed."""
     train, asked = None if rows is None else rows.read(), queries.read()
-    # Without tie sets, one more neighbour tells whether a tied row is left over.
-    k = min(k + (not tie_sets), asked.shape[1] if train is None else len(train))
+    k = min(k, asked.shape[1] if train is None else len(train))
     return exact_neighbours(train, asked, k, metric, tie_sets=tie_sets, threads=1)
 
 
@@ -93,17 +92,17 @@ def cluster_neighbours(
     dataset: Dataset, k: int, tie_sets: bool, address: str, progress: Progress | None
 ) -> Neighbours:
     distributed = optional("distributed", "--scheduler")
-    problem = Problem.of(*dataset.arrays, dataset.metric, DEFAULT)
+    geometry = geometry_of(*dataset.arrays, dataset.metric, DEFAULT)
     try:
         with working(None) as workers:
-            decider = Decider(problem, k, tie_sets)
+            decider = Decider(geometry, k, tie_sets)
             with _connected(distributed, address) as client:
                 _search(client, dataset, decider, tie_sets, workers, progress)
             return decider.result()
     except BadRow:
         # A worker counts rows from the start of its slice.
-        problem.train.check()
-        problem.queries.check()
+        geometry.train.check()
+        geometry.queries.check()
         raise
 
 
@@ -145,12 +144,12 @@ def _search(
     def held(source: Source, copies: Copies, span: slice) -> Any:
         """A task's result, unlike scattered data, is made again when its worker dies."""
         kept = _originals(copies, span) - span.start if len(copies) else None
-        return client.submit(_same, Selection(_part(source, span), kept), pure=False)
+        return client.submit(_same, Originals(_part(source, span), kept), pure=False)
 
     rows = [None if dataset.precomputed else held(dataset.train, decider.copies, span) for span in slices]
 
     def submit(block: slice) -> list[Any]:
-        task = held(dataset.asked, decider.repeats, block), decider.wanted, dataset.metric, tie_sets
+        task = held(dataset.asked, decider.repeats, block), decider.wanted + 1, dataset.metric, tie_sets
         return [client.submit(search_slice, part, *task, pure=False) for part in rows]
 
     running = submit(blocks[0])
@@ -159,9 +158,8 @@ def _search(
         for share_done in _waiting(client, futures):
             if progress:
                 progress(block.start + int(share_done * ((following or slice(m, m)).start - block.start)), m)
-        found = list(zip(client.gather(futures), slices, strict=True))
-        for candidates in _candidates(_originals(decider.repeats, block), found, decider.copies):
-            decider.decide(candidates, workers)
+        queries = _originals(decider.repeats, block)
+        decider.decide(_candidates(queries, client.gather(futures), slices, decider.copies), workers)
 
 
 def _originals(copies: Copies, span: slice) -> Indices:
@@ -169,42 +167,28 @@ def _originals(copies: Copies, span: slice) -> Indices:
     return np.delete(np.arange(span.start, span.stop), copies.rows[first:last] - span.start)
 
 
-def _candidates(
-    queries: Indices, found: list[tuple[Neighbours, slice]], copies: Copies
-) -> Iterator[Candidates]:
-    """What every slice has found, for a few queries at a time, so that large tie sets need little memory."""
-    counts = np.sum([_reach(each) for each, _ in found], axis=0)
-    for span in weighted_spans(counts, DEFAULT.pairs):
-        owners, rows = [], []
-        for each, place in found:
-            its_owners, its_rows = _reached(each.only(span))
-            owners.append(its_owners)
-            rows.append(_originals(copies, place)[its_rows] if len(copies) else its_rows + place.start)
-        yield Candidates(
-            queries[span], counts[span], np.concatenate(rows)[order_by_owner(np.concatenate(owners))]
+def _candidates(queries: Indices, found: list[Neighbours], slices: list[slice], copies: Copies) -> Candidates:
+    """Each slice's neighbours. The rest of a slice's tie set follows its last neighbour."""
+
+    def numbered(part: int, rows: Indices) -> Indices:
+        """A slice has counted only its originals."""
+        return copies.nth_original(
+            rows + slices[part].start - np.searchsorted(copies.rows, slices[part].start)
         )
 
+    def following(query: int, part: int) -> Indices:
+        ties = found[part].ties(query)
+        return numbered(part, ties[ties > found[part].indices[query, -1]])
 
-def _reach(found: Neighbours) -> Indices:
-    """How many rows `_reached` gives for each query."""
-    if found.balls is None:
-        return np.full(len(found.indices), found.indices.shape[1])
-    return found.nearer + found.tie_counts
-
-
-def _reached(found: Neighbours) -> tuple[Indices, Indices]:
-    """Every neighbour and stored tie: its query's position, and its row."""
-    m, k = found.indices.shape
-    if found.balls is None:
-        return np.arange(m).repeat(k), found.indices.ravel()
-    choosing, others = np.flatnonzero(found.has_choice), np.flatnonzero(~found.has_choice)
-    owners, originals = found.balls.listed(found.ball_of[choosing])
-    places, rows = found.balls.copies.restored(originals)
-    return np.append(choosing[owners[places]], others.repeat(k)), np.append(rows, found.indices[others])
+    tables = [numbered(part, each.indices) for part, each in enumerate(found)]
+    leaders = [np.where(each.has_choice, rows[:, -1], -1) for each, rows in zip(found, tables, strict=True)]
+    rows = np.hstack(tables)
+    counts = np.full(len(queries), rows.shape[1])
+    return Candidates(queries, counts, rows.ravel(), Followers(np.column_stack(leaders), following))
 
 
-def _same(selection: Selection) -> Selection:
-    return selection
+def _same(originals: Originals) -> Originals:
+    return originals
 
 
 def _await_worker(client: Any) -> None:

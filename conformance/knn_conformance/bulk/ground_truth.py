@@ -9,8 +9,8 @@ from knn_conformance.bulk.files import writing
 from knn_conformance.bulk.files.origins import HDF5_SUFFIXES
 from knn_conformance.bulk.files.reading import Data
 from knn_conformance.bulk.searching import Resources, search_all
+from knn_conformance.search.bounds import Bounds
 from knn_conformance.search.density import Density, certified_density
-from knn_conformance.search.intervals import Interval
 from knn_conformance.search.neighbours import Neighbours
 from knn_conformance.search.outliers import exact_lof
 from knn_conformance.search.search import Progress
@@ -86,7 +86,7 @@ def lof(
     out: Output = None,
     threads: int | None = None,
     progress: Progress | None = None,
-) -> Interval:
+) -> Bounds:
     """Certified bounds on each row's local outlier factor, from its exact neighbours."""
     if out is not None:
         writing.check_output(Path(out), (train,), (".npz",))

@@ -2,19 +2,21 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
 from operator import mul
-from typing import TYPE_CHECKING
 
 from knn_conformance.expect.gauge import EXACT, Gauge
 from knn_conformance.expect.intervals import Interval
 from knn_conformance.expect.scene import Scene
+from knn_conformance.metrics.array_form import ArrayForm, ByInnerProduct, Filtering
+from knn_conformance.metrics.grids import has_few_bits
 from knn_conformance.metrics.kind import Contour, Line, MetricKind, magnitudes
+from knn_conformance.metrics.limbs import UNIT, Limbs
+from knn_conformance.metrics.numeric import Array, Doubles, filled, in_range, np, overlaps, row_sums
 from knn_conformance.spec.problem import Point
 from knn_reference.metrics import Metric
-
-if TYPE_CHECKING:
-    from knn_conformance.metrics.kind import Array
+from knn_reference.reals import nearest_double
 
 
 class _DotGauge(Gauge):
@@ -61,9 +63,55 @@ class Dot(MetricKind):
             max(gauge.widest(row).magnitude for gauge in gauges for row in gauge.extreme_rows())
         )
 
-    def plain(self, z: "Array", x: "Array", metric: Metric) -> "Array":
+    def on_arrays(self, metric: Metric, dimensions: int) -> ArrayForm:
+        return _DotForm(dimensions)
+
+    def plain(self, z: Array, x: Array, metric: Metric) -> Array:
         return -(z @ x.T)
 
     def contour(self, metric: Metric, query: Point, distance: Decimal) -> Contour:
         x, y = map(Decimal, (*query, 0)[:2])
         return Contour(lines=[Line((x, y), -distance - x * x - y * y)])
+
+
+class _DotForm(ArrayForm):
+    _CANCELLATION = 1024
+
+    @property
+    def filtering(self) -> Filtering:
+        return ByInnerProduct()
+
+    @property
+    def tolerance(self) -> float:
+        return self._CANCELLATION * super().tolerance
+
+    def totals(self, z: Doubles, x: Doubles) -> Array:
+        x *= z
+        sums = row_sums(x)
+        return np.where(row_sums(np.abs(x, out=x)) / self._CANCELLATION <= np.abs(sums), sums, np.nan)
+
+    def finished(self, totals: Doubles) -> Doubles:
+        return -np.where(in_range(np.abs(totals)), totals, np.nan)
+
+    def second_look(self, z: Doubles, x: Doubles) -> Doubles:
+        return 0.0 - filled(-self.exact_keys(z, x), _nearest_products, z, x)
+
+    def exact_keys(self, z: Doubles, x: Doubles) -> Doubles:
+        exact = ((z == 0) | (x == 0)).all(axis=1) | (has_few_bits(z) & has_few_bits(x))
+        return np.where(exact, -np.einsum("ij,ij->i", z, x), np.nan)
+
+    def long_keys(self, z: Doubles, x: Doubles) -> Array:
+        query, row = Limbs(z), Limbs(x)
+        return query.where_complete(row, -row.units(query))
+
+    def tie_classes(self, z: Doubles, x: Doubles) -> Doubles:
+        exact = (overlaps(z, x) == 0) | (has_few_bits(z)[:, None] & has_few_bits(x))
+        return np.where(exact, z @ x.T, np.nan)
+
+
+def _nearest_products(z: Doubles, x: Doubles) -> Doubles:
+    """NaN for a pair that does not fit, or whose product underflows to zero."""
+    query, row = Limbs(z), Limbs(x)
+    units = row.units(query)
+    values = np.array([nearest_double(Fraction(whole, 1 << UNIT)) for whole in units])
+    return np.where(query.complete & row.complete & ((values == 0) == (units == 0)), values, np.nan)

@@ -2,18 +2,15 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import ZERO, Interval
 from knn_conformance.expect.scene import Scene
+from knn_conformance.metrics.array_form import ArrayForm, CountedForm
 from knn_conformance.metrics.kind import Contour, Line, MetricKind
+from knn_conformance.metrics.numeric import Array, Doubles, all_pairs, np
 from knn_conformance.spec.problem import Point
 from knn_reference.metrics import Metric
-
-if TYPE_CHECKING:
-    from knn_conformance.metrics.kind import Array
-
 
 _TELLING_LEVELS = 3
 
@@ -45,9 +42,10 @@ class Hamming(MetricKind):
     def note_range(self, scene: Scene, gauges: Sequence[Gauge]) -> None:
         """Coordinates are only compared."""
 
-    def plain(self, z: "Array", x: "Array", metric: Metric) -> "Array":
-        import numpy as np
+    def on_arrays(self, metric: Metric, dimensions: int) -> ArrayForm:
+        return _HammingForm(dimensions)
 
+    def plain(self, z: Array, x: Array, metric: Metric) -> Array:
         return np.array([(x != query).mean(axis=1) for query in z])
 
     def contour(self, metric: Metric, query: Point, distance: Decimal) -> Contour:
@@ -55,3 +53,11 @@ class Hamming(MetricKind):
             return Contour()
         # Half the coordinates differ exactly on the two axes through the query.
         return Contour(lines=[Line((Decimal(a), Decimal(1 - a)), ZERO) for a in (0, 1)])
+
+
+class _HammingForm(CountedForm):
+    def paired(self, z: Doubles, x: Doubles) -> Doubles:
+        return np.asarray(np.count_nonzero(z != x, axis=1) / self.dimensions)
+
+    def table(self, z: Doubles, x: Doubles) -> Doubles:
+        return all_pairs(z, x, "hamming")

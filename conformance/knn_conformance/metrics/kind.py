@@ -4,17 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.scene import Scene
+from knn_conformance.metrics.array_form import ArrayForm
+from knn_conformance.metrics.numeric import Array
 from knn_conformance.spec.problem import Point
 from knn_reference.metrics import Metric
-
-if TYPE_CHECKING:  # NumPy is imported where it is used: a run against stored answers never loads it.
-    from numpy.typing import NDArray
-
-    Array = NDArray[Any]
 
 Offset = tuple[Decimal, Decimal]
 """From the query. Decimals keep apart close points that are far from zero, and never overflow."""
@@ -73,7 +70,11 @@ class MetricKind(ABC):
         """Note on the scene each intermediate of the formula as written, which may overflow or underflow."""
 
     @abstractmethod
-    def plain(self, z: "Array", x: "Array", metric: Metric) -> "Array":
+    def on_arrays(self, metric: Metric, dimensions: int) -> ArrayForm:
+        """How `search` measures and filters rows of this width. It is not asked of given distances."""
+
+    @abstractmethod
+    def plain(self, z: Array, x: Array, metric: Metric) -> Array:
         """The m×n distances of float arrays, as an ordinary program computes them, with no bound."""
 
     def contour(self, metric: Metric, query: Point, distance: Decimal) -> Contour:

@@ -3,20 +3,19 @@
 import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import Unjudgeable
 from knn_conformance.expect.scene import Scene
+from knn_conformance.metrics.array_form import ArrayForm
 from knn_conformance.metrics.kind import Contour, MetricKind, magnitudes
+from knn_conformance.metrics.norm_arrays import NormForm
 from knn_conformance.metrics.norm_errors import ROUGH, norm_gauges
 from knn_conformance.metrics.norm_ties import is_expanded
+from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.operations import ID_ORDER, KEEP_TIES
 from knn_conformance.spec.problem import Point
 from knn_reference.metrics import Metric
-
-if TYPE_CHECKING:
-    from knn_conformance.metrics.kind import Array
 
 # keep-ties pushes the diagonal to 1e300, and says nothing of distances that compete with it.
 _UNSPECIFIED_FROM = Decimal("1e298")
@@ -61,9 +60,10 @@ class Norm(MetricKind):
                 lengths.append(max(2 * largest * Decimal(len(scene.rows[0])).sqrt(), Decimal(1)))
         scene.note("a power of a distance", *(ROUGH.power(ROUGH.plus(each), exponent) for each in lengths))
 
-    def plain(self, z: "Array", x: "Array", metric: Metric) -> "Array":
-        import numpy as np
+    def on_arrays(self, metric: Metric, dimensions: int) -> ArrayForm:
+        return NormForm(dimensions, _power(metric), metric.scales, self.is_squared)
 
+    def plain(self, z: Array, x: Array, metric: Metric) -> Array:
         p, total = _power(metric), np.zeros((len(z), len(x)))
         # A coordinate at a time keeps memory at m×n.
         for z_column, x_column, scale in zip(z.T, x.T, metric.scales or [1] * x.shape[1], strict=True):

@@ -1,15 +1,13 @@
 """Distances that the caller has computed, given as a matrix."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.scene import Scene
+from knn_conformance.metrics.array_form import ArrayForm
 from knn_conformance.metrics.kind import MetricKind
+from knn_conformance.metrics.numeric import Array
 from knn_reference.metrics import Metric
-
-if TYPE_CHECKING:
-    from knn_conformance.metrics.kind import Array
 
 
 class Precomputed(MetricKind):
@@ -24,7 +22,10 @@ class Precomputed(MetricKind):
     def note_range(self, scene: Scene, gauges: Sequence[Gauge]) -> None:
         """Nothing is computed."""
 
-    def plain(self, z: "Array", x: "Array", metric: Metric) -> "Array":
+    def on_arrays(self, metric: Metric, dimensions: int) -> ArrayForm:
+        raise TypeError("given distances have no points to measure")
+
+    def plain(self, z: Array, x: Array, metric: Metric) -> Array:
         return z
 
     def noun(self, metric: Metric) -> str:

@@ -2,15 +2,16 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Doubles = NDArray[np.float64]
+from knn_conformance.metrics.numeric import Array as Array
+from knn_conformance.metrics.numeric import Doubles as Doubles
+from knn_conformance.metrics.numeric import Mask as Mask
+from knn_conformance.metrics.numeric import squared_norms as squared_norms
+
 Indices = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 
 
 def offsets_of(counts: Array) -> Indices:
@@ -81,8 +82,3 @@ def tabulated(values: Array, counts: Array, width: int) -> Array:
     table = np.full((len(counts), width), np.inf, values.dtype)
     table[np.arange(width) < counts[:, None]] = values
     return table
-
-
-def squared_norms(rows: Array) -> Array:
-    sums: Array = np.einsum("ij,ij->i", rows, rows)
-    return sums

@@ -5,6 +5,7 @@ cosine, or equal no row under Hamming, all have the whole data as their ball.
 """
 
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -53,7 +54,8 @@ class Balls:
         """With only the balls of these numbers, each once, and only their copies."""
         store = BallStore()
         numbers, balls = store.finished(
-            np.array([*store.add(self.lengths, self.rows), -1])[numbers], self.copies
+            np.array([*store.add(self.rows[a:b] for a, b in pairwise(self.offsets.tolist())), -1])[numbers],
+            self.copies,
         )
         return numbers, Balls(balls.offsets, balls.rows, self.copies.of(balls.rows))
 
@@ -77,11 +79,13 @@ class BallStore:
         self._numbers: dict[bytes, int] = {}
         self._lock = threading.Lock()
 
-    def add(self, lengths: Indices, rows: Indices) -> list[int]:
-        """The numbers of the balls whose originals are given end to end."""
-        packed, ends = rows.tobytes(), (offsets_of(lengths) * rows.itemsize).tolist()
+    def add(self, balls: Iterable[Indices]) -> list[int]:
+        """The number of each ball, which is given as its originals."""
+        return [self._number(ball.tobytes()) for ball in balls]
+
+    def _number(self, ball: bytes) -> int:
         with self._lock:
-            return [self._numbers.setdefault(packed[a:b], len(self._numbers)) for a, b in pairwise(ends)]
+            return self._numbers.setdefault(ball, len(self._numbers))
 
     def finished(self, numbers: Indices, copies: Copies) -> tuple[Indices, Balls]:
         """Renumbered in order of first use, so that the order of the work leaves no trace. -1 stays."""

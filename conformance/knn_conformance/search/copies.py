@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from knn_conformance.metrics.array_form import Directions
 from knn_conformance.search.arrays import Array, Indices, Mask, among, owners_of, ranges, run_starts, spans
-from knn_conformance.search.estimates import leading_one, same_direction
 from knn_conformance.search.points import Points
 
 _LEAST_SAMPLE = 1024
@@ -35,6 +35,9 @@ class Copies:
         """The rows below `count` that are no copies."""
         return np.delete(np.arange(count), self.rows)
 
+    def nth_original(self, places: Indices) -> Indices:
+        return places + np.searchsorted(self._originals_before, places, "right")
+
     def sizes(self, originals: Indices) -> Indices:
         """How many rows each original stands for, itself included."""
         ordered = self._grouped[0]
@@ -53,6 +56,10 @@ class Copies:
         return Copies(self.rows[kept], self.originals[kept])
 
     @cached_property
+    def _originals_before(self) -> Indices:
+        return self.rows - np.arange(len(self))
+
+    @cached_property
     def _grouped(self) -> tuple[Indices, Indices]:
         order = np.argsort(self.originals, kind="stable")
         return self.originals[order], self.rows[order]
@@ -61,7 +68,7 @@ class Copies:
 NO_COPIES = Copies(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
-def find_copies(points: Points, uses: int, multiples: bool = False) -> Copies:
+def find_copies(points: Points, uses: int, multiples: Directions | None = None) -> Copies:
     """None at all unless a sample shows enough of them to repay a pass over the data.
 
     Each row may be measured `uses` times, so the sample grows with that: a group too small to show in it
@@ -79,7 +86,7 @@ def find_copies(points: Points, uses: int, multiples: bool = False) -> Copies:
     if len(sample) < n:
         prints = _fingerprints(points, np.arange(n), step, multiples)
     # Near multiples can share a fingerprint, and must not come between identical rows.
-    order = np.lexsort((_fingerprints(points, np.arange(n), step, False), prints) if multiples else (prints,))
+    order = np.lexsort((_fingerprints(points, np.arange(n), step, None), prints) if multiples else (prints,))
     begins = run_starts(prints[order])
     followers = np.flatnonzero(~begins)
     for span in spans(len(followers), step):
@@ -91,19 +98,21 @@ def find_copies(points: Points, uses: int, multiples: bool = False) -> Copies:
     return Copies(rows, originals[rows])
 
 
-def _alike(rows: Array, others: Array, multiples: bool) -> Mask:
+def _alike(rows: Array, others: Array, multiples: Directions | None) -> Mask:
     same: Mask = (rows == others).all(axis=1)
     if multiples and not same.all():
-        same[~same] = same_direction(rows[~same].astype(np.float64), others[~same].astype(np.float64))
+        same[~same] = multiples.same(rows[~same].astype(np.float64), others[~same].astype(np.float64))
     return same
 
 
-def _fingerprints(points: Points, rows: Indices, step: int, multiples: bool) -> Array:
+def _fingerprints(points: Points, rows: Indices, step: int, multiples: Directions | None) -> Array:
     """Copies get equal numbers. A collision costs a comparison and nothing else."""
     multipliers = np.random.default_rng(0).integers(2**64, size=2 * points.dimensions, dtype=np.uint64)
     prints = np.empty(len(rows), np.uint64)
     for span in spans(len(rows), step):
         values = points.read(span if len(rows) == len(points) else rows[span])
-        words = np.ascontiguousarray((leading_one(values) if multiples else values) + 0.0).view(np.uint32)
+        words = np.ascontiguousarray((multiples.representative(values) if multiples else values) + 0.0).view(
+            np.uint32
+        )
         prints[span] = np.einsum("ij,j->i", words, multipliers[: words.shape[1]])
     return prints

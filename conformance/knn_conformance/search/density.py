@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from knn_conformance.errors import KnncheckError
-from knn_conformance.search.arrays import Array, Doubles, spans, squared_norms
-from knn_conformance.search.estimates import ROUNDOFF
-from knn_conformance.search.intervals import Interval, widened
-from knn_conformance.search.problem import Problem
+from knn_conformance.metrics.numeric import ROUNDOFF, all_pairs, squared_norms
+from knn_conformance.search.arrays import Array, Doubles, spans, split
+from knn_conformance.search.bounds import Bounds, widened
+from knn_conformance.search.copies import find_copies
+from knn_conformance.search.geometry import geometry_of
+from knn_conformance.search.points import Points
 from knn_conformance.search.search import Progress
 from knn_conformance.search.tuning import DEFAULT, Tuning
 from knn_conformance.search.workers import working
@@ -23,8 +25,8 @@ _NEGLIGIBLE = -100.0
 
 @dataclass(frozen=True, eq=False)
 class Density:
-    density: Interval
-    log_density: Interval
+    density: Bounds
+    log_density: Bounds
 
 
 def certified_density(
@@ -41,18 +43,27 @@ def certified_density(
         h = positive(h, "h")
     except MalformedInput as error:
         raise KnncheckError(str(error)) from None
-    problem = Problem.of(train, queries, "sqeuclidean", tuning)
-    n, m, dimensions = len(problem.train), len(problem.queries), problem.train.dimensions
+    geometry = geometry_of(train, queries, "sqeuclidean", tuning)
+    n, m, dimensions = len(geometry.train), len(geometry.queries), geometry.train.dimensions
     if n == 0:
         raise KnncheckError("train has no rows")
     least, sums = np.empty(m), np.empty(m)
     with working(threads) as workers:
-        blocks = spans(m, min(tuning.coordinates // tuning.tile, -(-m // workers.count)))
-        results = workers.map(lambda block: _kernel_sums(problem, block, h), blocks)
+        copies, repeats = find_copies(geometry.train, m), find_copies(geometry.queries, n)
+        originals, asked = copies.distinct(n), repeats.distinct(m)
+        rows = geometry.train.only(originals) if len(copies) else geometry.train
+        weights = copies.sizes(originals).astype(np.float64) if len(copies) else None
+        blocks = split(asked, min(tuning.coordinates // tuning.tile, -(-len(asked) // workers.count)))
+        results = workers.map(
+            lambda block: _kernel_sums(geometry.queries.read(block), rows, weights, h, tuning), blocks
+        )
+        done = len(repeats)
         for block, result in zip(blocks, results, strict=True):
             least[block], sums[block] = result
+            done += len(block)
             if progress is not None:
-                progress(block.stop, m)
+                progress(done, m)
+        least[repeats.rows], sums[repeats.rows] = least[repeats.originals], sums[repeats.originals]
 
         logs = np.log(sums) - least - (math.log(n) + dimensions * (math.log(2 * math.pi) / 2 + math.log(h)))
         margin = ROUNDOFF * (
@@ -61,30 +72,32 @@ def certified_density(
             + 16 * dimensions * (1 + abs(math.log(h)))
         )
         low, high = np.where(least < _LARGEST_SQUARE / 4, logs - margin, -np.inf), logs + margin
-        return Density(widened(np.exp(low), np.exp(high), 16 * ROUNDOFF), Interval(low, high))
+        return Density(widened(np.exp(low), np.exp(high), 16 * ROUNDOFF), Bounds(low, high))
 
 
-def _kernel_sums(problem: Problem, block: slice, h: float) -> tuple[Doubles, Doubles]:
-    """With t = D / 2h² for each row: the least t, and the sum of exp(least − t)."""
+def _kernel_sums(
+    queries: Array, rows: Points, weights: Doubles | None, h: float, tuning: Tuning
+) -> tuple[Doubles, Doubles]:
+    """With t = D / 2h² for each row: the least t, and the weighted sum of exp(least − t)."""
     fraction, exponent = math.frexp(h)
-    queries = problem.queries.read(block).astype(np.float64)
+    queries = queries.astype(np.float64)
     least, sums = np.full(len(queries), np.inf), np.zeros(len(queries))
-    for span in spans(len(problem.train), problem.tuning.tile):
-        terms = _scaled_squares(queries, problem.train.read(span).astype(np.float64), -exponent)
+    for span in spans(len(rows), tuning.tile):
+        terms = _scaled_squares(queries, rows.read(span).astype(np.float64), -exponent)
         np.minimum(terms, _LARGEST_SQUARE, out=terms)
         terms *= 0.5 / (fraction * fraction)
         before, least = least, np.minimum(least, terms.min(axis=1))
         np.subtract(least[:, None], terms, out=terms)
         np.exp(np.maximum(terms, _NEGLIGIBLE, out=terms), out=terms)
+        if weights is not None:
+            terms *= weights[span]
         sums = sums * np.exp(least - before) + terms.sum(axis=1)
     return least, sums
 
 
 def _scaled_squares(queries: Doubles, rows: Doubles, exponent: int) -> Doubles:
     """Squared distances in units of 2 ** -exponent."""
-    from scipy.spatial.distance import cdist  # Slow to import.
-
     z, x = np.ldexp(queries, exponent), np.ldexp(rows, exponent)
     if np.isfinite(z).all() and np.isfinite(x).all():
-        return np.asarray(cdist(z, x, "sqeuclidean"))
+        return all_pairs(z, x, "sqeuclidean")
     return np.array([squared_norms(np.ldexp(query - rows, exponent)) for query in queries])

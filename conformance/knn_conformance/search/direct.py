@@ -5,32 +5,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from knn_conformance.metrics.array_form import ByNorm, ByTable
+from knn_conformance.metrics.numeric import ROUNDOFF
 from knn_conformance.search.arrays import Array, Doubles
-from knn_conformance.search.estimates import ROUNDOFF, directions
-from knn_reference.metrics import Metric
 
 _LARGEST_POWER = 32
 _SCIPY_NAMES = {1.0: "cityblock", 2.0: "euclidean", math.inf: "chebyshev"}
 
 
 @dataclass(frozen=True)
-class Norm:
-    """An Lp distance between prepared rows. Under cosine it is the chord between their directions."""
+class NormScorer:
+    """The Lp distance between the places of two rows."""
 
-    metric: Metric
+    norm: ByNorm
     dimensions: int
     dtype = np.float64
 
     @property
     def p(self) -> float:
         """A high power would overflow, and is close enough to the largest difference to filter by that."""
-        p = self.metric.p or 2
-        return p if p <= _LARGEST_POWER else math.inf
+        return self.norm.p if self.norm.p <= _LARGEST_POWER else math.inf
 
     def prepare_rows(self, rows: Array) -> tuple[Doubles, Doubles]:
-        points = directions(rows) if self.metric.name == "cosine" else np.asarray(rows, np.float64)
-        if self.metric.scales is not None:
-            points = points / self.metric.scales
+        points = np.asarray(self.norm.place(rows), np.float64)
+        if self.norm.scales is not None:
+            points = points / self.norm.scales
         # Clipping prevents overflow, and brings no two points farther apart.
         return np.clip(points, -self._limit, self._limit, order="C"), np.zeros(len(points))
 
@@ -39,9 +38,8 @@ class Norm:
         points, errors = self.prepare_rows(queries)
         errors += 2 * self.dimensions / self._limit
         extents = np.abs(points).sum(axis=1)
-        if self.metric.name == "cosine":
-            errors += (self.dimensions + 8) * ROUNDOFF
-        elif self.metric.scales is not None:
+        errors += self.norm.place_error
+        if self.norm.scales is not None:
             errors += 3 * ROUNDOFF * extents
         errors[extents > self._limit / 2] = np.inf
         return points, errors
@@ -56,8 +54,8 @@ class Norm:
 
     def ceiling(self, scores: Array, query_sizes: Array, row_sizes: Array | None = None) -> Array:
         stretch = 1 + (self.dimensions + 32) * 2.0**-38
-        if self.metric.p is not None and self.metric.p != self.p:
-            stretch *= self.dimensions ** (1 / self.metric.p)
+        if self.norm.p != self.p:
+            stretch *= self.dimensions ** (1 / self.norm.p)
         ceilings = (scores + 3 * query_sizes) * stretch
         return np.where(scores < self._limit / 4, ceilings, np.inf)
 
@@ -66,9 +64,11 @@ class Norm:
         return math.pow(2, 900 if self.p == math.inf else 900 // self.p)
 
 
-class Hamming:
-    """A count divided by the number of columns, so scores compare exactly."""
+@dataclass(frozen=True)
+class TableScorer:
+    """A metric's own scores, which compare exactly."""
 
+    exact: ByTable
     dtype = np.float64
 
     def prepare_rows(self, rows: Array) -> tuple[Doubles, Doubles]:
@@ -78,9 +78,7 @@ class Hamming:
         return self.prepare_rows(queries)
 
     def score(self, tile: Array, block: Array, out: Array) -> None:
-        from scipy.spatial.distance import cdist
-
-        cdist(tile, block, "hamming", out=out)
+        out[:] = self.exact.table(tile, block)
 
     def ceiling(self, scores: Array, query_sizes: Array, row_sizes: Array) -> Array:
         return scores

@@ -117,14 +117,21 @@ class Neighbours:
 
     def without(self, own: Indices) -> "Neighbours":
         """The result for one neighbour fewer, where query i may not take row own[i]."""
-        m, k = len(own), self.indices.shape[1] - 1
-        dropped = self.indices == own[:, None]
-        absent = ~dropped.any(axis=1)
-        dropped[absent, k] = True
-        own_ranks, kept = self.ranks[dropped], ~dropped
+        k = self.indices.shape[1] - 1
         indices, distances, ranks = (
-            each[kept].reshape(m, k) for each in (self.indices, self.distances, self.ranks)
+            self.indices[:, 1:].copy(),
+            self.distances[:, 1:].copy(),
+            self.ranks[:, 1:].copy(),
         )
+        own_ranks, absent = self.ranks[:, 0].copy(), np.zeros(len(own), bool)
+        # That has dropped the first neighbour, which for most queries is their own row.
+        others = np.flatnonzero(self.indices[:, 0] != own)
+        kept = self.indices[others] != own[others, None]
+        absent[others] = kept.all(axis=1)
+        kept[absent[others], k] = False
+        own_ranks[others] = self.ranks[others][~kept]
+        for narrow, wide in ((indices, self.indices), (distances, self.distances), (ranks, self.ranks)):
+            narrow[others] = wide[others][kept].reshape(-1, k)
         at_end = ranks[:, -1] == self.ranks[:, -1]
         ball_of, balls = self._balls_at(ranks[:, -1], at_end & (absent | self.has_choice))
         ranks -= ranks > own_ranks[:, None]

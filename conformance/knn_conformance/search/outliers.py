@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.errors import KnncheckError
+from knn_conformance.metrics.numeric import ROUNDOFF
 from knn_conformance.search.arrays import (
     Array,
     Doubles,
@@ -18,11 +19,10 @@ from knn_conformance.search.arrays import (
     order_within_owners,
     weighted_spans,
 )
-from knn_conformance.search.estimates import ROUNDOFF
-from knn_conformance.search.intervals import Interval, widened
+from knn_conformance.search.bounds import Bounds, widened
+from knn_conformance.search.geometry import Geometry, GivenGeometry, geometry_of
 from knn_conformance.search.neighbours import Neighbours
 from knn_conformance.search.points import BadRow
-from knn_conformance.search.problem import Problem
 from knn_conformance.search.search import Progress, bounds, search
 from knn_conformance.search.tuning import DEFAULT, Tuning
 from knn_conformance.search.workers import Workers, working
@@ -46,21 +46,21 @@ def exact_lof(
     progress: Progress | None = None,
     threads: int | None = None,
     tuning: Tuning = DEFAULT,
-) -> Interval:
+) -> Bounds:
     """Generic's `lof` for each row. Under `any`, the bounds hold for every valid choice among tied rows."""
     try:
         choice(ties, "ties", TIE_RULES)
         guard = density_guard(lof_duplicates)
     except MalformedInput as error:
         raise KnncheckError(str(error)) from None
-    given = Problem.of(x, None, metric, tuning)
+    given = geometry_of(x, None, metric, tuning)
     # `last` is `first` on the rows in reverse.
     order = slice(None, None, -1 if ties == "last" else 1)
-    rows = given.train.array[order, order] if given.precomputed else given.train.array[order]
-    problem = Problem.of(rows, None, metric, tuning)
+    rows = given.train.array[order, order] if isinstance(given, GivenGeometry) else given.train.array[order]
+    geometry = geometry_of(rows, None, metric, tuning)
     with working(threads) as workers:
         try:
-            found = search(problem, k, workers, progress, tie_sets=ties in ("any", "keep"))
+            found = search(geometry, k, workers, progress, tie_sets=ties in ("any", "keep"))
         except BadRow:
             given.train.check()
             raise
@@ -71,17 +71,17 @@ def exact_lof(
             found = replace(found, ball_of=np.full(len(rows), -1))
         counts = found.nearer + found.tie_counts if ties == "keep" else np.full(len(rows), k)
         around = _Neighbourhoods(found, counts, tuning.pairs)
-        factors = _factors(around, _mean_reach(around, _distances(problem, found, workers), guard))
-    return Interval(factors.low[order], factors.high[order])
+        factors = _factors(around, _mean_reach(around, _distances(geometry, found, workers), guard))
+    return Bounds(factors.low[order], factors.high[order])
 
 
-def _distances(problem: Problem, found: Neighbours, workers: Workers) -> Interval:
+def _distances(geometry: Geometry, found: Neighbours, workers: Workers) -> Bounds:
     """With exact zeros told apart from distances that underflow."""
-    low, high = problem.enclose(found.distances)
+    low, high = geometry.enclose(found.distances)
     zero = found.distances == 0
     firsts = zero & (found.ranks == np.arange(zero.shape[1]))
-    high[firsts] = bounds(problem, np.nonzero(firsts)[0], found.indices[firsts], workers)[1]
-    return Interval(np.maximum(low, 0.0), np.take_along_axis(high, found.ranks.astype(np.int64), axis=1))
+    high[firsts] = bounds(geometry, np.nonzero(firsts)[0], found.indices[firsts], workers)[1]
+    return Bounds(np.maximum(low, 0.0), np.take_along_axis(high, found.ranks.astype(np.int64), axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,7 @@ class _Neighbourhoods:
     def greatest(self, term: _Term) -> Doubles:
         return self._sums(term, -1)
 
-    def means(self, low: _Term, high: _Term, added: float = 0.0) -> Interval:
+    def means(self, low: _Term, high: _Term, added: float = 0.0) -> Bounds:
         least = np.minimum(self.least(low), sys.float_info.max) / self.counts + added
         return widened(least, self.greatest(high) / self.counts + added, 2 * (self.counts + 8) * ROUNDOFF)
 
@@ -139,13 +139,13 @@ class _Neighbourhoods:
 class _MeanReach:
     """The reciprocal of the local density, over all valid neighbourhoods."""
 
-    positive: Interval
+    positive: Bounds
     """Holds every value but zero."""
     may_be_zero: Mask
     must_be_zero: Mask
 
 
-def _mean_reach(around: _Neighbourhoods, distances: Interval, guard: Guard) -> _MeanReach:
+def _mean_reach(around: _Neighbourhoods, distances: Bounds, guard: Guard) -> _MeanReach:
     def reach(ends: Doubles) -> _Term:
         return lambda points, columns, rows: np.maximum(ends[points, columns], ends[rows, -1])
 
@@ -161,7 +161,7 @@ def _mean_reach(around: _Neighbourhoods, distances: Interval, guard: Guard) -> _
     return _MeanReach(_hull((~must, means), (may, unit)), never, never)
 
 
-def _factors(around: _Neighbourhoods, reach: _MeanReach) -> Interval:
+def _factors(around: _Neighbourhoods, reach: _MeanReach) -> Bounds:
     low, high = reach.positive.low, reach.positive.high
     finite = around.means(
         lambda points, _, rows: low[points] / high[rows],
@@ -173,8 +173,8 @@ def _factors(around: _Neighbourhoods, reach: _MeanReach) -> Interval:
     beside_zero = around.greatest(lambda _, __, rows: reach.may_be_zero[rows]) > 0
     beside_none = around.least(lambda _, __, rows: reach.must_be_zero[rows]) == 0
 
-    def exactly(value: float) -> Interval:
-        return Interval(np.full_like(low, value), np.full_like(low, value))
+    def exactly(value: float) -> Bounds:
+        return Bounds(np.full_like(low, value), np.full_like(low, value))
 
     return _hull(
         (~reach.must_be_zero & beside_none, finite),
@@ -184,7 +184,7 @@ def _factors(around: _Neighbourhoods, reach: _MeanReach) -> Interval:
     )
 
 
-def _hull(*cases: tuple[Mask, Interval]) -> Interval:
+def _hull(*cases: tuple[Mask, Bounds]) -> Bounds:
     """Around the cases that are possible."""
     low = np.min([np.where(possible, each.low, np.inf) for possible, each in cases], axis=0)
-    return Interval(low, np.max([np.where(possible, each.high, 0.0) for possible, each in cases], axis=0))
+    return Bounds(low, np.max([np.where(possible, each.high, 0.0) for possible, each in cases], axis=0))

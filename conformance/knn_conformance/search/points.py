@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from knn_conformance.errors import KnncheckError
+from knn_conformance.metrics.array_form import ArrayForm
 from knn_conformance.search.arrays import Array, Indices, spans
 
 _ROWS_PER_CHECK = 4096
@@ -25,19 +26,19 @@ class BadRow(KnncheckError):
 class Points:
     array: Array
     name: str
-    nonzero: bool = False
-    """Whether a zero vector is an error."""
+    form: ArrayForm | None = None
+    """The metric, if the rows must be valid for one."""
     subset: Indices | None = None
     """The rows of `array` that these points are, if not all."""
 
     @classmethod
-    def of(cls, array: Array, name: str, nonzero: bool = False) -> "Points":
+    def of(cls, array: Array, name: str) -> "Points":
         array = np.asarray(array)
         if array.ndim != 2 or array.shape[1] == 0:
             raise KnncheckError(f"{name} must be a matrix with a row per point, not of shape {array.shape}")
         if array.dtype.kind not in "biuf":
             raise KnncheckError(f"{name} must hold real numbers, not {array.dtype}")
-        return cls(array, name, nonzero)
+        return cls(array, name)
 
     def __len__(self) -> int:
         return len(self.array if self.subset is None else self.subset)
@@ -46,13 +47,16 @@ class Points:
     def dimensions(self) -> int:
         return int(self.array.shape[1])
 
+    def under(self, form: ArrayForm) -> "Points":
+        return replace(self, form=form)
+
     def only(self, rows: Indices) -> "Points":
         return replace(self, subset=rows)
 
     def read(self, which: slice | Indices) -> Array:
         """Rows as float32 where that holds their type exactly, else as the nearest doubles. May be a view."""
         rows = self._floats(self.array[which if self.subset is None else self.subset[which]])
-        if not np.isfinite(rows).all() or (self.nonzero and not rows.any(axis=1).all()):
+        if not np.isfinite(rows).all() or (self.form and not self.form.valid(rows).all()):
             self.check()
         return rows
 
@@ -68,19 +72,18 @@ class Points:
         for span in spans(len(self.array), _ROWS_PER_CHECK):
             rows = self._floats(self.array[span])
             bad = ~np.isfinite(rows).all(axis=1)
-            if self.nonzero:
-                bad |= ~rows.any(axis=1)
+            if self.form:
+                bad |= ~self.form.valid(rows)
             if bad.any():
                 first = int(bad.argmax())
-                raise BadRow(self.name, span.start + first, _fault(rows[first]))
+                raise BadRow(self.name, span.start + first, self._fault(rows[first]))
 
     @staticmethod
     def _floats(rows: Array) -> Array:
         return rows.astype(np.float32 if np.can_cast(rows.dtype, np.float32) else np.float64, copy=False)
 
-
-def _fault(row: Array) -> str:
-    if not row.any():
-        return "is a zero vector, which has no cosine distance"
-    column = int(np.isfinite(row).argmin())
-    return f"holds {'NaN' if np.isnan(row[column]) else row[column]} in column {column}"
+    def _fault(self, row: Array) -> str:
+        if self.form and np.isfinite(row).all():
+            return self.form.complaint
+        column = int(np.isfinite(row).argmin())
+        return f"holds {'NaN' if np.isnan(row[column]) else row[column]} in column {column}"

@@ -28,7 +28,7 @@ class Hits:
 class Pool:
     """Shared by threads. Every cutoff that it has ever held is valid, so reading one needs no lock."""
 
-    def __init__(self, cutoffs: Array, wanted: int, row_count: int, spare: tuple[int, int] | None) -> None:
+    def __init__(self, cutoffs: Array, wanted: int, row_count: int, spare: tuple[int, int]) -> None:
         """`spare` is how many more than 2 × wanted rows a query may keep, at the start and by the end."""
         self.cutoffs = cutoffs
         """The largest score of a possible neighbour. NaN, which no score meets, marks a query given up."""
@@ -57,12 +57,11 @@ class Pool:
             hits = Hits.joined([self._kept, *fresh])
             cutoffs = np.minimum(self.cutoffs, self._ranked_ceilings(hits))
             possible = hits.scores <= cutoffs[hits.owners]
-            if self._spare is not None:
-                first, last = self._spare
-                counts = np.bincount(hits.owners[possible], minlength=len(cutoffs))
-                crowded = counts > 2 * self._wanted + first + (last - first) * seen * (1 + seen) / 2
-                cutoffs[crowded] = np.nan
-                possible &= ~crowded[hits.owners]
+            first, last = self._spare
+            counts = np.bincount(hits.owners[possible], minlength=len(cutoffs))
+            crowded = counts > 2 * self._wanted + first + (last - first) * seen * (1 + seen) / 2
+            cutoffs[crowded] = np.nan
+            possible &= ~crowded[hits.owners]
             self.cutoffs, self._kept = cutoffs, hits.only(possible)
             return self._kept
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from knn_conformance.search.arrays import Array, Doubles, squared_norms
-from knn_conformance.search.estimates import ROUNDOFF, directions, near_one
-from knn_reference.metrics import Metric
+from knn_conformance.metrics.array_form import ByInnerProduct, ByNorm
+from knn_conformance.metrics.numeric import ROUNDOFF, near_one, squared_norms
+from knn_conformance.search.arrays import Array, Doubles
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,9 @@ DOUBLE = Precision(np.float64, ROUNDOFF, 400)
 
 @dataclass(frozen=True, eq=False)
 class Product:
-    metric: Metric
+    norm: ByNorm
+    is_inner: bool
+    """Whether the score is the inner product alone."""
     precision: Precision
     centre: Array
     """Float32 only where centring in float32 is as good as rounding afterwards."""
@@ -39,12 +41,15 @@ class Product:
     padding: float
 
     @classmethod
-    def fitted(cls, metric: Metric, precision: Precision, sample: Array) -> "Product | None":
+    def fitted(
+        cls, filtering: ByNorm | ByInnerProduct, precision: Precision, sample: Array
+    ) -> "Product | None":
         """Centred and scaled for rows like the sample. None where the bound's conditions cannot be met."""
         dimensions = sample.shape[1]
-        points = directions(sample) if metric.name == "cosine" else sample
+        norm = filtering if isinstance(filtering, ByNorm) else ByNorm(2)
+        points = norm.place(sample)
         centre = np.partition(points, len(points) // 2, axis=0)[len(points) // 2]
-        scales = np.array(1.0 if metric.scales is None else metric.scales)
+        scales = np.array(1.0 if norm.scales is None else norm.scales)
         # No divisor may be subnormal, or so large that a difference that overflowed could be within reach.
         least = -1000 - math.frexp(scales.min())[1]
         most = 1020 - precision.reach - math.frexp(scales.max())[1]
@@ -52,13 +57,11 @@ class Product:
             return None
         exponent = _typical_exponent(np.subtract(points, centre, dtype=np.float64) / scales)
         divisor = np.ldexp(scales, min(max(exponent, least), most))
-        if precision is DOUBLE or metric.scales is not None or abs(exponent) > 60:
+        if precision is DOUBLE or norm.scales is not None or abs(exponent) > 60:
             centre = centre.astype(np.float64)
         epsilon = (2 * dimensions + 16) * precision.roundoff * (1 + 1 / 16)
-        padding = 2.0**-precision.reach
-        if metric.name == "cosine":
-            padding += (dimensions + 8) * ROUNDOFF / float(divisor) / epsilon
-        return cls(metric, precision, centre, divisor, epsilon, padding)
+        padding = 2.0**-precision.reach + norm.place_error / float(divisor.min()) / epsilon
+        return cls(norm, isinstance(filtering, ByInnerProduct), precision, centre, divisor, epsilon, padding)
 
     @property
     def dtype(self) -> type[np.floating]:
@@ -69,20 +72,20 @@ class Product:
         self._place(rows, tile[:, :-2])
         squares = squared_norms(tile[:, :-2])
         lengths = np.sqrt(squares) + self.padding
-        tile[:, -2] = 0 if self._is_dot else squares - self.epsilon * lengths * lengths
+        tile[:, -2] = 0 if self.is_inner else squares - self.epsilon * lengths * lengths
         tile[:, -1] = lengths
         limit = 4.0**self.precision.reach
         far = np.flatnonzero(~(squares < limit))
         if far.size:
             # Too long to multiply. Under dot such a row may be the nearest; otherwise it is surely distant.
             tile[far] = 0
-            tile[far, -2] = -(2.0**30) * limit if self._is_dot else limit / 2
+            tile[far, -2] = -(2.0**30) * limit if self.is_inner else limit / 2
             lengths[far] = np.inf
         return tile, lengths
 
     def prepare_queries(self, queries: Array) -> tuple[Array, Array]:
         block = np.empty((len(queries), queries.shape[1] + 2), self.dtype)
-        if self._is_dot:
+        if self.is_inner:
             block[:, :-2] = near_one(queries)
         else:
             self._place(queries, block[:, :-2])
@@ -97,15 +100,11 @@ class Product:
         np.matmul(tile, block.T, out=out)
 
     def ceiling(self, scores: Array, query_sizes: Array, row_sizes: Array) -> Array:
-        magnitudes = row_sizes * (2 * query_sizes if self._is_dot else 2 * query_sizes + row_sizes)
+        magnitudes = row_sizes * (2 * query_sizes if self.is_inner else 2 * query_sizes + row_sizes)
         return np.asarray(scores + 2.25 * self.epsilon * magnitudes)
 
-    @property
-    def _is_dot(self) -> bool:
-        return self.metric.name == "dot"
-
     def _place(self, rows: Array, out: Array) -> None:
-        points = directions(rows) if self.metric.name == "cosine" else rows
+        points = self.norm.place(rows)
         dtype = np.promote_types(points.dtype, self.centre.dtype)
         if (self.divisor == 1).all():
             np.subtract(points, self.centre, out=out, dtype=dtype)

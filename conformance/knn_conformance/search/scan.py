@@ -1,6 +1,6 @@
 """A filter that scores every row against a batch of queries, a cache-sized tile at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -40,23 +40,22 @@ class Scan:
     queries: Points
     wanted: int
     tuning: Tuning
-    final: bool = False
-    """Whether to answer every query, however many candidates that leaves."""
 
     def batches(self, queries: Indices) -> list[Indices]:
-        most_per_query = len(self.train) if self.final else 4 * self.wanted
-        return split(queries, min(self.tuning.batch, self.tuning.pairs // most_per_query))
+        return split(queries, min(self.tuning.batch, self.tuning.pairs // (4 * self.wanted)))
 
-    def narrow(self, queries: Indices, workers: Workers, advance: Callable[[float], None]) -> Candidates:
+    def narrow(
+        self, queries: Indices, workers: Workers, advance: Callable[[float], None]
+    ) -> Iterator[Candidates]:
         """Candidates for the queries that this filter can tell apart."""
         prepared, sizes = self.scorer.prepare_queries(self.queries.read(queries))
         n, usable = len(self.train), np.isfinite(sizes)
         prepared[~usable] = 0
         cutoffs = self._seed(prepared, sizes, workers)
-        cutoffs[~usable] = np.inf if self.final else np.nan
+        cutoffs[~usable] = np.nan
         # Past n / 64 candidates, measuring them costs more than another scan.
         spare = self.tuning.crowd, self.tuning.crowd + min(n // 64, 2 * self.tuning.pairs // len(queries))
-        pool = Pool(cutoffs, self.wanted, n, None if self.final else spare)
+        pool = Pool(cutoffs, self.wanted, n, spare)
 
         tiles = self._tiles(len(queries))
         for done, _ in enumerate(workers.map(lambda tile: self._visit(tile, prepared, sizes, pool), tiles)):
@@ -64,7 +63,7 @@ class Scan:
         hits = pool.tighten()
         answered = ~np.isnan(pool.cutoffs)
         counts = np.bincount(hits.owners, minlength=len(queries))
-        return Candidates(queries[answered], counts[answered], hits.rows[order_by_owner(hits.owners)])
+        yield Candidates(queries[answered], counts[answered], hits.rows[order_by_owner(hits.owners)])
 
     @property
     def _depth(self) -> int:

@@ -1,7 +1,6 @@
 """Exact neighbours of arrays, in memory or mapped. Entries mean the doubles nearest to them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -11,8 +10,8 @@ from knn_conformance.errors import KnncheckError
 from knn_conformance.search.arrays import Array, Doubles, Indices, spans
 from knn_conformance.search.decide import Decider
 from knn_conformance.search.filters import Filter, filters
+from knn_conformance.search.geometry import Geometry, geometry_of
 from knn_conformance.search.neighbours import Neighbours
-from knn_conformance.search.problem import Problem
 from knn_conformance.search.tuning import DEFAULT, Tuning
 from knn_conformance.search.workers import ALONE, Workers, working
 
@@ -36,9 +35,9 @@ def exact_neighbours(
     Under precomputed, `queries` is the m×n matrix and `train` is unused; with no queries it is the n×n one.
     Raises `points.BadRow` for NaN, infinity or, under cosine, a zero vector.
     """
-    problem = Problem.of(train, queries, metric, tuning)
+    geometry = geometry_of(train, queries, metric, tuning)
     with working(threads) as workers:
-        return search(problem, k, workers, progress, tie_sets)
+        return search(geometry, k, workers, progress, tie_sets)
 
 
 def pair_bounds(
@@ -51,45 +50,45 @@ def pair_bounds(
     threads: int | None = None,
 ) -> tuple[Doubles, Doubles]:
     """Certified low and high for the distance from each query index to its row. The two arrays broadcast."""
-    problem = Problem.of(train, queries, metric, DEFAULT)
+    geometry = geometry_of(train, queries, metric, DEFAULT)
     query_indices, rows = np.broadcast_arrays(
-        _checked(query_indices, len(problem.queries), "query"), _checked(rows, problem.row_count, "row")
+        _checked(query_indices, len(geometry.queries), "query"), _checked(rows, geometry.row_count, "row")
     )
     with working(threads) as workers:
-        low, high = bounds(problem, query_indices.ravel(), rows.ravel(), workers)
+        low, high = bounds(geometry, query_indices.ravel(), rows.ravel(), workers)
     return low.reshape(rows.shape), high.reshape(rows.shape)
 
 
-def bounds(problem: Problem, queries: Indices, rows: Indices, workers: Workers) -> tuple[Doubles, Doubles]:
+def bounds(geometry: Geometry, queries: Indices, rows: Indices, workers: Workers) -> tuple[Doubles, Doubles]:
     low, high = np.empty(len(rows)), np.empty(len(rows))
 
     def fill(span: slice) -> None:
-        low[span], high[span] = problem.bounds(queries[span], rows[span])
+        low[span], high[span] = geometry.bounds(queries[span], rows[span])
 
-    list(workers.map(fill, spans(len(rows), problem.tuning.decision)))
+    list(workers.map(fill, spans(len(rows), geometry.tuning.decision)))
     return low, high
 
 
 def search(
-    problem: Problem, k: int, workers: Workers, progress: Progress | None = None, tie_sets: bool = True
+    geometry: Geometry, k: int, workers: Workers, progress: Progress | None = None, tie_sets: bool = True
 ) -> Neighbours:
-    _check_k(problem, k)
-    return _Search(problem, Decider(problem, k, tie_sets), progress).run(workers)
+    _check_k(geometry, k)
+    return _Search(geometry, Decider(geometry, k, tie_sets), progress).run(workers)
 
 
 class _Search:
-    def __init__(self, problem: Problem, decider: Decider, progress: Progress | None) -> None:
-        self._problem, self._decider, self._progress = problem, decider, progress
-        self._train = problem.train
+    def __init__(self, geometry: Geometry, decider: Decider, progress: Progress | None) -> None:
+        self._geometry, self._decider, self._progress = geometry, decider, progress
+        self._train = geometry.train
         if len(decider.copies):
-            self._train = problem.train.only(decider.copies.distinct(problem.row_count))
-        self._pending = np.ones(len(problem.queries), bool)
+            self._train = geometry.train.only(decider.copies.distinct(geometry.row_count))
+        self._pending = np.ones(len(geometry.queries), bool)
         self._pending[decider.repeats.rows] = False
         self._answered, self._reported = len(decider.repeats), 0
 
     def run(self, workers: Workers) -> Neighbours:
         ladder = filters(
-            self._problem, self._train, self._decider.wanted, workers.count, self._pending_queries
+            self._geometry, self._train, self._decider.wanted, workers.count, self._pending_queries
         )
         while self._pending.any():
             for queries in self._apply(next(ladder), workers):
@@ -104,7 +103,7 @@ class _Search:
     def _apply(self, chosen: Filter, workers: Workers) -> Iterator[Indices]:
         """Threads share out the batches if there are many and each is brief, else each batch's rows."""
         batches = chosen.batches(self._pending_queries())
-        if len(batches) >= 4 * workers.count and self._problem.train.array.size <= 1 << 23:
+        if len(batches) >= 4 * workers.count and self._geometry.train.array.size <= 1 << 23:
             return workers.map(lambda batch: self._answer(chosen, batch, ALONE, False), batches)
         return (self._answer(chosen, batch, workers, True) for batch in batches)
 
@@ -115,11 +114,11 @@ class _Search:
             if reporting:
                 self._report(self._answered + int(fraction * (len(batch) - 1)))
 
-        candidates = chosen.narrow(batch, workers, advance)
-        if self._train.subset is not None:
-            candidates = replace(candidates, rows=self._train.subset[candidates.rows])
-        self._decider.decide(candidates, workers)
-        return candidates.queries
+        numbers, answered = self._train.subset, []
+        for candidates in chosen.narrow(batch, workers, advance):
+            self._decider.decide(candidates if numbers is None else candidates.renumbered(numbers), workers)
+            answered.append(candidates.queries)
+        return np.concatenate(answered)
 
     def _report(self, done: int) -> None:
         if self._progress is not None and done > self._reported:
@@ -127,10 +126,10 @@ class _Search:
             self._progress(done, len(self._pending))
 
 
-def _check_k(problem: Problem, k: int) -> None:
+def _check_k(geometry: Geometry, k: int) -> None:
     if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
         raise KnncheckError(f"k must be a whole number from 1 up, not {k!r}")
-    available = max(problem.row_count - problem.within, 0)
+    available = max(geometry.row_count - geometry.within, 0)
     if k > available:
         raise KnncheckError(f"k is {k}, but there are only {available} rows to choose from")
 

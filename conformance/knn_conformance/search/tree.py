@@ -1,20 +1,20 @@
 """A filter for few dimensions: ask a k-d tree for more neighbours until the last is clearly too far."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from knn_conformance.search.arrays import Indices, spans, split
 from knn_conformance.search.decide import Candidates
-from knn_conformance.search.direct import Norm
+from knn_conformance.search.direct import NormScorer
 from knn_conformance.search.points import Points
 from knn_conformance.search.tuning import Tuning
 from knn_conformance.search.workers import Workers
 
 
 class Tree:
-    def __init__(self, norm: Norm, train: Points, queries: Points, wanted: int, tuning: Tuning) -> None:
+    def __init__(self, norm: NormScorer, train: Points, queries: Points, wanted: int, tuning: Tuning) -> None:
         self._norm, self._queries, self._wanted, self._tuning = norm, queries, wanted, tuning
         self._most = min(len(train), 8 * wanted + 8 * tuning.crowd)
         self._tree = self._built(train)
@@ -32,7 +32,9 @@ class Tree:
             points[span] = self._norm.prepare_rows(rows.read(span))[0]
         return KDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
 
-    def narrow(self, queries: Indices, workers: Workers, advance: Callable[[float], None]) -> Candidates:
+    def narrow(
+        self, queries: Indices, workers: Workers, advance: Callable[[float], None]
+    ) -> Iterator[Candidates]:
         points, errors = self._norm.prepare_queries(self._queries.read(queries))
         answered, counts, found = [], [], []
         asked = min(self._wanted + 1, self._most)
@@ -45,6 +47,7 @@ class Tree:
             counts.append(np.count_nonzero(possible[complete], axis=1))
             found.append(rows[possible & complete[:, None]])
             if complete.all() or asked == self._most:
-                return Candidates(*map(np.concatenate, (answered, counts, found)))
+                yield Candidates(np.concatenate(answered), np.concatenate(counts), np.concatenate(found))
+                return
             queries, points, errors = queries[~complete], points[~complete], errors[~complete]
             asked = min(3 * asked, self._most)

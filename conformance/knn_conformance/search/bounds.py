@@ -11,14 +11,14 @@ _UNDERFLOW = 4 * 5e-324
 
 
 @dataclass(frozen=True, eq=False)
-class Interval:
+class Bounds:
     """The exact value of entry i is at least low[i] and at most high[i]."""
 
     low: Doubles
     high: Doubles
 
 
-def widened(low: Array, high: Array, relative: float | Array) -> Interval:
+def widened(low: Array, high: Array, relative: float | Array) -> Bounds:
     """Bounds on numbers that are not negative, from computed ends that may have overflowed or underflowed."""
     low = np.minimum(low, sys.float_info.max) * (1 - relative) - _UNDERFLOW
-    return Interval(np.maximum(low, 0.0), high * (1 + relative) + _UNDERFLOW)
+    return Bounds(np.maximum(low, 0.0), high * (1 + relative) + _UNDERFLOW)

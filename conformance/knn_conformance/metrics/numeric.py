@@ -1,0 +1,68 @@
+"""NumPy, loaded on first use so that a run against stored answers never waits for it, and small helpers."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Array = NDArray[Any]
+    Doubles = NDArray[np.float64]
+    Mask = NDArray[np.bool_]
+else:
+
+    class _NumPy:
+        def __getattr__(self, name):
+            value = vars(self)[name] = getattr(import_module("numpy"), name)
+            return value
+
+    np = _NumPy()
+    Array = Doubles = Mask = Any
+
+__all__ = ["ROUNDOFF", "Array", "Doubles", "Mask", "np"]
+
+ROUNDOFF = 2.0**-53
+
+
+def row_sums(terms: Doubles) -> Array:
+    return np.asarray(np.einsum("ij->i", terms))
+
+
+def squared_norms(rows: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+
+
+def in_range(magnitudes: Array) -> Mask:
+    """Where nothing has overflowed, and underflow has cost far less than a rounding."""
+    return (magnitudes > 2.0**-960) & (magnitudes < 2.0**1023)
+
+
+def near_one(rows: Array) -> Doubles:
+    """Each row times the power of two that brings its largest entry between 1/2 and 1."""
+    _, exponents = np.frexp(np.abs(rows).max(axis=1, keepdims=True))
+    return np.asarray(np.ldexp(rows, -exponents, dtype=np.float64))
+
+
+def filled(
+    values: Doubles, measure: Callable[[Doubles, Doubles], Doubles], z: Doubles, x: Doubles
+) -> Doubles:
+    """With the NaNs measured."""
+    missing = np.isnan(values)
+    if missing.any():
+        values[missing] = measure(z[missing], x[missing])
+    return values
+
+
+def overlaps(z: Array, x: Array) -> Array:
+    """For each query and each row, in how many columns neither is zero."""
+    kind = np.float32 if z.shape[1] <= 2**24 else np.float64
+    return np.asarray((z != 0).astype(kind) @ (x != 0).astype(kind).T)
+
+
+def all_pairs(z: Doubles, x: Doubles, name: str) -> Doubles:
+    """One of SciPy's distances from each query to each row."""
+    from scipy.spatial.distance import cdist  # Slow to import, and most searches never get here.
+
+    return np.asarray(cdist(z, x, name))

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from knn_conformance.bulk.files.columns import is_numbered, listed, name_positions
 from knn_conformance.bulk.files.reading import Data, read
+from knn_conformance.bulk.files.selection import ALL, Selection
 from knn_conformance.bulk.files.source import Array, Source
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.search.points import BadRow
@@ -110,6 +112,8 @@ def load(
     outcomes: Sequence[Data | None] = (),
 ) -> Dataset:
     """With no metric, the one that the files name, those of the `answers` included, or else Euclidean."""
+    if bytes_are not in (None, "bits", "numbers"):
+        raise unknown("meaning of bytes", bytes_are, ("bits", "numbers"))
     asked: Source | None
     spec: dict[str, Any] = {"name": metric} if metric is None or isinstance(metric, str) else dict(metric)
     if p is not None:
@@ -117,15 +121,21 @@ def load(
     if scales is not None:
         spec["scales"] = scales
     if (spec.get("name") or _named_metric(answers)["name"]) == "precomputed" and queries is not None:
-        rows = asked = read(queries, "queries")
+        rows = asked = read(queries, "queries", outcomes=outcomes)
     elif train is None:
         raise KnncheckError("no training rows are given", "pass --train FILE")
     else:
-        rows = read(train, "train")
-        asked = None if queries is None else _aligned(read(queries, "queries"), rows)
+        rows = read(train, "train", outcomes=outcomes)
+        asked = None
+        if queries is not None:
+            asked = _aligned(read(queries, "queries", outcomes=outcomes, training_columns=rows.columns), rows)
     if not spec.get("name"):
         given = {key: value for key, value in spec.items() if key != "name"}
         spec = _named_metric(rows, asked, answers) | given
+    rows, asked = (
+        _unpacked(rows, spec["name"], bytes_are),
+        asked and _unpacked(asked, spec["name"], bytes_are),
+    )
     return Dataset(rows, asked, _checked_metric(spec, rows))
 
 
@@ -134,18 +144,48 @@ def _aligned(queries: Source, train: Source) -> Source:
     width, wanted = queries.values.shape[1], train.values.shape[1]
     if width != wanted:
         raise KnncheckError(f"{queries.place(0)}: {width:,} values, but {train.name} has {wanted:,} in a row")
-    if queries.columns == train.columns or len(train.columns) != width or len(queries.columns) != width:
+    ours, theirs = queries.columns, train.columns
+    if ours == theirs or len(ours) != width or len(theirs) != width or width == 1:
         return queries
-    if sorted(queries.columns) == sorted(set(train.columns)):
-        order = [queries.columns.index(name) for name in train.columns]
-        return replace(queries, values=queries.values[:, order])
-    for position, name in enumerate(queries.columns):
-        if name != train.columns[position] and name in train.columns:
-            raise KnncheckError(
-                f"{queries.name} and {train.name} have different columns, and {name!r} in different places",
-                "list them in matching order, as in FILE:a,b,c, and give them the same names",
-            )
-    return queries
+    if order := name_positions(ours, theirs):
+        return replace(queries, values=queries.values[:, order], columns=theirs)
+    places = {name.casefold(): position for position, name in enumerate(theirs)}
+    misplaced = any(places.get(name.casefold(), position) != position for position, name in enumerate(ours))
+    request = queries.request
+    told = request is not None and Selection.of(request).is_explicit
+    if (
+        told
+        or (not misplaced and any(map(is_numbered, (ours, theirs))))
+        or all(map(is_numbered, (ours, theirs)))
+    ):
+        return queries
+    hint = "give them the same names"
+    if request is not None:
+        hint += f", or list those of the queries in matching order, as in {request.path}:NAME,NAME"
+        hint += "" if misplaced else f"; {Selection.of(request).spelled(request, ALL)} keeps their order"
+    raise KnncheckError(
+        f"{queries.name} and {train.name} have different columns: {listed(ours)} against {listed(theirs)}",
+        hint,
+    )
+
+
+def _unpacked(source: Source, metric: str, bytes_are: str | None) -> Source:
+    """Bytes are numbers unless the user says that they are bits. Under hamming, either is likely."""
+    values = source.values
+    if bytes_are == "bits":
+        signed = values.dtype.kind == "i" and values.dtype.itemsize == 1
+        if not signed and values.dtype != np.uint8:
+            for row in np.flatnonzero(~np.isin(values, np.arange(256)).all(axis=1))[:1]:
+                hint = "bits that are packed into wider words become bytes with .view('uint8')"
+                raise KnncheckError(f"{source.place(row)}: it holds a value that is not a byte", hint)
+        return replace(source, values=np.unpackbits(np.asarray(values).astype(np.uint8), axis=1), columns=())
+    in_doubt = bytes_are is None and metric == "hamming" and values.dtype.itemsize == 1
+    if in_doubt and values.view(np.uint8).max() > 1:
+        raise KnncheckError(
+            f"{source.name} holds bytes, and under hamming each may be eight packed bits or one number",
+            "pass --bytes-are bits or --bytes-are numbers (in Python, bytes_are=)",
+        )
+    return source
 
 
 def _named_metric(*sources: Source | None) -> dict[str, Any]:

@@ -9,13 +9,15 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from knn_conformance.cli.output import progress
+from knn_conformance.escapes import printable
+from knn_conformance.reports import terminal
 from knn_conformance.spec.declaration import METRICS
 
 
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     data = parser.add_argument_group(
         "data",
-        "npy, npz, CSV, TSV, Parquet, fvecs, ivecs, bvecs, fbin, ibin, u8bin, i8bin or HDF5. "
+        "npy, npz, CSV, TSV, JSON Lines, Parquet, fvecs, ivecs, bvecs, fbin, ibin, u8bin, i8bin or HDF5. "
         "FILE:NAME picks an array; FILE:A,B picks columns, and FILE:-A leaves one out.",
     )
     data.add_argument("--train", metavar="FILE", help="the rows to search")
@@ -32,6 +34,9 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="LIST",
         help="divide each column's differences by these",
     )
+    data.add_argument(
+        "--bytes-are", choices=("bits", "numbers"), help="whether a byte is eight packed bits or one number"
+    )
     data.add_argument("--scheduler", metavar="ADDRESS", help="search on this Dask cluster")
     data.add_argument("--threads", type=int, metavar="N", help="for the search (default: one per core)")
 
@@ -41,21 +46,38 @@ def numbers(text: str) -> list[float]:
 
 
 def metric_options(options: argparse.Namespace) -> dict[str, Any]:
-    return {"metric": options.metric, "p": options.p, "scales": options.column_scales}
+    return {
+        "metric": options.metric,
+        "p": options.p,
+        "scales": options.column_scales,
+        "bytes_are": options.bytes_are,
+    }
 
 
 @contextmanager
 def long_work() -> Iterator[Callable[[int, int], None]]:
-    """Yield a function that shows progress. SIGTERM unwinds as Ctrl-C does, so scratch files are removed."""
-    with ExitStack() as stack:
+    """Yield a function that shows progress, and say on standard error what was read.
+
+    SIGTERM unwinds as Ctrl-C does, so scratch files are removed.
+    """
+    from knn_conformance.bulk.files.reading import noting_inputs  # Here, so that --help loads no NumPy.
+
+    with ExitStack() as stack, noting_inputs() as notes:
         if threading.current_thread() is threading.main_thread():
             previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
             stack.callback(signal.signal, signal.SIGTERM, previous)
         update: Callable[[int], None] | None = None
 
+        def say_what_was_read() -> None:
+            if notes:
+                terminal.write(map(printable, dict.fromkeys(notes)), sys.stderr)
+                notes.clear()
+
         def show(done: int, total: int) -> None:
             nonlocal update
+            say_what_was_read()
             update = update or stack.enter_context(progress(total, "queries"))
             update(done)
 
         yield show
+        say_what_was_read()

@@ -1,6 +1,7 @@
 """The inputs that only an audit has: answers, labels or targets, predictions, and a declaration."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -8,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.bulk.dataset import Dataset
+from knn_conformance.bulk.files.columns import name_positions
 from knn_conformance.bulk.files.reading import Data, WrongCount, read
+from knn_conformance.bulk.files.selection import ALL, Selection
 from knn_conformance.bulk.files.source import Array, Role, Source
-from knn_conformance.bulk.files.tables import is_number
 from knn_conformance.errors import KnncheckError
 from knn_conformance.search.arrays import Indices, Mask
 from knn_conformance.spec.cases import Call
@@ -18,6 +20,8 @@ from knn_conformance.spec.declaration import KEYS, Declaration, declare
 from knn_conformance.spec.operations import GENERIC
 
 PADDING = -1
+Label = int | float | str
+_DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.ASCII | re.IGNORECASE)
 
 
 def declaration_for(dataset: Dataset, keys: Mapping[str, Any]) -> Declaration:
@@ -136,9 +140,10 @@ def read_model(
         else _read_for_each_query(predictions, "predictions", dataset, labels is not None)
     )
     if labels is not None:
-        return _classifier(read(labels, "labels", dataset.row_count, text=True), given, weights)
+        source = read(labels, "labels", dataset.row_count, text=True)
+        return _classifier(_refuse_copied_outcome(source, dataset.train), given, weights)
     assert targets is not None
-    source = read(targets, "targets", dataset.row_count)
+    source = _refuse_copied_outcome(read(targets, "targets", dataset.row_count), dataset.train)
     _refuse(source, ~np.isfinite(source.values), "the target is {}")
     if average in ("geometric", "harmonic"):
         _refuse(source, source.values <= 0, f"a {average} average needs positive targets, not {{}}")
@@ -146,37 +151,77 @@ def read_model(
     return model, None if given is None else np.asarray(given.values, np.float64)
 
 
+def _refuse_copied_outcome(outcome: Source, train: Source) -> Source:
+    """The training table may also hold a copy of the column, which another file gives as the outcome."""
+    request = train.request
+    if request is None or Selection.of(request).is_explicit or len(train.columns) != train.values.shape[1]:
+        return outcome
+    for position in name_positions(train.columns, outcome.columns):
+        distinct, places = np.unique(outcome.values, return_inverse=True)
+        meanings = np.array([_meaning(str(value), False) for value in distinct], object)
+        if (meanings[places] == train.values[:, position]).all():
+            name, selection = train.columns[position], Selection.of(request)
+            raise KnncheckError(
+                f"{request.path}: column {name!r} has the name and the values of {outcome.name}",
+                f"write {selection.spelled(request, f'-{name}')} to leave it out, "
+                f"or {selection.spelled(request, ALL)} if it is also a coordinate",
+            )
+    return outcome
+
+
 def _classifier(labels: Source, predictions: Source | None, weights: str) -> tuple[Model, Array | None]:
-    known, places = _distinct_labels(labels)
-    missing = np.array([label in ("", "nan") for label in known])
+    """Classes are as the labels write them, so 1.1 and 1.10 are two."""
+    written, places = _distinct_labels(labels)
+    missing = np.array([word.lower() in ("", "nan") for word in written])
     _refuse(labels, missing[places], "the label is missing")
-    whole = all(isinstance(label, int) and abs(label) < 2**53 for label in known)
-    order = sorted(set(known), key=lambda label: (isinstance(label, str), label))
-    codes = {label: label if whole else code for code, label in enumerate(order)}
-    coded = _coder(codes)
-    values = np.array(list(map(coded, known)))[places]
-    predicted = None
-    if predictions is not None:
-        guessed, places = _distinct_labels(predictions)
-        predicted = np.array(list(map(coded, guessed)))[places]
-    return Model(values, {code: label for label, code in codes.items()}, weights, "arithmetic"), predicted
+    narrow = any(source and source.values.dtype == np.float32 for source in (labels, predictions))
+    spellings: dict[Label, list[str]] = {}
+    for word in written:
+        spellings.setdefault(_meaning(word, narrow), []).append(word)
+    ordered = sorted(spellings.items(), key=lambda item: (isinstance(item[0], str), item[0]))
+    classes = [
+        (word, meaning if len(words) == 1 and isinstance(meaning, int) else word)
+        for meaning, words in ordered
+        for word in words
+    ]
+    whole = all(isinstance(name, int) and abs(name) < 2**53 for _, name in classes)
+    codes = {word: int(name) if whole else code for code, (word, name) in enumerate(classes)}
+    names = {codes[word]: name for word, name in classes}
+    model = Model(np.array([codes[word] for word in written])[places], names, weights, "arithmetic")
+    if predictions is None:
+        return model, None
+
+    guessed, places = _distinct_labels(predictions)
+    as_text, unused, predicted = predictions.values.dtype.kind in "US", max(names) + 1, []
+    for at, word in enumerate(guessed):
+        # A program that reads its labels as numbers gives 1.0 for class 1, and is right.
+        meaning = _meaning(word, narrow)
+        matches = [word] if as_text and word in codes else spellings.get(meaning, [])
+        if len(matches) > 1:
+            raise KnncheckError(
+                f"{predictions.place(int((places == at).argmax()))}: {word} may be class "
+                f"{' or '.join(map(repr, matches))} of {labels.name}",
+                "save the predictions as text, as the labels write them, or write each class one way",
+            )
+        # A label that no training row has gets a code of its own, and so is wrong.
+        predicted.append(codes[matches[0]] if matches else unused + at)
+        names.setdefault(predicted[-1], meaning if isinstance(meaning, int) else word)
+    return model, np.array(predicted)[places]
 
 
-def _coder(codes: dict[Any, int]) -> Callable[[Any], int]:
-    """A predicted label that no training row has gets a code of its own, and so is wrong."""
-    unused = max(codes.values()) + 1
-    return lambda label: codes.setdefault(label, unused + len(codes))
-
-
-def _distinct_labels(source: Source) -> tuple[list[Any], Indices]:
+def _distinct_labels(source: Source) -> tuple[list[str], Indices]:
     distinct, places = np.unique(source.values, return_inverse=True)
-    return [_label(value) for value in distinct.tolist()], places
+    words = [
+        each.decode(errors="backslashreplace") if isinstance(each, bytes) else str(each) for each in distinct
+    ]
+    return words, places
 
 
-def _label(value: Any) -> int | float | str:
-    """One value for 1, 1.0 and "1", which files of different kinds use for the same class."""
-    word = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+def _meaning(word: str, narrow: bool) -> Label:
+    """One value for 1, 1.0 and True. Where a file is `narrow`, fractions have only float32's digits."""
     word = {"true": "1", "false": "0"}.get(word.lower(), word)
-    if not is_number(word) or not np.isfinite(float(word)):
-        return "nan" if word.lower() == "nan" else word
-    return int(Decimal(word)) if float(word).is_integer() else float(word)
+    if not _DECIMAL.fullmatch(word) or not np.isfinite(number := float(word)):
+        return word
+    if number.is_integer():
+        return int(Decimal(word))
+    return float(np.float32(number)) if narrow else number

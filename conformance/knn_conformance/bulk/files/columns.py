@@ -1,51 +1,160 @@
 """Decides which columns of a table are the data."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from knn_conformance.bulk.files.source import POINT_ROLES, Request
+import numpy as np
+
+from knn_conformance.bulk.files.database import Table
+from knn_conformance.bulk.files.selection import ALL, Selection
+from knn_conformance.bulk.files.source import POINT_ROLES, Array, Request
 from knn_conformance.errors import KnncheckError, unknown
 
-# How pandas and R head the row labels that they add unasked.
-_ROW_LABELS = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__")
+# How pandas, DuckDB and R head the row labels that they add unasked.
+_ROW_LABELS = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|__null_dask_index__|row\.?names")
+_UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?")
 _NOT_DATA = re.compile(
-    r"#|no\.?|(\w+[_ ])?(id|index|idx)|qid|row|query|label|class|target|outcome|cluster", re.IGNORECASE
+    r"(?i:#|no\.?|(.+[-_. ])?(id|index|idx)|qid|row|query|label|class|target|outcome|cluster)|.*[a-z](Id|ID)"
 )
 
 
-def choose_columns(request: Request, names: Sequence[str]) -> list[int]:
-    """The positions that FILE:A,B or FILE:-A asks for. With no choice, all but the row labels."""
-    leading = next((i for i, name in enumerate(names) if not _ROW_LABELS.fullmatch(name)), len(names))
-    usual = [i for i in range(leading, len(names)) if not names[i].startswith("__index_level_")]
-    if request.part is None:
-        _refuse_doubtful(request, [names[i] for i in usual])
-        return usual
+def names_of(table: Table) -> list[str]:
+    """A column with an empty heading goes by its position."""
+    return [name or str(position) for position, name in enumerate(table.names)]
+
+
+def choose_columns(table: Table, vectors: Collection[int]) -> list[int]:
+    """The positions to read. `vectors` are the columns that hold a list in each cell."""
+    request, names = table.request, names_of(table)
+    selection, outcomes = Selection.of(request), _outcome_columns(table)
+    chosen = _selected(table, request)
+    if selection.kept:
+        for position in outcomes.intersection(chosen):
+            raise KnncheckError(
+                f"{request.path}: column {names[position]!r} is what is predicted, so it is no coordinate",
+                f"write {selection.spelled(request, f'-{names[position]}')}",
+            )
+    else:
+        chosen = [position for position in chosen if position not in outcomes]
+        lists = [position for position in chosen if position in vectors]
+        chosen = (request.role in (*POINT_ROLES, "answers") and _matching(table, chosen)) or chosen
+        if len(lists) == 1 and request.role in (*POINT_ROLES, "answers") and not selection.is_explicit:
+            chosen = lists
+    if not chosen:
+        raise KnncheckError(f"{request} leaves no column to read")
+    if len(chosen) > 1 and (request.role not in (*POINT_ROLES, "answers") or set(chosen) & set(vectors)):
+        example = next((position for position in chosen if position in vectors), chosen[-1])
+        raise KnncheckError(
+            f"{request.path} holds {listed([names[at] for at in chosen])}: which is the {request.role}?",
+            f"name the one column, as in {Selection(()).spelled(request, names[example])}",
+        )
+    return chosen
+
+
+def _selected(table: Table, request: Request) -> list[int]:
+    """What FILE:A,B or FILE:-A asks for. With no choice, all but the row labels."""
+    names, selection = names_of(table), Selection.of(request)
     if request.part in names:
         return [_position(request, names, request.part)]
-    words = [word.strip() for word in request.part.split(",")]
-    dropped = {_position(request, names, word[1:]) for word in words if word.startswith("-")}
-    kept = [_position(request, names, word) for word in words if not word.startswith("-") and word != "all"]
-    return [i for i in kept or usual if i not in dropped]
+    leading = next((at for at, name in enumerate(table.names) if not _UNNAMED.fullmatch(name)), 0)
+    usual = [
+        position
+        for position in range(leading, len(names))
+        if names[position] not in table.index and not _ROW_LABELS.fullmatch(names[position])
+    ]
+    dropped = {_position(request, names, name) for name in selection.dropped}
+    kept = [_position(request, names, name) for name in selection.kept]
+    return [position for position in kept or usual if position not in dropped]
 
 
 def _position(request: Request, names: Sequence[str], name: str) -> int:
     if name not in names:
         raise unknown(f"column of {request.path}", name, names)
     if names.count(name) > 1:
-        raise KnncheckError(f"{request.path} has {names.count(name)} columns named {name!r}")
+        raise KnncheckError(f"{request.path} has {names.count(name)} columns named {name!r}", "rename one")
     return names.index(name)
 
 
-def _refuse_doubtful(request: Request, names: Sequence[str]) -> None:
-    if len(names) == 1 and request.role not in POINT_ROLES:
+def _outcome_columns(table: Table) -> set[int]:
+    """The columns of this file that are read as labels, targets or predictions."""
+    path, found = table.request.path, set()
+    for outcome in table.request.outcomes:
+        if outcome.path.exists() and outcome.path.samefile(path):
+            selected = _selected(table, outcome)
+            found |= set(selected if len(selected) == 1 else ())  # Any other is refused when it is read.
+    return found
+
+
+def name_positions(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """Where each wanted name is, or nothing unless all are there. Case matters only if it must."""
+    for spell in (str, str.casefold):
+        spelled = [spell(name) for name in names]
+        places = {name: position for position, name in enumerate(spelled)}
+        positions = [places.get(spell(name), -1) for name in wanted]
+        if len(places) == len(names) and -1 not in positions and len(set(positions)) == len(wanted):
+            return positions
+    return []
+
+
+def _matching(table: Table, among: list[int]) -> list[int]:
+    """The columns of the queries that the training table has too."""
+    names, wanted = names_of(table), table.request.training_columns
+    # Columns 0, 1, 2 of a wider table are not the same coordinates.
+    if not table.headed or (len(among) != len(wanted) and is_numbered([names[at] for at in among])):
+        return []
+    return [among[at] for at in name_positions([names[position] for position in among], wanted)]
+
+
+def is_numbered(names: Sequence[str]) -> bool:
+    """Names such as V1, V2, V3 say no more than positions do."""
+    stem = names[0].rstrip("0123456789") if names else ""
+    numbers = [name.removeprefix(stem).lstrip("0") or "0" for name in names if name != stem]
+    return any(numbers == [str(start + at) for at in range(len(names))] for start in (0, 1))
+
+
+def refuse_doubtful(table: Table, chosen: list[int], values: Array | None) -> None:
+    """A column that may well be no coordinate is the user's to keep or leave out."""
+    request, selection, every_name = table.request, Selection.of(table.request), names_of(table)
+    names = [every_name[position] for position in chosen]
+    settled = selection.is_explicit or (table.headed and name_positions(names, request.training_columns))
+    if settled or len(chosen) == 1:
         return
-    if doubtful := [name for name in names if _NOT_DATA.fullmatch(name)]:
-        raise doubtful_columns(request, doubtful, "its name suggests an identifier or a label")
+    doubts = {
+        name: "its name suggests an identifier or a label" for name in names if _NOT_DATA.fullmatch(name)
+    }
+    if values is not None and request.role in POINT_ROLES:
+        counting = [name for name, column in zip(names, values.T, strict=True) if _counts_rows(column)]
+        doubts = dict.fromkeys(counting, "it counts the rows, as an identifier does") | doubts
+    elif values is not None and not (table.headed and is_numbered(names)):
+        first = values[:, 0]  # Or it is each row's own number, where the queries are the training rows.
+        if len(first) > 2 and first[0] in (0, 1) and (np.diff(first) == 1).all():
+            doubts.setdefault(names[0], "it counts the queries")
+    for name, reason in doubts.items():
+        others = f" (so may {listed(list(doubts)[1:])})" if len(doubts) > 1 else ""
+        them, keep = "them" if others else "it", selection.spelled(request, ALL)
+        without = selection.spelled(request, *(f"-{each}" for each in doubts))
+        hint = f"write {without} to leave {them} out, or {keep} to keep {them}"
+        raise KnncheckError(
+            f"{request.path}: column {name!r} may not be data{others}: {reason}",
+            hint if len(doubts) < len(names) else f"write {keep} to keep them, or name the columns to read",
+        )
 
 
-def doubtful_columns(request: Request, names: Sequence[str], reason: str) -> KnncheckError:
-    without = ",".join(f"-{name}" for name in names)
-    hint = f"write {request.path}:{without} to leave it out, or {request.path}:all to keep it"
-    if request.role not in (*POINT_ROLES, "answers"):
-        hint = f"name the one column to read, as in {request.path}:NAME"
-    return KnncheckError(f"{request.path}: column {names[0]!r} may not be data: {reason}", hint)
+def _counts_rows(column: Array) -> bool:
+    """Whole numbers that go up by one or, given enough rows to tell, did so before a shuffle or a filter."""
+    count, start = len(column), column[:64].astype(np.float64)
+    if count < 3 or not np.isfinite(start).all() or (start % 1).any() or len(np.unique(start)) < len(start):
+        return False
+    values = column.astype(np.float64)
+    if not np.isfinite(values).all() or (values % 1).any() or len(np.unique(values)) < count:
+        return False
+    steps, span = np.diff(values), np.ptp(values) + 1
+    shuffled, filtered = (
+        count >= 8 and span == count,
+        count >= 20 and ((steps > 0).all() or span <= count**2 / 20),
+    )
+    return bool((steps == 1).all() or shuffled or filtered)
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names if len(names) <= 12 else [*names[:8], "…", *names[-3:]])

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -71,17 +72,35 @@ def read_hdf5(request: Request) -> Source:
     h5py = optional("h5py", f"reading {request.path}")
     try:
         with h5py.File(request.path, "r") as file:
-            names: list[str] = []
-            file.visit(names.append)
-            names = [name for name in names if isinstance(file[name], h5py.Dataset)]
+            names = _hdf5_names(file, request, h5py)
             chosen, metric = _choose(request, names), file.attrs.get("metric", file.attrs.get("distance"))
-            source = _with_distances(request, chosen, names, lambda name: _hdf5_array(file[name], h5py))
+            source = _with_distances(
+                request, chosen, names, lambda name: _hdf5_array(request, file, name, h5py)
+            )
     except (OSError, KeyError, RuntimeError, ValueError, TypeError) as error:
         raise KnncheckError(f"{request.path} is truncated, damaged or not an HDF5 file: {error}") from error
     return replace(source, metric=None if metric is None else _as_text(metric), file_format="hdf5")
 
 
-def _hdf5_array(dataset: Any, h5py: Any) -> Array:
+def _hdf5_names(file: Any, request: Request, h5py: Any) -> list[str]:
+    """The datasets, with those that are links, even broken ones. `visit` passes over every link."""
+    visited: list[str] = []
+    file.visit(visited.append)
+    groups = ["", *(f"{name}/" for name in visited if isinstance(file[name], h5py.Group))]
+    names = [group + name for group in groups for name in file[f"/{group}"]]
+    if request.part and request.part in file:
+        names.append(request.part.lstrip("/"))
+    return [name for name in dict.fromkeys(names) if not isinstance(file.get(name), h5py.Group)]
+
+
+def _hdf5_array(request: Request, file: Any, name: str, h5py: Any) -> Array:
+    dataset = file.get(name)
+    if not isinstance(dataset, h5py.Dataset):
+        raise KnncheckError(f"{request.path}:{name} is a link to data that cannot be found")
+    # HDF5 gives zeros for the parts of a virtual dataset whose files are gone.
+    for part in dataset.virtual_sources() if dataset.is_virtual else ():
+        if not (request.path.parent / part.file_name).exists() and not Path(part.file_name).exists():
+            raise KnncheckError(f"{request.path}:{name} takes rows from {part.file_name}, which is not there")
     offset = dataset.id.get_offset()
     # HDF5 has number types that NumPy can only convert, not map.
     if offset and dataset.dtype.kind in "iuf" and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype):

@@ -24,6 +24,18 @@ class Request:
     """How many rows the other inputs call for. It settles whether a doubtful first line is a header."""
     text: bool = False
     """The values are class labels, which may be words."""
+    outcomes: tuple["Request", ...] = ()
+    """Where the labels, targets and predictions come from. Their columns are never coordinates."""
+    training_columns: tuple[str, ...] = ()
+    """For queries, the names to look for."""
+
+    @property
+    def gzipped(self) -> bool:
+        return self.path.suffix.lower() == ".gz"
+
+    @property
+    def suffix(self) -> str:
+        return suffix_of(self.path)
 
     def __str__(self) -> str:
         return str(self.path) if self.part is None else f"{self.path}:{self.part}"
@@ -41,6 +53,8 @@ class Source:
     """The distance that the file names: its own word, or the JSON that `truth` writes."""
     columns: tuple[str, ...] = ()
     """A table's names for its columns."""
+    left_out: tuple[str, ...] = ()
+    """The columns of a table that were not read."""
     request: Request | None = None
     distances: Array | None = None
     """What a file of answers stores beside them, in the same shape and by its format's convention."""
@@ -50,6 +64,11 @@ class Source:
     def place(self, row: int) -> str:
         line = "" if self.lines is None else f" (line {self.lines[row]})"
         return f"{self.name}, row {row}{line}"
+
+
+def suffix_of(path: Path) -> str:
+    """What names the format, under any .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def optional(module: str, purpose: str) -> Any:

@@ -1,200 +1,207 @@
-"""CSV and TSV, parsed by numpy.loadtxt, which rounds each decimal to the nearest double."""
+"""Turns the chosen columns of any table into an array. DuckDB parses each decimal to the nearest double."""
 
-import csv
 import re
-from array import array
-from collections.abc import Generator, Iterator
-from contextlib import closing
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from knn_conformance.bulk.files.columns import choose_columns, doubtful_columns
-from knn_conformance.bulk.files.source import POINT_ROLES, Array, Request, Source
-from knn_conformance.bulk.files.table_layout import Layout, Line, layout_of, split
+from knn_conformance.bulk.files.columns import choose_columns, names_of, refuse_doubtful
+from knn_conformance.bulk.files.database import Table
+from knn_conformance.bulk.files.selection import Selection
+from knn_conformance.bulk.files.source import Array, Request, Source
 from knn_conformance.errors import KnncheckError
 
-_HEAD_LINES = 64
-_NO_CELL = ',;|"\t\r\n '
-_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}") for mark in ".,"}
+_NATIVE = re.compile(r"BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE")
+# DuckDB's own cast from these is not always to the nearest double, so they go by way of their digits.
+_DIGITS = re.compile(r"DECIMAL\(.*\)|U?HUGEINT")
+_LIST = re.compile(r"(.*)\[\d*\]")
+_WRITTEN_LIST = re.compile(r"\s*[\[{(]\s*[-+]?\.?\d.*[\]})]\s*", re.DOTALL)
+# DuckDB would also take 2020_01 and +-1 for numbers.
+_NUMBER = "CASE WHEN NOT (contains(cell, '_') OR contains(cell, '+-')) THEN try_cast({} AS DOUBLE) END"
+_TRUTH = "CASE lower(trim(cell)) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END"
+_GROUPED = r"regexp_full_match(trim(cell), '[-+]?[1-9]\d{0,2}[.,]\d{3}')"
 
 
-def read_table(request: Request) -> Source:
-    try:
-        with closing(_lines(request)) as lines:
-            head = list(islice(lines, _HEAD_LINES))
-            count = None if request.rows is None else _count(head) + _count(lines)
-        if not head:
-            raise KnncheckError(f"{request.path} is empty")
-        layout = layout_of(request, head, count)
-        commented = None if layout.headed else _commented_header(request, layout)
-        layout = replace(layout, names=commented or layout.names)
-        columns = choose_columns(request, layout.names)
-        if not columns:
-            raise KnncheckError(f"{request} leaves no column to read")
-        body = _Body(request, layout, columns)
-        values = body.words() if request.text else body.numbers()
-    except UnicodeDecodeError as error:
-        raise KnncheckError(
-            f"{request.path} is not UTF-8 text ({error.reason})", "save it as CSV UTF-8"
-        ) from error
-    except csv.Error as error:
-        raise KnncheckError(f"{request.path} is not a table: {error}") from error
-    _refuse_row_numbers(request, layout, columns, values)
-    names = tuple(layout.names[column] for column in columns if layout.headed or commented)
-    return Source(values, str(request), np.asarray(body.lines), columns=names, file_format="text")
-
-
-def _lines(request: Request) -> Generator[Line, None, None]:
-    """The numbered lines that are not blank, a comment, Excel's delimiter note or a code fence."""
-    with request.path.open(encoding="utf-8-sig") as file:
-        for number, line in enumerate(file, 1):
-            if line.strip(" \n\x1a") and not line.startswith(("# ", "#\n", "sep=", "```")):
-                yield number, line
-
-
-def _commented_header(request: Request, layout: Layout) -> list[str] | None:
-    """The names in a comment such as `# a,b,c` just above the first row, as numpy.savetxt writes a header.
-
-    Between spaces, names cannot be told from prose. Columns that are chosen by position stay so.
-    """
-    by_position = re.fullmatch(r"[-\d, ]+", request.part or "")
-    if layout.delimiter is None or layout.first_line < 2 or len(layout.names) < 2 or by_position:
-        return None
-    with request.path.open(encoding="utf-8-sig") as file:
-        line = next(islice(file, layout.first_line - 2, None))
-    names = split(line[2:], layout.delimiter) if line.startswith("# ") else []
-    fits = len(set(names)) == len(names) == len(layout.names) and all(map(str.isidentifier, names))
-    return names if fits else None
-
-
-def _count(lines: Iterator[Line] | list[Line]) -> int:
-    return sum(bool(line.strip(_NO_CELL)) for _, line in lines)
-
-
-class _Body:
-    """Feeds the rows to the parser one by one, and so knows the line of whatever goes wrong."""
-
-    def __init__(self, request: Request, layout: Layout, columns: list[int]) -> None:
-        self.request, self.layout, self.columns = request, layout, columns
-        self.lines = array("q")
-        self.current = ""
-        self.marks: dict[str, Line] = {}
-        """The first value written with a point, and the first with a comma."""
-        self.mark_is_decimal = False
-
-    def words(self) -> Array:
-        rows = (split(line, self.layout.delimiter) for line in self._rows())
-        return np.array([[cells[column] for column in self.columns] for cells in rows], str)
-
-    def numbers(self) -> Array:
-        rows = self._rows() if self.layout.delimiter in (",", None) else map(self._with_points, self._rows())
-        try:
-            values = np.loadtxt(
-                rows,
-                delimiter=self.layout.delimiter,
-                usecols=self.columns,
-                comments=None,
-                quotechar='"',
-                ndmin=2,
+def read_table(opened: Callable[[Request], AbstractContextManager[Table]], request: Request) -> Source:
+    with opened(request) as table:
+        first_row = table.database.execute(f"FROM {table.relation} LIMIT 1").fetchone()
+        if first_row is None:
+            raise KnncheckError(f"{request} is empty")
+        vectors = {
+            column: cell
+            for column, (cell, kind) in enumerate(zip(first_row, table.types, strict=True))
+            if _LIST.fullmatch(kind) or (isinstance(cell, str) and _WRITTEN_LIST.fullmatch(cell))
+        }
+        chosen, names = choose_columns(table, vectors), names_of(table)
+        if request.text and not _LIST.fullmatch(table.types[chosen[0]]):
+            values = _labels(table, chosen[0])
+        elif chosen[0] in vectors:
+            values = _vectors(table, chosen[0], vectors[chosen[0]])
+        else:
+            values = _coordinates(table, chosen)
+        if table.lines is not None and len(values) != len(table.lines):
+            raise KnncheckError(
+                f"{request.path} has {len(table.lines):,} rows, but {len(values):,} were parsed"
             )
-        except UnicodeDecodeError:
-            raise
-        except ValueError as error:
-            raise self._bad_cell() from error
-        # A point groups thousands only where semicolons part the columns.
-        for mark, (number, cell) in self.marks.items():
-            if not self.mark_is_decimal and (mark == "," or self.layout.delimiter == ";"):
-                raise KnncheckError(
-                    f"{self.request.path}, line {number}: {cell!r} has a decimal or a thousands mark",
-                    "save the table with commas between columns, decimal points and no thousands separators",
-                )
+    read = set(chosen)
+    return Source(
+        values,
+        str(request),
+        table.lines,
+        columns=tuple(names[column] for column in chosen if table.headed),
+        left_out=tuple(name for column, name in enumerate(names) if column not in read),
+        file_format=table.file_format,
+    )
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """The values of some columns, or of a column of lists, as one run in the order of the rows."""
+
+    table: Table
+    row: str
+    """SQL for the list of a row's values."""
+    columns: list[int]
+    """The column that each of them is in."""
+
+    def each(self, expression: str) -> Array:
+        (values,) = self.table.arrays(f"SELECT {expression} FROM ({self._query})")
         return values
 
-    def _rows(self) -> Iterator[str]:
-        delimiter, width = self.layout.delimiter, len(self.layout.names)
-        empty_line = None
-        for number, line in _lines(self.request):
-            if number < self.layout.first_line:
-                continue
-            if not line.strip(_NO_CELL):
-                empty_line = empty_line or number
-                continue
-            if empty_line:
-                raise KnncheckError(
-                    f"{self.request.path}, row {len(self.lines)} (line {empty_line}): every value is missing",
-                    "fill the row in or delete it; deleting it changes the numbers of the rows below",
-                )
-            self.lines.append(number)
-            self.current = line
-            if '"' in line or delimiter is None or line.count(delimiter) != width - 1:
-                line = self._checked(line)
-            yield line
+    def first(self, condition: str) -> int | None:
+        flags = self.each(f"coalesce({condition}, false)")
+        return int(flags.argmax()) if flags.any() else None
 
-    def _checked(self, line: str) -> str:
-        cells, width = split(line, self.layout.delimiter), len(self.layout.names)
-        if line.count('"') % 2:
-            raise KnncheckError(f"{self._place()}: a quotation mark is not closed")
-        if len(cells) < width or any(cells[width:]):
-            raise KnncheckError(f"{self._place()}: {len(cells)} values, but row 0 has {width}")
-        return line.replace(', "', ',"')
+    def any(self, condition: str) -> bool:
+        return bool(len(self.table.arrays(f"SELECT 1 FROM ({self._query}) WHERE {condition} LIMIT 1")[0]))
 
-    def _with_points(self, line: str) -> str:
-        """Turn decimal commas into points, once it is clear that they are decimal."""
-        if not self.mark_is_decimal or any(mark in line for mark in ".," if mark not in self.marks):
-            cells = split(line, self.layout.delimiter)
-            for cell in (cells[column] for column in self.columns):
-                for mark in set(cell) & set(_GROUPED):
-                    self.marks.setdefault(mark, (self.lines[-1], cell))
-                    self.mark_is_decimal |= not _GROUPED[mark].fullmatch(cell)
-            if len(self.marks) > 1:
-                found = " and ".join(
-                    f"{cell!r} on line {number}" for number, cell in sorted(set(self.marks.values()))
-                )
-                raise KnncheckError(
-                    f"{self._place()}: numbers are written with both points and commas: {found}",
-                    "use one decimal mark and no thousands separators",
-                )
-        return line.replace(",", ".")
+    def text(self, position: int) -> str:
+        row, at = divmod(position, len(self.columns))
+        query = f"SELECT ({self.row})[{at + 1}]::VARCHAR FROM {self.table.relation} LIMIT 1 OFFSET {row}"
+        return str(self.table.database.execute(query).fetchall()[0][0] or "").strip()
 
-    def _place(self) -> str:
-        return f"{self.request.path}, row {len(self.lines) - 1} (line {self.lines[-1]})"
+    def place(self, position: int) -> str:
+        row, at = divmod(position, len(self.columns))
+        return self.table.place(row, self.columns[at])
 
-    def _bad_cell(self) -> KnncheckError:
-        cells = split(self.current, self.layout.delimiter)
-        for column in self.columns:
-            name, cell = self.layout.names[column], cells[column]
-            if not cell:
-                return KnncheckError(f"{self._place()}, column {name!r}: the value is missing")
-            if not is_number(cell if self.layout.delimiter == "," else cell.replace(",", ".")):
-                hint = f"write numbers like 1234.5, or leave the column out with {self.request.path}:-{name}"
-                return KnncheckError(f"{self._place()}, column {name!r}: {cell[:40]!r} is not a number", hint)
-        return KnncheckError(f"{self._place()}: {self.current.strip()[:60]!r} is not a row of numbers")
+    @property
+    def _query(self) -> str:
+        return f"SELECT unnest(cells) AS cell FROM (SELECT {self.row} AS cells FROM {self.table.relation})"
 
 
-def is_number(word: str) -> bool:
+def _labels(table: Table, column: int) -> Array:
+    kind = table.types[column]
+    text = f"c{column} ->> '$'" if kind == "JSON" else f"c{column}::VARCHAR"
+    (values,) = table.arrays(
+        f"SELECT {f'c{column}' if _NATIVE.fullmatch(kind) else text} FROM {table.relation}"
+    )
+    values = _present(table, column, values)
+    if values.dtype.hasobject:
+        values = np.char.strip(values.astype(str)) if table.delimiter else values.astype(str)
+    return values[:, None]
+
+
+def _coordinates(table: Table, chosen: list[int]) -> Array:
+    types = [table.types[column] for column in chosen]
     try:
-        float(word)
-    except ValueError:
-        return False
-    return word.isascii() and "_" not in word
+        if table.delimiter is None:
+            _refuse_other_types(table, chosen, types)
+        if all(map(_NATIVE.fullmatch, types)):
+            arrays = table.arrays(
+                f"SELECT {', '.join(f'c{column}' for column in chosen)} FROM {table.relation}"
+            )
+            values = np.column_stack([_present(table, *each) for each in zip(chosen, arrays, strict=True)])
+        else:
+            # A float's own digits are those of another double.
+            casts = ("::DOUBLE::VARCHAR" if kind == "FLOAT" else "::VARCHAR" for kind in types)
+            row = ", ".join(f"c{column}{cast}" for column, cast in zip(chosen, casts, strict=True))
+            values = _parsed(_Cells(table, f"[{row}]", chosen))
+    except KnncheckError:
+        refuse_doubtful(table, chosen, None)  # An identifier that is no number is best reported as one.
+        raise
+    refuse_doubtful(table, chosen, values)
+    return values
 
 
-def _refuse_row_numbers(request: Request, layout: Layout, columns: list[int], values: Array) -> None:
-    """Without a header, a leading column of row numbers shows only in how it is spelled."""
-    if layout.headed or request.part is not None or request.role not in POINT_ROLES:
+def _refuse_other_types(table: Table, chosen: list[int], types: list[str]) -> None:
+    """Text that a typed file keeps as text, such as postal codes, is read as numbers only if it is named."""
+    named = Selection.of(table.request).kept
+    for column, kind in zip(chosen, types, strict=True):
+        if not (_NATIVE.fullmatch(kind) or _DIGITS.fullmatch(kind) or kind == "JSON" or named):
+            holds = "text" if kind == "VARCHAR" else f"{kind:.60}"
+            raise KnncheckError(
+                f"{table.request.path}: column {table.names[column]!r} holds {holds}, not numbers",
+                _leave_out(table, column),
+            )
+
+
+def _vectors(table: Table, column: int, first: object) -> Array:
+    """A column of lists, or of text such as [1, 2], {1,2} or NumPy's [1. 2.]."""
+    row, listed = f"c{column}", _LIST.fullmatch(table.types[column])
+    if not listed:
+        inner = f"trim({row}, '[]{{}}() ')"
+        row = f"string_split({inner}, ',')" if "," in str(first) else rf"regexp_extract_all({inner}, '\S+')"
+    lengths = _present(table, column, table.arrays(f"SELECT len({row}) FROM {table.relation}")[0])
+    width = int(lengths[0])
+    for at in np.flatnonzero(lengths != width)[:1]:
+        raise KnncheckError(f"{table.place(at, column)}: the list is not {width} values long, as row 0 is")
+    if not width:
+        raise KnncheckError(f"{table.place(0, column)}: the list is empty")
+    if not (listed and _NATIVE.fullmatch(listed[1])):
+        return _parsed(_Cells(replace(table, delimiter=None), f"{row}::VARCHAR[]", [column] * width))
+    values = _Cells(table, row, [column] * width).each("cell")
+    return _present(table, column, values.reshape(-1, width), "a value of the list")
+
+
+def _present(table: Table, column: int, values: Array, what: str = "the value") -> Array:
+    if np.ma.is_masked(values):
+        row = np.unravel_index(np.ma.getmaskarray(values).argmax(), values.shape)[0]
+        raise KnncheckError(f"{table.place(int(row), column)}: {what} is missing")
+    return np.asarray(values)
+
+
+def _parsed(cells: _Cells) -> Array:
+    values = cells.each(_NUMBER.format("cell"))
+    commas = cells.table.delimiter is not None and np.ma.is_masked(values)
+    if np.ma.is_masked(values):
+        spelling = "replace(trim(cell), ',', '.')" if commas else "trim(cell)"
+        values = cells.each(f"coalesce({_NUMBER.format(spelling)}, {_TRUTH})")
+    if np.ma.is_masked(values):
+        at = int(np.ma.getmaskarray(values).argmax())
+        cell, leave_out = cells.text(at), _leave_out(cells.table, cells.columns[at % len(cells.columns)])
+        if not cell:
+            raise KnncheckError(f"{cells.place(at)}: the value is missing", leave_out)
+        hint = "write numbers like 1234.5" + (f", or {leave_out}" if leave_out else "")
+        raise KnncheckError(f"{cells.place(at)}: {cell[:40]!r} is not a number", hint)
+    # A point groups thousands only where semicolons part the columns.
+    if (commas and cells.any("contains(cell, ',')")) or cells.table.delimiter == ";":
+        _refuse_doubtful_marks(cells)
+    return np.asarray(values).reshape(-1, len(cells.columns))
+
+
+def _refuse_doubtful_marks(cells: _Cells) -> None:
+    conditions = [f"contains(cell, '{mark}')" for mark in ".,"]
+    found = [condition for condition in conditions if cells.any(condition)]
+    if len(found) == 1 and cells.any(f"{found[0]} AND NOT {_GROUPED}"):
         return
-    if (
-        len(columns) < 2
-        or len(values) < 5
-        or values[0, 0] not in (0, 1)
-        or (np.diff(values[:, 0]) != 1).any()
-    ):
-        return
-    if all(
-        row[0].isdigit() and not any(cell.lstrip("-").isdigit() for cell in row[1:])
-        for row in layout.sample
-        if row
-    ):
-        raise doubtful_columns(request, ["0"], "it counts the rows, and the other columns are decimals")
+    places = sorted(cells.first(condition) or 0 for condition in found)
+    if len(places) == 2:
+        raise KnncheckError(
+            f"{cells.place(places[1])}: numbers are written with both points and commas: "
+            + " and ".join(repr(cells.text(at)) for at in places),
+            "use one decimal mark and no thousands separators",
+        )
+    for at in places:
+        raise KnncheckError(
+            f"{cells.place(at)}: {cells.text(at)!r} has a decimal or a thousands mark",
+            "save the table with commas between columns, decimal points and no thousands separators",
+        )
+
+
+def _leave_out(table: Table, column: int) -> str | None:
+    selection, name = Selection.of(table.request), names_of(table)[column]
+    if selection.kept or len(table.names) - len(selection.dropped) < 2:
+        return None
+    return f"leave the column out with {selection.spelled(table.request, f'-{name}')}"

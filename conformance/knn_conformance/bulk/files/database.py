@@ -1,0 +1,86 @@
+"""A table as DuckDB sees it, in a database that can reach neither an extension nor the network."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from knn_conformance.bulk.files.source import Array, Request
+from knn_conformance.errors import KnncheckError
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "preserve_insertion_order": True,
+    "temp_directory": "",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    request: Request
+    database: "DuckDBPyConnection"
+    relation: str
+    """SQL for its rows, in order. The columns are c0, c1 and so on, so that no name of theirs is ever SQL."""
+    names: list[str]
+    """Positions, where the file gives no names."""
+    types: list[str]
+    file_format: str
+    headed: bool = True
+    index: tuple[str, ...] = ()
+    """The columns that the file declares to be row labels."""
+    lines: Array | None = None
+    delimiter: str | None = None
+
+    def place(self, row: int, column: int) -> str:
+        line = "" if self.lines is None else f" (line {self.lines[row]})"
+        return f"{self.request.path}, row {row}{line}, column {self.names[column]!r}"
+
+    def arrays(self, query: str) -> list[Array]:
+        """One for each column of the result, masked where a value is null."""
+        return [np.asanyarray(array) for array in self.database.execute(query).fetchnumpy().values()]
+
+
+@contextmanager
+def connected(request: Request, format_name: str) -> Iterator["DuckDBPyConnection"]:
+    import duckdb  # Here, so that other formats do not wait for it.
+
+    try:
+        with duckdb.connect(config=_SETTINGS) as database:
+            database.execute("SET enable_progress_bar = false")
+            yield database
+    except duckdb.OutOfMemoryException as error:
+        raise MemoryError from error
+    except (duckdb.Error, UnicodeError) as error:
+        cause = str(error).partition("\n")[0][:300]
+        raise KnncheckError(f"{request.path} is truncated, damaged or not {format_name}: {cause}") from error
+    except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt | SystemExit):  # DuckDB wraps a signal's exception.
+            raise error.__cause__ from None
+        raise
+
+
+def sql_text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def sql_file(database: "DuckDBPyConnection", path: Path) -> str:
+    """SQL for this one file. DuckDB takes every name for a pattern, and some relative ones for addresses."""
+    whole = str(path.resolve())
+    pattern = sql_text(re.sub(r"[*?\[]", r"[\g<0>]", whole))
+    encodable = not re.search("[\ud800-\udfff]", whole)
+    if not encodable or database.execute(f"FROM glob({pattern})").fetchall() != [(whole,)]:
+        raise KnncheckError(f"cannot open {path} by that name", "rename it with letters and digits")
+    return pattern
+
+
+def numbered(relation: str, width: int) -> str:
+    return f"{relation} AS input({', '.join(f'c{column}' for column in range(width))})"

@@ -1,0 +1,211 @@
+"""Opens CSV and its relatives. DuckDB is handed a UTF-8 copy of the rows alone, and told the delimiter.
+
+Its own detection stays off, because it silently skips a short first row and takes `#N/A` for a comment.
+"""
+
+import codecs
+import csv
+import gzip
+import re
+import tempfile
+import zlib
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+import numpy as np
+
+from knn_conformance.bulk.files import headers
+from knn_conformance.bulk.files.database import Table, connected, sql_file, sql_text
+from knn_conformance.bulk.files.source import Array, Request
+from knn_conformance.errors import KnncheckError
+
+SAMPLE_ROWS = 64
+MAX_ROW_BYTES = 1 << 24
+_DELIMITER_NOTE = re.compile(r'"?sep=(.)"?[,;\t]*\s*')
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "backslashreplace"), error.end
+
+
+codecs.register_error("knncheck-windows-1252", _as_windows_1252)
+
+
+class _Record(NamedTuple):
+    line: int
+    text: str
+    quoted_cells: list[str] | None = None
+    after_blank: bool = False
+
+    def cells(self, delimiter: str) -> list[str]:
+        plain = None if delimiter == " " else delimiter
+        return [cell.strip() for cell in self.quoted_cells or self.text.split(plain)]
+
+    @property
+    def is_comment(self) -> bool:
+        return self.text.startswith(("# ", "#\n", "```"))
+
+
+@contextmanager
+def open_text(request: Request) -> Iterator[Table]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+    with tempfile.TemporaryDirectory(prefix="knncheck-") as folder, connected(request, "a table") as database:
+        copy = Path(folder, "rows.csv")
+        with _decoded(request) as file, copy.open("w", encoding="utf-8", newline="") as out:
+            delimiter, records = _records(request, file)
+            names, headed, first_line, lines = _copy_rows(request, delimiter, records, out)
+        columns = ", ".join(f"c{column}: 'VARCHAR'" for column in range(len(names)))
+        relation = (
+            f"read_csv({sql_file(database, copy)}, auto_detect = false, columns = {{{columns}}}, "
+            f"header = {lines[0] < first_line}, delim = {sql_text(delimiter)}, quote = '\"', escape = '\"', "
+            f"new_line = '\\n', max_line_size = {MAX_ROW_BYTES}, buffer_size = {MAX_ROW_BYTES}, "
+            "hive_partitioning = false)"
+        )
+        types, lines = ["VARCHAR"] * len(names), lines[lines >= first_line]
+        yield Table(request, database, relation, names, types, "text", headed, (), lines, delimiter)
+
+
+@contextmanager
+def _decoded(request: Request) -> Iterator[TextIO]:
+    """Excel writes UTF-8, UTF-16 with a byte order mark, or Windows-1252."""
+    opener = gzip.open if request.gzipped else open
+    try:
+        with opener(request.path, "rb") as raw:
+            wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        encoding, errors = ("utf-16", "strict") if wide else ("utf-8-sig", "knncheck-windows-1252")
+        with opener(request.path, "rt", encoding=encoding, errors=errors) as file:
+            yield file
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise KnncheckError(f"{request.path} is truncated or damaged: {error}") from error
+
+
+def _records(request: Request, file: TextIO) -> tuple[str, Iterator[_Record]]:
+    head = list(islice(file, 4 * SAMPLE_ROWS))
+    if any("\0" in line for line in head):
+        raise KnncheckError(f"{request.path} is not text", "save it as CSV UTF-8")
+    if head and (note := _DELIMITER_NOTE.fullmatch(head[0])):
+        delimiter, head[0] = note[1], "\n"
+    else:
+        delimiter = _delimiter(request, [line for line in head if not _Record(0, line).is_comment])
+    return delimiter, _split(request, enumerate(chain(head, file), 1), delimiter)
+
+
+def _delimiter(request: Request, head: list[str]) -> str:
+    """The mark that most lines have equally often. Commas come late, because they may be decimal."""
+    unquoted = re.sub(r'(?<![^\s,;|])"(?:[^"]|"")*+("|\Z)', "q", "".join(head))
+    lines = [line.strip(" ") for line in unquoted.split("\n") if line.strip()]
+    body = lines[len(lines) // 2 :]  # Titles come first.
+    common = [mark for mark in "\t;|," if 2 * sum(mark in line for line in body) >= len(body)]
+
+    def evenness(mark: str) -> int:
+        return Counter(line.count(mark) for line in lines if mark in line).most_common(1)[0][1]
+
+    if common and lines:
+        return max(common, key=evenness)
+    spaced = all(len(words) > 1 and any(map(headers.is_value, words)) for words in map(str.split, body))
+    return " " if spaced and (request.part or not request.text) else "\t"
+
+
+def _split(request: Request, lines: Iterator[tuple[int, str]], delimiter: str) -> Iterator[_Record]:
+    """Each line that is not blank, with those that its quotes run over."""
+    after_blank = False
+    for number, text in lines:
+        record = _Record(number, text, None, after_blank)
+        if after_blank := not text.strip(" \n\x1a"):
+            continue
+        if '"' in text and not record.is_comment:
+            runs_on = text.count('"') % 2 == 1
+            more = (line for _, line in lines) if runs_on else ()
+            source = chain([text.strip() + "\n" if delimiter == " " else text], more)
+            try:
+                cells = next(csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=runs_on))
+            except csv.Error as error:
+                cause = f"a quotation mark is not closed, or is misplaced ({error})"
+                raise KnncheckError(f"{request.path}, line {number}: {cause}") from error
+            record = _Record(number, text, cells, record.after_blank)
+        yield record
+
+
+def _copy_rows(
+    request: Request, delimiter: str, records: Iterator[_Record], out: TextIO
+) -> tuple[list[str], bool, int, Array]:
+    """The names, whether the file gave them, the first line of data, and the line of each row copied."""
+    head: list[_Record] = []
+    sample: list[_Record] = []
+    for record in records:
+        head.append(record)
+        sample += [] if record.is_comment else [record]
+        if len(sample) == SAMPLE_ROWS:
+            break
+    rows = [
+        headers.Row(each.line, each.cells(delimiter), each.text[0] == '"', each.after_blank)
+        for each in sample
+    ]
+    rows = headers.table_start(request, rows)
+    top, width = rows[0], len(rows[0].cells)
+    body = (
+        _Record(top.line, record.text, top.cells) if record.line == top.line else record
+        for record in chain(head, records)
+        if record.line >= top.line
+    )
+    lines = _write(request, delimiter, width, body, out, headers.is_clear_header(rows))
+    if headers.is_header(request, rows, len(lines)):
+        if len(lines) == 1:
+            raise KnncheckError(f"{request.path} holds no rows of numbers")
+        return top.cells, True, top.line + 1, lines
+    above = next((each.text[2:] for each in head if each.line == top.line - 1 and each.is_comment), "")
+    names = headers.commented_names(request, _Record(0, above).cells(delimiter), width, delimiter)
+    return names or [str(column) for column in range(width)], bool(names), top.line, lines
+
+
+def _write(
+    request: Request, delimiter: str, width: int, records: Iterable[_Record], out: TextIO, headed: bool
+) -> Array:
+    """Every row, with `width` cells. What might be a row is never skipped: that would renumber the rest."""
+    lines, empty_line, after_blanks = array("q"), 0, []
+    writer = csv.writer(out, delimiter=delimiter, lineterminator="\n")
+
+    def refusal(line: int, cause: str, hint: str | None = None) -> KnncheckError:
+        return KnncheckError(
+            f"{request.path}, row {max(len(lines) - headed, 0)} (line {line}): {cause}", hint
+        )
+
+    for record in records:
+        line, text, quoted_cells, after_blank = record
+        if record.is_comment:
+            if text.count(delimiter) == width - 1 > 0 and delimiter != " ":
+                hint = "if it is a comment, delete it; if it is a row, put its first cell in quotes"
+                raise refusal(line, "it starts like a comment, but has the cells of a row", hint)
+            continue
+        if not text.lstrip(f'{delimiter}" \n') and not any(record.cells(delimiter)):
+            empty_line = empty_line or line
+            continue
+        if empty_line:
+            hint = "fill the row in or delete it; deleting it changes the numbers of the rows below"
+            raise refusal(empty_line, "every value is missing", hint)
+        if not quoted_cells and delimiter != " " and text.count(delimiter) == width - 1:
+            out.write(text)
+        else:
+            cells = record.cells(delimiter)
+            if len(cells) < width or any(cells[width:]):
+                hint = (
+                    "give each column a name, and write decimals with a point where commas part the columns"
+                )
+                raise refusal(line, f"{len(cells)} values, but the table has {width} columns", hint)
+            writer.writerow(cells[:width])
+        lines.append(line)
+        if after_blank and width == 1:
+            after_blanks.append(line)
+    # Where the number of rows is known, it tells. So does a blank line after every row.
+    if request.rows is None and 0 < len(after_blanks) < len(lines) - 1:
+        raise KnncheckError(
+            f"{request.path}, line {after_blanks[0] - 1}: a blank line in a lone column may be a lost value",
+            "fill it in or delete it",
+        )
+    return np.asarray(lines)

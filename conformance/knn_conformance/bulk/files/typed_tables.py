@@ -1,0 +1,86 @@
+"""Opens the tables that state their own names and types: Parquet, folders of it, and JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from knn_conformance.bulk.files.database import Table, connected, numbered, sql_file
+from knn_conformance.bulk.files.source import Request
+from knn_conformance.errors import KnncheckError
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+
+@contextmanager
+def open_parquet(request: Request) -> Iterator[Table]:
+    parts = _parts(request.path) if request.path.is_dir() else [request.path]
+    partitioned = request.path.is_dir() and "=" in str(parts[0].relative_to(request.path).parent)
+    with connected(request, "a Parquet file") as database:
+        files = f"[{', '.join(sql_file(database, part) for part in parts)}]"
+        # Without the union, every part would be cast to the types of the first.
+        options = f"union_by_name = true, hive_partitioning = {partitioned}, hive_types_autocast = false"
+        table = _described(request, database, f"read_parquet({files}, {options})", "parquet")
+        stored = database.execute(f"SELECT value FROM parquet_kv_metadata({files}) WHERE key = 'pandas'")
+        yield replace(table, index=tuple(name for (text,) in stored.fetchall() for name in _index(text)))
+
+
+@contextmanager
+def open_json(request: Request) -> Iterator[Table]:
+    layout = "auto" if request.suffix == ".json" else "newline_delimited"
+    compression = "gzip" if request.gzipped else "uncompressed"
+    with connected(request, "JSON") as database:
+        # Types come from every row: after a sample of whole numbers, later decimals would be rounded.
+        database.execute(
+            f"CREATE TABLE parsed AS FROM read_json({sql_file(database, request.path)}, format = '{layout}', "
+            f"compression = '{compression}', sample_size = -1, map_inference_threshold = -1, "
+            "field_appearance_threshold = 0, hive_partitioning = false)"
+        )
+        table = _described(request, database, "parsed", "json")
+        yield replace(table, headed=table.names != ["json"])  # DuckDB's name for rows that are not objects.
+
+
+def _described(request: Request, database: "DuckDBPyConnection", relation: str, file_format: str) -> Table:
+    columns = database.execute(f"DESCRIBE FROM {relation}").fetchall()
+    names, types = [column[0] for column in columns], [column[1] for column in columns]
+    return Table(request, database, numbered(relation, len(names)), names, types, file_format)
+
+
+def _index(pandas_metadata: bytes) -> list[str]:
+    """An index that merely counts is described there, not named, and has no column."""
+    try:
+        return [name for name in json.loads(pandas_metadata)["index_columns"] if isinstance(name, str)]
+    except (ValueError, LookupError, TypeError):
+        return []
+
+
+def _parts(folder: Path) -> list[Path]:
+    """In the order that numbers the rows. Names that start with _ or . are the writers' own records."""
+    if (folder / "_delta_log").exists():
+        raise KnncheckError(
+            f"{folder} is a Delta table, whose parts may hold deleted rows", "export it to one Parquet file"
+        )
+    files = (path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
+    names = sorted(path.as_posix() for path in files if not any(word[0] in "_." for word in path.parts))
+    if not names:
+        raise KnncheckError(f"{folder} is a folder with no Parquet files")
+    for name in names:
+        if Path(name).suffix.lower() not in (".parquet", ".pq", ".parq", ""):
+            raise KnncheckError(
+                f"{folder} is a folder, and {name} in it is not a Parquet part",
+                "name one file, or a folder that holds only the parts of one table",
+            )
+    # Only a number that is all the difference between two names can be a count, as it is not in a UUID.
+    if len({re.sub(r"\d+", "0", name) for name in names}) == 1:
+        counted = sorted(names, key=lambda name: [int(digits) for digits in re.findall(r"\d+", name)])
+        for by_text, by_number in zip(names, counted, strict=True):
+            if by_text != by_number:
+                raise KnncheckError(
+                    f"{folder}: the rows have two orders, as some programs read {by_text} before {by_number}",
+                    "pad the numbers in the names with zeros, or save one file in the order that you use",
+                )
+    return [folder / name for name in names]

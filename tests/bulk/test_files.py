@@ -164,7 +164,9 @@ def test_links_in_hdf5_are_followed(tmp_path):
 def test_only_tables_load_duckdb(tmp_path):
     np.save(tmp_path / "a.npy", POINTS)
     script = "import sys; from knn_conformance import bulk; bulk.truth('a.npy', None, 1); print(*sys.modules)"
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
     assert "duckdb" not in done.stdout.split()
 
 
@@ -188,5 +190,3 @@ def test_other_formats_name_the_fix(tmp_path, name, fix):
 )
 def test_unusable_inputs(data, message):
     assert message in refusal(data, "train")
-
-

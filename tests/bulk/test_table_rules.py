@@ -52,7 +52,9 @@ def test_an_outcome_that_is_named_or_copied_as_a_coordinate_is_refused(knncheck)
     named = knncheck(f"audit --train t.csv:x,quality --labels t.csv:quality {PREDICT}", 2, **LEAK)
     assert "write t.csv:x,quality,-quality" in named
     knncheck(f"audit --train t.csv:x,quality,-quality --labels t.csv:quality {PREDICT}", 1)
-    assert "t.csv:-quality" in knncheck(f"audit --train t.csv --labels y.csv {PREDICT}", 2, y="quality\n3\n8\n")
+    assert "t.csv:-quality" in knncheck(
+        f"audit --train t.csv --labels y.csv {PREDICT}", 2, y="quality\n3\n8\n"
+    )
     knncheck(f"audit --train t.csv --labels y.csv {PREDICT}", y="quality\n4\n8\n")
 
 
@@ -97,10 +99,10 @@ def test_data_frames_are_matched_by_name():
     ids=str,
 )
 def test_labels_are_compared_as_written(knncheck, labels, predictions, status):
-    typed = isinstance(predictions, np.ndarray)
+    name = "p.npy" if isinstance(predictions, np.ndarray) else "p.csv"
     np.save("p.npy", predictions)
     printed = knncheck(
-        f"audit --train t.csv:x --labels t.csv:code --queries q.csv -k 1 --predictions p.{'npy' if typed else 'csv'}",
+        f"audit --train t.csv:x --labels t.csv:code --queries q.csv -k 1 --predictions {name}",
         status,
         t="x,code\n0,{}\n10,{}\n".format(*labels),
         q="x\n1\n9\n",

@@ -108,6 +108,8 @@ def test_decimals_parse_to_the_nearest_double(table, tmp_path):
         'a,"b\n(mm)",c;d\n1.5,2,-3\n# checked\n4,0.25,6\n',
         'id,emb\n1,"[1.5, 2, -3]"\n2,"[4, 0.25, 6]"\n',
         'id,emb\n1,"[ 1.5  2.\n -3. ]"\n2,[4.   0.25 6.  ]\n',
+        "[1.5, 2, -3]\n[4, 0.25, 6]\n",
+        "Na,K,Ca\n1.5,2,-3\n4,0.25,6\n",
         'emb\n"{1.5,2,-3}"\n"{4,0.25,6}"\n',
         "a\tb\tc\r\n1,5\t2\t-3\r\n4\t0,25\t6\r\n".encode("utf-16"),
         "\ufeffa\tb\tc\n1.5\t2\t-3\n4\t0.25\t6\n".encode("utf-16-be"),
@@ -143,6 +145,8 @@ def test_tables_as_people_save_them(table, text):
         ("x,y\n,\n0,0\n1,0\n", "row 0 (line 2): every value is missing"),
         (",\n0,0\n1,0\n", "row 0 (line 1): every value is missing"),
         ("x,y\nnone yet,unknown\n0,0\n1,0\n5,5\n", "row 0 (line 2), column 'x': 'none yet' is not a number"),
+        ('"Title"\n"1","2"\n"5","3"\n', "2 values, but the table has 1"),
+        ("25%,50%\n1,2\n5,3\n", "t.csv:+header"),
         ("x,y\n#N/A,2\n3,4\n5,1\n", "'#N/A' is not a number"),
         ("x,y\n1,2\n# 3,4\n5,1\n", "row 1 (line 3): it starts like a comment"),
         ("x\n1\n\n2\n5\n", "line 3: a blank line in a lone column"),
@@ -210,6 +214,7 @@ def test_other_comments_are_no_header(tmp_path, delimiter, comment):
         ([2019, 2021], [[5000, 120], [7000, 7100]]),
         ([0, 1], [[3, 9], [7, 4]]),
         ([0], [[3], [7]]),
+        ([1, 2, 3], [[3, 0, 8], [7, 7, 1]]),
     ],
 )
 def test_a_first_line_that_may_be_names_has_two_fixes(table, top, below):
@@ -242,7 +247,9 @@ def test_a_column_that_counts_the_queries_is_in_doubt(table):
 
 def test_whole_numbers_that_count_nothing_are_coordinates(table):
     values = np.random.default_rng(0).integers(0, [2, 100, 10**6], (200, 3))
-    assert read(table(pd.DataFrame(values, columns=list("abc")).to_csv(index=False)), "train").values.shape == (200, 3)
+    assert read(
+        table(pd.DataFrame(values, columns=list("abc")).to_csv(index=False)), "train"
+    ).values.shape == (200, 3)
 
 
 @pytest.mark.parametrize("part", ["", ":all", ":-c"])
@@ -255,13 +262,16 @@ def test_a_pandas_index_is_never_a_coordinate(tmp_path, name, part):
 
 SAVERS = {
     "a.csv.gz": FRAME.to_csv,
+    "spaced.txt": lambda path: FRAME.to_csv(path, sep=" "),
     "a.jsonl": lambda path: FRAME.to_json(path, orient="records", lines=True),
     "a.JSONL.GZ": lambda path: FRAME.to_json(path, orient="records", lines=True, compression="gzip"),
     "a.json": lambda path: path.write_text(json.dumps(POINTS.tolist())),
     "lists.jsonl": lambda path: path.write_text(
         "".join(json.dumps({"text": "t", "v": row}) + "\n" for row in POINTS.tolist())
     ),
-    "tensor.parquet": lambda path: save_parquet(path, {"v": pa.FixedShapeTensorArray.from_numpy_ndarray(POINTS)}),
+    "tensor.parquet": lambda path: save_parquet(
+        path, {"v": pa.FixedShapeTensorArray.from_numpy_ndarray(POINTS)}
+    ),
     "half.parquet": lambda path: save_parquet(path, {"v": list(POINTS.astype("f4")), "id": range(5)}),
 }
 
@@ -300,7 +310,7 @@ def test_the_folders_of_a_partitioned_table_give_a_column(tmp_path):
     assert read(f"{tmp_path}/rows:kind", "labels", 5, text=True).values.tolist() == list("ppqqq")
 
 
-@pytest.mark.parametrize("stem", ["a*", "a[1]", "a?", "it's \"a\"", "a=1/b", "~", "s3:"])
+@pytest.mark.parametrize("stem", ["a*", "a[1]", "a?", 'it\'s "a"', "a=1/b", "~", "s3:"])
 def test_names_are_only_text(tmp_path, monkeypatch, stem):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a=1").mkdir()
@@ -316,5 +326,5 @@ def test_names_are_only_text(tmp_path, monkeypatch, stem):
 
 def test_the_database_fetches_no_extension(tmp_path):
     with connected(Request(tmp_path, None, "train"), "a table") as database:
-        query = "SELECT current_setting('autoinstall_known_extensions'), current_setting('autoload_known_extensions')"
-        assert database.execute(query).fetchall() == [(False, False)]
+        for setting in ("autoinstall_known_extensions", "autoload_known_extensions"):
+            assert database.execute("SELECT current_setting(?)", [setting]).fetchall() == [(False,)]

@@ -12,7 +12,7 @@ from knn_conformance.errors import KnncheckError
 # Whatever may have been meant as a value, so that a bad first row is reported and not taken for a header.
 _VALUE = re.compile(
     r"[-+−(\[{$€£'=\s]*+[.,]?\d(?:[\d.,'\s]|e?[-+]?(?=\d))*+[%)\]}\s-]*"
-    r"|[-+]?(nan|inf|infinity)|na|n/a|null|none|true|false|\?|-|#[a-z/0]+[!?]?",
+    r"|[-+]?(nan|inf|infinity)|(?-i:NA|na)|#?n/a|null|none|true|false|\?|-|#[a-z/0]+[!?]",
     re.IGNORECASE,
 )
 _LABEL_HEADING = re.compile(r"(label|target|prediction)s?|pred(icted)?|class|category", re.IGNORECASE)
@@ -27,7 +27,8 @@ def is_value(cell: str) -> bool:
 class Row:
     line: int
     cells: list[str]
-    starts_quoted: bool
+    partly_quoted: bool
+    """The first cell is in quotes, and some other is not."""
     after_blank: bool
 
     @property
@@ -44,10 +45,18 @@ def table_start(request: Request, rows: list[Row]) -> list[Row]:
         raise KnncheckError(f"{request.path} is empty")
     width = median_high(len(row.filled) for row in rows[len(rows) // 2 :])
     top, *below = rows = _without_titles(request, rows, width)
-    # R's write.table quotes its row names, and gives their column no heading.
-    from_r = len(top.cells) == width - 1 and all(row.starts_quoted for row in rows)
-    cells = ["", *top.cells] if from_r else top.cells[: max(width, len(top.filled), 1)]
+    unheaded = len(top.cells) == width - 1 and _start_with_row_names(below)
+    cells = ["", *top.cells] if unheaded else top.cells[: max(width, len(top.filled), 1)]
     return [replace(top, cells=cells), *below]
+
+
+def _start_with_row_names(rows: list[Row]) -> bool:
+    """R's write.table gives their column no heading. They are quoted, or count from the start."""
+    firsts = [row.cells[0] for row in rows]
+    counted = len(rows) > 4 and any(
+        firsts == [str(start + at) for at in range(len(rows))] for start in (0, 1)
+    )
+    return counted or all(row.partly_quoted for row in rows)
 
 
 def _without_titles(request: Request, rows: list[Row], width: int) -> list[Row]:
@@ -56,7 +65,7 @@ def _without_titles(request: Request, rows: list[Row], width: int) -> list[Row]:
         if len(title.filled) >= max(width, 2) or is_value(title.cells[0]):
             break
         below = rows[start:]
-        if width > 1 and len(row.filled) >= width - row.starts_quoted and _names_columns(request, below):
+        if len(row.filled) >= width > 1 and _names_columns(request, below):
             return below
         apart = not title.filled or (row.after_blank and not all(each.after_blank for each in below))
         if width == 1 and apart and row.filled and (request.text or is_clear_header(below)):
@@ -154,6 +163,7 @@ def _look_like_names(numerals: dict[int, str], below: list[Row]) -> bool:
         far_larger
         or (whole and _all_decimals(numerals, below) and (len(top) > 2 or len(below) > 4))
         or (even and (len(top) > 4 or min(top) >= 10) and alone_in_order)
+        or (even and top[:2] == [1, 2] and not any(row[1] - row[0] == row[2] - row[1] == 1 for row in rest))
         or (len(top) > 7 and alone_in_order)
     )
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from knn_conformance.bulk.files.columns import choose_columns, names_of, refuse_doubtful
 from knn_conformance.bulk.files.database import Table
-from knn_conformance.bulk.files.selection import Selection
+from knn_conformance.bulk.files.selection import HEADER, Selection
 from knn_conformance.bulk.files.source import Array, Request, Source
 from knn_conformance.errors import KnncheckError
 
@@ -174,6 +174,9 @@ def _parsed(cells: _Cells) -> Array:
         if not cell:
             raise KnncheckError(f"{cells.place(at)}: the value is missing", leave_out)
         hint = "write numbers like 1234.5" + (f", or {leave_out}" if leave_out else "")
+        request = cells.table.request
+        if at < len(cells.columns) and not cells.table.headed and Selection.of(request).header is None:
+            hint = f"if the line names the columns, write {Selection.of(request).spelled(request, HEADER)}"
         raise KnncheckError(f"{cells.place(at)}: {cell[:40]!r} is not a number", hint)
     # A point groups thousands only where semicolons part the columns.
     if (commas and cells.any("contains(cell, ',')")) or cells.table.delimiter == ";":

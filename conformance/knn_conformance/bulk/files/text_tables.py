@@ -26,6 +26,7 @@ from knn_conformance.errors import KnncheckError
 
 SAMPLE_ROWS = 64
 MAX_ROW_BYTES = 1 << 24
+_ONE_CELL = re.compile(r'"(?<![^\s,;|]")(?:[^"]++|"")*+("|\Z)|[\[({][^\[\](){}\n]*+[\])}]')
 _DELIMITER_NOTE = re.compile(r'"?sep=(.)"?[,;\t]*\s*')
 
 
@@ -46,6 +47,11 @@ class _Record(NamedTuple):
     def cells(self, delimiter: str) -> list[str]:
         plain = None if delimiter == " " else delimiter
         return [cell.strip() for cell in self.quoted_cells or self.text.split(plain)]
+
+    def row(self, delimiter: str) -> headers.Row:
+        cells = self.cells(delimiter)
+        partly_quoted = self.text[0] == '"' and self.text.count('"') < 2 * len(cells)
+        return headers.Row(self.line, cells, partly_quoted, self.after_blank)
 
     @property
     def is_comment(self) -> bool:
@@ -98,7 +104,7 @@ def _records(request: Request, file: TextIO) -> tuple[str, Iterator[_Record]]:
 
 def _delimiter(request: Request, head: list[str]) -> str:
     """The mark that most lines have equally often. Commas come late, because they may be decimal."""
-    unquoted = re.sub(r'(?<![^\s,;|])"(?:[^"]|"")*+("|\Z)', "q", "".join(head))
+    unquoted = _ONE_CELL.sub("q", "".join(head))
     lines = [line.strip(" ") for line in unquoted.split("\n") if line.strip()]
     body = lines[len(lines) // 2 :]  # Titles come first.
     common = [mark for mark in "\t;|," if 2 * sum(mark in line for line in body) >= len(body)]
@@ -143,11 +149,7 @@ def _copy_rows(
         sample += [] if record.is_comment else [record]
         if len(sample) == SAMPLE_ROWS:
             break
-    rows = [
-        headers.Row(each.line, each.cells(delimiter), each.text[0] == '"', each.after_blank)
-        for each in sample
-    ]
-    rows = headers.table_start(request, rows)
+    rows = headers.table_start(request, [record.row(delimiter) for record in sample])
     top, width = rows[0], len(rows[0].cells)
     body = (
         _Record(top.line, record.text, top.cells) if record.line == top.line else record

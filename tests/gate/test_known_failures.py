@@ -130,6 +130,53 @@ def test_pruning_removes_what_is_stale_and_nothing_else(project):
     project.run(*LIST, "--max-k", "2")
 
 
+SEARCH = """
+import numpy as np
+KNNCHECK = {{"profile": "generic"}}
+
+def search(z, x, k, metric):
+    if k == 1:
+        return {{"indices": [[0]]}}
+    d = np.sqrt(((z[:, None] - x) ** 2).sum(axis=2))
+    rows = {rows}
+    d = np.take_along_axis(d, rows, axis=1)
+    return {{"indices": rows, "distances": {distances}}}
+"""
+FIRST = "np.argsort(d, axis=1, kind='stable')[:, :k]"
+LAST = "len(x) - 1 - np.argsort(d[:, ::-1], axis=1, kind='stable')[:, :k]"
+TWO_QUERIES = "d * [[1.25], [1.25], [1]]"
+
+
+def searching(project, rows=FIRST, distances=TWO_QUERIES):
+    args = {"z": [[0.5], [3.5], [8.25]], "x": [[0], [1], [2], [5], [9]], "k": 3, "metric": "euclidean"}
+    passing = {"id": "generic/own/right", "op": "search", "args": args | {"z": [[0]], "k": 1}}
+    project.write_cases([{"id": "generic/own/ties", "op": "search", "args": args}, passing])
+    project.write("knn.py", SEARCH.format(rows=rows, distances=distances))
+
+
+@pytest.mark.parametrize(
+    ("rows", "distances", "change"),
+    [
+        (LAST, f"{TWO_QUERIES} * (1 + 2**-50)", None),
+        ("np.argsort(d, axis=1)[:, -k:]", TWO_QUERIES, "now wrong, not only the distances"),
+        (FIRST, "d * 1.25", "more queries have wrong distances"),
+        (FIRST, "d * [[2], [2], [1]]", "the error in the distances has grown"),
+        (FIRST, "d * [[np.nan], [1.25], [1]]", "the error in the distances has grown"),
+    ],
+)
+def test_only_a_worse_answer_is_a_changed_failure(project, rows, distances, change):
+    searching(project)
+    project.known("generic/own/ties  wrong  my reason")
+    project.run(*WRITE)
+    listed = project.read("known.txt")
+    assert listed == "format: 2\ngeneric/own/ties  wrong(distances in 2 by 0.63)  my reason\n"
+    searching(project, rows, distances)
+    assert (change or "1 known") in project.run(*LIST, status=1 if change else 0)
+    project.run(*WRITE)
+    assert (project.read("known.txt") == listed) == (change is None)
+    assert project.read("known.txt").endswith("  my reason\n")
+
+
 def test_a_refusal_may_change_its_words_but_not_its_type(project):
     def refusing(error):
         project.candidate(extra=f"def nearestK(d, k):\n    raise {error}\n")

@@ -1,6 +1,7 @@
 """What a known failure records of a wrong answer, and which later answers count as worse."""
 
 import math
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -52,7 +53,7 @@ def test_what_is_recorded(sizes, text):
             {"distances": [1], "rows": [1]},
             "the rows are now wrong, not only the distances",
         ),
-        ({"distances": [1]}, {"shape": [1]}, "the shape is now wrong, not the distances"),
+        ({"distances": [1]}, {"shape": [1]}, "the shape is now wrong, not only the distances"),
         ({"distances": [1]}, {"distances": [1, 0.1]}, "more queries have wrong distances"),
         ({"distances": [1]}, {"distances": [2]}, "the error in the distances has grown"),
         ({"rows": [1]}, {"rows": [2]}, "the error in the rows has grown"),
@@ -92,12 +93,28 @@ def test_a_wide_tolerance_does_not_make_a_large_error_one_of_last_digits():
     assert worsening(answer(wide, distances=[0.01, 0.01]), listed)
 
 
-def test_a_tie_excuses_only_as_much_as_it_can_move_the_value():
+def test_a_tie_excuses_more_in_its_own_query_alone():
     tied = {"nearest": [10, 10], "alternatives": [{"row": 0, "low": 14}]}
     listed = written(answer(tied, values=[0.5, 0.5]))
     assert not worsening(answer(tied, values=[4.5, 0.5]), listed)
-    assert worsening(answer(tied, values=[9, 0.5]), listed)
+    assert worsening(answer(tied, values=[40, 0.5]), listed)
     assert worsening(answer(tied, values=[0.5, 4.5]), listed)
+    assert written(answer(tied, values=[4.5, 0.5])) == listed
+
+
+def test_a_tied_query_may_be_right_by_luck_and_no_other_may():
+    tied = {"nearest": [10, 0, 10], "alternatives": [{"row": 1, "low": 14}]}
+    listed = written(answer(tied, values=[0.5]))
+    assert not worsening(answer(tied, values=[0.5, 14.7]), listed)
+    assert worsening(answer(tied, values=[0.5, 14.7, 0.5]), listed)
+
+
+def test_one_wrong_label_is_as_wrong_as_another():
+    def labelled(*sizes):
+        return replace(answer({"nearest": [0, 0]}, values=sizes), call=Call("classify", {}))
+
+    assert not worsening(labelled(7), written(labelled(1)))
+    assert worsening(labelled(1, 1), written(labelled(1)))
 
 
 @pytest.mark.parametrize(

@@ -159,7 +159,7 @@ def searching(project, rows=FIRST, distances=TWO_QUERIES):
     [
         (LAST, f"{TWO_QUERIES} * (1 + 2**-50)", None),
         ("np.argsort(d, axis=1)[:, -k:]", TWO_QUERIES, "now wrong, not only the distances"),
-        (FIRST, "d * 1.25", "more queries have wrong distances"),
+        (FIRST, "d * [[1.25], [1.25], [1.01]]", "more queries have wrong distances"),
         (FIRST, "d * [[2], [2], [1]]", "the error in the distances has grown"),
         (FIRST, "d * [[np.nan], [1.25], [1]]", "the error in the distances has grown"),
     ],

@@ -20,7 +20,9 @@ _BARELY = 2.0**4
 """A flaw of up to so many tolerances may be no flaw at all on another machine."""
 _LARGEST_SHARE = 2.0**-14
 """Where tolerances are wide, a multiple of one is no longer last digits beyond this share of the answer."""
-_UNMEASURED = ("shape", "input", "acceptance")
+_TIE_GAIN = 4
+"""A faulty formula, such as a sum for a mean, can magnify the difference between two legal choices."""
+_UNMEASURED = ("shape", "order", "input", "acceptance")
 _TWO_DIGITS = Context(prec=2, rounding=ROUND_CEILING)
 _SPELLING = re.compile(r"([A-Za-z][\w.]*)(?:\s+in\s+([1-9][0-9]{0,8}))?(?:\s+by\s+(\S+))?")
 
@@ -59,17 +61,22 @@ class Allowance:
 def allowances_for(outcome: Outcome, precision: str) -> tuple[Allowance, ...]:
     """The least that covers this answer, here and on a machine that rounds differently."""
     # NaN and last digits are recorded apart, so that neither hides an ordinary error of the same part.
-    groups: dict[tuple[str, bool, bool], list[tuple[int | None, float]]] = defaultdict(list)
+    groups: dict[tuple[str, bool, bool], list[Flaw]] = defaultdict(list)
     for flaw in outcome.flaws:
         ceilings = (_last_digits(times, flaw, outcome) for times in _LAST_DIGITS[precision])
         ceiling = next((each for each in ceilings if flaw.size <= each), None)
-        groups[flaw.part, ceiling is not None, math.isinf(flaw.size)].append((flaw.row, ceiling or flaw.size))
+        group = groups[flaw.part, ceiling is not None, math.isinf(flaw.size)]
+        group.append(flaw._replace(size=ceiling or flaw.size))
     allowances = []
-    for (part, is_last_digits, _), found in sorted(groups.items()):
-        rows, sizes = zip(*found, strict=True)
-        count = None if is_last_digits or None in rows else len(rows)
-        size = None if part in _UNMEASURED else float(_TWO_DIGITS.create_decimal(repr(max(sizes))))
-        allowances.append(Allowance(part, count, size))
+    for (part, is_last_digits, _), flaws in sorted(groups.items()):
+        rows = {flaw.row for flaw in flaws}
+        # A query that is right by one legal choice may be wrong by another.
+        lucky = _tied(outcome) - {flaw.row for flaw in outcome.flaws} if part == "values" else set()
+        count = None if is_last_digits or None in rows else len(rows | lucky)
+        # What a tie may add is left out, or it would hide the growth of the other errors.
+        size = max(*(flaw.size - _leeway(flaw, outcome) for flaw in flaws), min(flaw.size for flaw in flaws))
+        rounded = float(_TWO_DIGITS.create_decimal(repr(size)))
+        allowances.append(Allowance(part, count, rounded if _is_measured(flaws[0], outcome) else None))
     return tuple(allowances)
 
 
@@ -81,9 +88,8 @@ def worsening(outcome: Outcome, allowances: Sequence[Allowance]) -> str | None:
             sizes[flaw.part].append(flaw.size - _leeway(flaw, outcome))
     listed = dict.fromkeys(each.part for each in allowances)
     if new := [part for part in sizes if part not in listed]:
-        only = "not only" if listed.keys() & sizes.keys() else "not"
         verb = "are" if len(new) > 1 or new[0].endswith("s") else "is"
-        return f"the {' and '.join(new)} {verb} now wrong, {only} the {' and '.join(listed)}"
+        return f"the {' and '.join(new)} {verb} now wrong, not only the {' and '.join(listed)}"
     for part, found in sizes.items():
         own = [each for each in allowances if each.part == part]
         # Whatever admits an error admits the smaller ones, so the n-th largest needs n places that admit it.
@@ -104,6 +110,15 @@ def has_slack(listed: Sequence[Allowance], now: Sequence[Allowance]) -> bool:
     return not all(is_needed(each, each.count) for each in listed if each.count)
 
 
+def _is_measured(flaw: Flaw, outcome: Outcome) -> bool:
+    """One wrong label is no farther from the right one than another."""
+    from knn_conformance.answers import answer_kind
+
+    if flaw.part == "values" and answer_kind(outcome.call).is_choice:
+        return isinstance(_of_query(outcome, "nearest", flaw.row), list)
+    return flaw.part not in _UNMEASURED
+
+
 def _last_digits(times: float, flaw: Flaw, outcome: Outcome) -> float:
     """So many tolerances, as far as that is small."""
     tolerance = _tolerance(flaw, outcome)
@@ -118,14 +133,20 @@ def _tolerance(flaw: Flaw, outcome: Outcome) -> float:
     return min(filter(None, _numbers(_of_query(outcome, "tolerance", flaw.row))), default=0.0)
 
 
+def _tied(outcome: Outcome) -> set[int | None]:
+    """The queries that have more than one right value."""
+    return {each["row"] for each in (outcome.expectation or {}).get("alternatives", ()) if "row" in each}
+
+
 def _leeway(flaw: Flaw, outcome: Outcome) -> float:
-    """How far another legal choice among ties can move the number."""
+    """How far another legal choice among ties can move a wrong number."""
     if flaw.part != "values" or math.isinf(flaw.size):
         return 0.0
     others = (outcome.expectation or {}).get("alternatives", ())
     ends = [end for each in others if each.get("row") == flaw.row for end in (each["low"], each.get("high"))]
     values = [list(_numbers(each)) for each in (_of_query(outcome, "nearest", flaw.row), *ends)]
-    return max((max(place) - min(place) for place in zip(*filter(None, values), strict=False)), default=0.0)
+    spreads = (max(place) - min(place) for place in zip(*filter(None, values), strict=False))
+    return _TIE_GAIN * max(spreads, default=0.0)
 
 
 def _of_query(outcome: Outcome, key: str, row: int | None) -> Any:

@@ -3,7 +3,7 @@
 from functools import cache
 from importlib import import_module
 
-from knn_conformance.corpus.families.scene import Draft
+from knn_conformance.corpus.families.template import Draft
 from knn_conformance.spec.cases import Case
 from knn_conformance.spec.operations import operations_of
 
@@ -14,11 +14,14 @@ FAMILIES = (
     *("accepted", "refusals", "magnitudes", "dimensions", "sizes", "crowds", "crossings", "mixes", "layouts"),
     *("long-sheets", "state", "reported"),
 )
+# A family's name is part of its cases' ids, so it stays when its module gets a better one.
+_RENAMED_MODULES = {"long-sheets": "many_samples"}
 
 
 @cache
 def _drafts(family: str) -> tuple[Draft, ...]:
-    module = import_module(f"knn_conformance.corpus.families.{family.replace('-', '_')}")
+    name = _RENAMED_MODULES.get(family, family.replace("-", "_"))
+    module = import_module(f"knn_conformance.corpus.families.{name}")
     return tuple(module.drafts())
 
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator
 from itertools import count, product
 from typing import Any, NamedTuple
 
-from knn_conformance.corpus.families.draw import Draw
+from knn_conformance.corpus.draw import Draw
+from knn_conformance.corpus.families.id_order_inputs import State, state
 from knn_conformance.corpus.families.ids import ID_SETS
+from knn_conformance.corpus.families.random_points import random_shape, random_targets
 from knn_conformance.corpus.families.refusals import FAULTS, MISSING, spoiled
-from knn_conformance.corpus.families.scene import LOF_STEPS, Scene, kebab, squared_distances
-from knn_conformance.corpus.families.shapes import random_shape, random_targets
-from knn_conformance.corpus.families.sheet import State, state
+from knn_conformance.corpus.families.template import LOF_STEPS, Template, kebab, squared_distances
 from knn_conformance.errors import KnncheckError
 from knn_conformance.metrics import metric_kind
 from knn_conformance.spec.cases import LAYOUTS, Call, Case
@@ -48,9 +48,9 @@ def _stream(declaration: Declaration, variants: dict[str, list[Variant]], seed: 
     for number in count():
         op = draw.choice(operations)
         if declaration.profile == ID_ORDER:
-            kind, calls = _sheet_calls(draw, op, declaration)
+            kind, calls = _id_order_calls(draw, op, declaration)
         else:
-            kind, calls = _scene_calls(draw, op, draw.choice(variants[op]), declaration)
+            kind, calls = _template_calls(draw, op, draw.choice(variants[op]), declaration)
         name = f"seed-{str(seed).replace('-', 'minus-')}-{number}-{kebab(op)}"
         yield Case(
             f"{declaration.profile}/fuzz/{name}", f"any fault, on random input of the kind {kind}", calls
@@ -83,22 +83,22 @@ def _k(draw: Draw, least: int, most: int, declaration: Declaration) -> int:
     return min(k, declaration.max_k or k)
 
 
-def _scene_calls(
+def _template_calls(
     draw: Draw, op: str, variant: Variant, declaration: Declaration
 ) -> tuple[str, tuple[Call, ...]]:
     dimensions = draw.choice(_dimensions(op, declaration))
     while True:
         shape = random_shape(draw, dimensions, declaration)
-        scene = _furnished(draw, shape, op, variant, declaration)
-        if scene.suits(op):
+        template = _furnished(draw, shape, op, variant, declaration)
+        if template.suits(op):
             break
-    scenes = [scene]
+    templates = [template]
     if draw.one_in(12):
-        scenes.append(scene.but(x=draw.shuffled(scene.x)))
-    return scene.name, tuple(_call(each, op) for each in scenes)
+        templates.append(template.but(x=draw.shuffled(template.x)))
+    return template.name, tuple(_call(each, op) for each in templates)
 
 
-def _furnished(draw: Draw, shape: Scene, op: str, variant: Variant, declaration: Declaration) -> Scene:
+def _furnished(draw: Draw, shape: Template, op: str, variant: Variant, declaration: Declaration) -> Template:
     """The shape with every other argument."""
     rows, dimensions = len(shape.x), len(shape.x[0])
     metric = metric_kind(variant.metric)
@@ -121,17 +121,17 @@ def _furnished(draw: Draw, shape: Scene, op: str, variant: Variant, declaration:
     )
 
 
-def _call(scene: Scene, op: str) -> Call:
+def _call(template: Template, op: str) -> Call:
     if op == "apartFrom":
-        return scene.but(z=scene.x).call(op)
+        return template.but(z=template.x).call(op)
     if op == "neighbourCount":
-        distances = squared_distances(scene.z, scene.x)
+        distances = squared_distances(template.z, template.x)
         mask = [[int(entry < distances[0][0]) for entry in row] for row in distances]
-        return Call(op, {"m": mask}, scene.layout)
-    return scene.call(op)
+        return Call(op, {"m": mask}, template.layout)
+    return template.call(op)
 
 
-def _sheet_calls(draw: Draw, op: str, declaration: Declaration) -> tuple[str, tuple[Call, ...]]:
+def _id_order_calls(draw: Draw, op: str, declaration: Declaration) -> tuple[str, tuple[Call, ...]]:
     shape = random_shape(draw, draw.choice(_dimensions(op, declaration)), declaration)
     scales = [draw.choice(_SCALES) for _ in shape.z[0]] if draw.one_in(3) else [1] * len(shape.z[0])
     settings = {"metric": draw.choice(("L1", "L2", "L2", "Lp")), "p": draw.choice(_POWERS), "scales": scales}
@@ -152,7 +152,7 @@ def _sheet_calls(draw: Draw, op: str, declaration: Declaration) -> tuple[str, tu
     return shape.name, calls(inputs)
 
 
-def _state(draw: Draw, shape: Scene, declaration: Declaration) -> State:
+def _state(draw: Draw, shape: Template, declaration: Declaration) -> State:
     points = draw.shuffled(shape.x[:_ID_ORDER_LIMIT])
     rows = len(points)
     pool = _ODD_IDS if draw.one_in(2) else [f"s{number}" for number in range(1, 41)]

@@ -7,28 +7,28 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from knn_conformance.corpus.families import terrains as on
-from knn_conformance.corpus.families.draw import recipe
-from knn_conformance.corpus.families.scene import (
+from knn_conformance.corpus.families import data_kinds as data
+from knn_conformance.corpus.families.data_kinds import DataKind, usual_distance
+from knn_conformance.corpus.families.template import (
     CENTROIDS,
     DENSITIES,
     INVERSE_WEIGHTS,
     OTHER_AVERAGES,
     Draft,
-    Scene,
+    Template,
+    per_op,
+    recipe,
     since,
-    spread,
 )
-from knn_conformance.corpus.families.terrains import Terrain, usual_distance
 
-_TERRAINS = (
-    *(on.TIED_LINE, on.TIED_PLANE, on.SIGNED, on.SORTED, on.BYTES, on.BITS, on.FRACTIONS),
-    *(on.TINY, on.HUGE, on.REMOTE, on.ON_ROWS, on.STRAGGLERS),
+_KINDS = (
+    *(data.TIED_LINE, data.TIED_PLANE, data.SIGNED, data.SORTED, data.BYTES, data.BITS, data.FRACTIONS),
+    *(data.TINY, data.HUGE, data.REMOTE, data.ON_ROWS, data.STRAGGLERS),
 )
 _ROWS = (300, 1100, 600)
 _LAYOUTS = (None, "fortran", None, "strided", None, "integer", None)
 # Squares of these would overflow 64-bit integers.
-_NEVER_INTEGERS = (on.HUGE, on.REMOTE)
+_NEVER_INTEGERS = (data.HUGE, data.REMOTE)
 _FEW, _ANY = (1, 2, 3), (1, 3, 21, 5, 41)
 # For each operation: as many queries as its answers leave room for, and the values of k.
 _BUDGETS: dict[str, tuple[int, tuple[int, ...]]] = {
@@ -53,7 +53,7 @@ _SECONDARY = {"knnShares": (2, _ANY), "knnCloseness": (1, _FEW), "shares": (2, _
 def drafts() -> Iterator[Draft]:
     return since(
         2,
-        _each_terrain(),
+        _each_kind(),
         _each_metric(),
         _each_weighting(),
         _most_rows(),
@@ -65,28 +65,28 @@ def drafts() -> Iterator[Draft]:
     )
 
 
-def _asked(scene: Scene, op: str) -> Iterator[Draft]:
+def _asked(template: Template, op: str) -> Iterator[Draft]:
     """With a radius or bandwidth that suits the data."""
     if op in ("radius", *DENSITIES, *CENTROIDS):
-        scene = scene.but(name=scene.name.rpartition("-k")[0])
+        template = template.but(name=template.name.rpartition("-k")[0])
     if op == "radius":
-        scene = scene.but(r=usual_distance(scene))
+        template = template.but(r=usual_distance(template))
     if op in DENSITIES:
-        scene = scene.but(h=usual_distance(scene) / 4)
-    return spread(scene, [op])
+        template = template.but(h=usual_distance(template) / 4)
+    return per_op(template, [op])
 
 
-def _each_terrain() -> Iterator[Draft]:
-    for (i, terrain), (j, (op, (queries, ks))) in product(
-        enumerate(_TERRAINS), enumerate((_BUDGETS | _SECONDARY).items())
+def _each_kind() -> Iterator[Draft]:
+    for (i, kind), (j, (op, (queries, ks))) in product(
+        enumerate(_KINDS), enumerate((_BUDGETS | _SECONDARY).items())
     ):
-        if (op in _SECONDARY or terrain is on.BITS) and (i + j) % 2:
+        if (op in _SECONDARY or kind is data.BITS) and (i + j) % 2:
             continue
         layout = _LAYOUTS[(i + 3 * j) % len(_LAYOUTS)]
-        if layout == "integer" and terrain in _NEVER_INTEGERS:
+        if layout == "integer" and kind in _NEVER_INTEGERS:
             layout = None
-        scene = terrain.scene(_ROWS[(i + j) % len(_ROWS)], queries, ks[(i + 2 * j) % len(ks)], seed=10 + j)
-        yield from _asked(scene.but(layout=layout), op)
+        template = kind.template(_ROWS[(i + j) % len(_ROWS)], queries, ks[(i + 2 * j) % len(ks)], seed=10 + j)
+        yield from _asked(template.but(layout=layout), op)
 
 
 def _each_metric() -> Iterator[Draft]:
@@ -94,74 +94,78 @@ def _each_metric() -> Iterator[Draft]:
     norms: list[dict[str, Any]] = [{"name": name} for name in ("sqeuclidean", "manhattan", "chebyshev")]
     norms += [{"name": "minkowski", "p": 3}, {"name": "manhattan", "scales": [0.25, 8]}]
     products: list[dict[str, Any]] = [{"name": "cosine"}, {"name": "dot"}]
-    pairs: list[tuple[Terrain, dict[str, Any]]] = [
-        *product((on.TINY, on.STRAGGLERS), norms),
-        *product((on.ASKEW, on.SIGNED, on.BYTES), products),
-        *product((on.FRACTIONS, on.BYTES), norms[:3]),
+    pairs: list[tuple[DataKind, dict[str, Any]]] = [
+        *product((data.TINY, data.STRAGGLERS), norms),
+        *product((data.ASKEW, data.SIGNED, data.BYTES), products),
+        *product((data.FRACTIONS, data.BYTES), norms[:3]),
     ]
-    for turn, (terrain, metric) in enumerate(pairs):
-        rows = min(_ROWS[1 + turn % 2], terrain.most_rows)
-        scene = terrain.scene(rows, 8 if terrain is on.BYTES else 24, 1, seed=turn).but(
+    for turn, (kind, metric) in enumerate(pairs):
+        rows = min(_ROWS[1 + turn % 2], kind.most_rows)
+        template = kind.template(rows, 8 if kind is data.BYTES else 24, 1, seed=turn).but(
             labels=recipe(rows, seed=8, levels=50)
         )
-        name = scene.name + "-scaled" * ("scales" in metric)
-        yield from _asked(scene.but(name=name).under(**metric), "classify")
+        name = template.name + "-scaled" * ("scales" in metric)
+        yield from _asked(template.but(name=name).under(**metric), "classify")
         if turn % 2 == 0:
-            yield from _asked(terrain.scene(rows, 2, 1, seed=turn).but(name=name).under(**metric), "radius")
+            yield from _asked(kind.template(rows, 2, 1, seed=turn).but(name=name).under(**metric), "radius")
 
 
 def _each_weighting() -> Iterator[Draft]:
-    terrains = (on.ON_ROWS, on.TINY, on.STRAGGLERS, on.FRACTIONS, on.HUGE)
+    kinds = (data.ON_ROWS, data.TINY, data.STRAGGLERS, data.FRACTIONS, data.HUGE)
     for turn, (weights, average) in enumerate(product(("uniform", *INVERSE_WEIGHTS), OTHER_AVERAGES)):
-        scene = terrains[turn % len(terrains)].scene(600, 2, (6, 40)[turn % 2], seed=turn)
-        yield from _asked(scene.but(weights=weights, average=average), "regress")
-    for turn, (terrain, op) in enumerate(product(terrains, ("classify", "regress"))):
-        scene = terrain.scene(300, 30 if op == "classify" else 2, (4, 24, 9)[turn % 3], seed=turn)
-        yield from _asked(scene.but(weights=INVERSE_WEIGHTS[turn // 2 % 2]), op)
+        template = kinds[turn % len(kinds)].template(600, 2, (6, 40)[turn % 2], seed=turn)
+        yield from _asked(template.but(weights=weights, average=average), "regress")
+    for turn, (kind, op) in enumerate(product(kinds, ("classify", "regress"))):
+        template = kind.template(300, 30 if op == "classify" else 2, (4, 24, 9)[turn % 3], seed=turn)
+        yield from _asked(template.but(weights=INVERSE_WEIGHTS[turn // 2 % 2]), op)
 
 
 def _most_rows() -> Iterator[Draft]:
     hunts = "another method when k takes most rows, or all"
     for k, rows in ((139, 140), (140, 140), (150, 140)):
-        scene = on.SIGNED.scene(rows, 2, k, seed=k).but(hunts=hunts)
-        yield from spread(scene, ("knnVotes", "knnRegress", "knnWeighted"))
-        yield from spread(scene.but(weights=INVERSE_WEIGHTS[k % 2]), ("shares", "regress"))
+        template = data.SIGNED.template(rows, 2, k, seed=k).but(hunts=hunts)
+        yield from per_op(template, ("knnVotes", "knnRegress", "knnWeighted"))
+        yield from per_op(template.but(weights=INVERSE_WEIGHTS[k % 2]), ("shares", "regress"))
     for k, op in ((70, "neighboursOf"), (75, "knnClassify"), (69, "nearestK"), (75, "nearestK")):
-        scene = on.SIGNED.scene(70, 1, k, seed=k).but(
+        template = data.SIGNED.template(70, 1, k, seed=k).but(
             hunts=hunts, d=recipe(1, columns=70, seed=k, levels=999)
         )
-        yield from spread(scene, [op])
+        yield from per_op(template, [op])
     for weights, average in product(INVERSE_WEIGHTS, OTHER_AVERAGES):
-        scene = on.SIGNED.scene(70, 4 if average == "median" else 1, 70, seed=3).but(hunts=hunts)
-        yield from spread(scene.but(weights=weights, average=average), ["regress"])
+        template = data.SIGNED.template(70, 4 if average == "median" else 1, 70, seed=3).but(hunts=hunts)
+        yield from per_op(template.but(weights=weights, average=average), ["regress"])
 
     hunts = "a vote closed early, although ties bring far more than k rows"
-    piles = Terrain("piles", hunts, {"columns": 1, "seed": 1, "levels": 4}, {"levels": 8, "step": 0.5}, True)
+    piles = DataKind("piles", hunts, {"columns": 1, "seed": 1, "levels": 4}, {"levels": 8, "step": 0.5}, True)
     for k in (3, 17, 65):
-        scene = piles.scene(600, 8, k, seed=k).but(labels=recipe(600, seed=k, levels=3))
-        yield from spread(scene, ("knnClassify", "knnShares" if k == 17 else "knnRegress"))
+        template = piles.template(600, 8, k, seed=k).but(labels=recipe(600, seed=k, levels=3))
+        yield from per_op(template, ("knnClassify", "knnShares" if k == 17 else "knnRegress"))
 
 
 def _extremes() -> Iterator[Draft]:
     hunts = "a tie of over a thousand rows cut short"
-    tie = on.SIGNED.scene(1100, 1, 2, seed=1).but(
+    tie = data.SIGNED.template(1100, 1, 2, seed=1).but(
         name="tie-of-1100", hunts=hunts, x=recipe(1100, cycle=[[1, 2, 3]])
     )
-    yield from spread(tie, ("knnVotes", "knnRegress", "knnWeighted"))
-    wide = Terrain("wide", "a shortlist from some of the columns", {"columns": 130, "seed": 1, "levels": 10})
-    yield from spread(wide.scene(300, 6, 2, seed=2), ["neighboursOf"])
-    yield from spread(wide.scene(300, 6, 1, seed=2).but(labels=recipe(300, seed=8, levels=50)), ["classify"])
+    yield from per_op(tie, ("knnVotes", "knnRegress", "knnWeighted"))
+    wide = DataKind("wide", "a shortlist from some of the columns", {"columns": 130, "seed": 1, "levels": 10})
+    yield from per_op(wide.template(300, 6, 2, seed=2), ["neighboursOf"])
+    yield from per_op(
+        wide.template(300, 6, 1, seed=2).but(labels=recipe(300, seed=8, levels=50)), ["classify"]
+    )
 
 
 def _many_classes() -> Iterator[Draft]:
     hunts = "another method for many classes"
-    scene = on.SIGNED.scene(70, 60, 1, seed=5).but(hunts=hunts)
-    scene = scene.but(name="classes-40", labels=recipe(70, cycle=list(range(40))))
-    yield from spread(scene, CENTROIDS)
-    yield from spread(scene.but(z=on.SIGNED.scene(70, 3, 1, seed=5).z, k=4), ("knnClassify", "classify"))
+    template = data.SIGNED.template(70, 60, 1, seed=5).but(hunts=hunts)
+    template = template.but(name="classes-40", labels=recipe(70, cycle=list(range(40))))
+    yield from per_op(template, CENTROIDS)
+    yield from per_op(
+        template.but(z=data.SIGNED.template(70, 3, 1, seed=5).z, k=4), ("knnClassify", "classify")
+    )
     walk = recipe(99, columns=1, offset=-9.25, step=2.5)
-    line = Scene("classes-24", "the last winner tried first", recipe(24, columns=1, step=9), walk)
-    yield from spread(line.but(labels=recipe(24)), CENTROIDS)
+    line = Template("classes-24", "the last winner tried first", recipe(24, columns=1, step=9), walk)
+    yield from per_op(line.but(labels=recipe(24)), CENTROIDS)
 
     hunts = "rows taken to be grouped by label"
     for name, cycle in (
@@ -169,17 +173,17 @@ def _many_classes() -> Iterator[Draft]:
         ("falling", [2] * 9 + [1] * 9 + [0] * 22),
     ):
         rows = 600 if name == "rising" else 40
-        scene = on.SIGNED.scene(rows, 30, 1, seed=2).but(labels=recipe(rows, cycle=cycle))
-        yield from spread(scene.but(name=f"labels-{name}", hunts=hunts), CENTROIDS)
+        template = data.SIGNED.template(rows, 30, 1, seed=2).but(labels=recipe(rows, cycle=cycle))
+        yield from per_op(template.but(name=f"labels-{name}", hunts=hunts), CENTROIDS)
 
 
 def _many_queries() -> Iterator[Draft]:
     hunts = "another method, or blocks, for many queries of many rows"
-    scene = on.SIGNED.scene(520, 270, 1, seed=4).but(name="queries-270-of-520", hunts=hunts)
-    yield from spread(scene, ("neighboursOf", "classify", "centroid"))
+    template = data.SIGNED.template(520, 270, 1, seed=4).but(name="queries-270-of-520", hunts=hunts)
+    yield from per_op(template, ("neighboursOf", "classify", "centroid"))
     hunts = "z equal to x taken for a search within one set"
-    yield from spread(
-        on.ON_ROWS.scene(70, 70, 1, seed=1).but(hunts=hunts), ("neighboursOf", "classify", "centroid")
+    yield from per_op(
+        data.ON_ROWS.template(70, 70, 1, seed=1).but(hunts=hunts), ("neighboursOf", "classify", "centroid")
     )
 
 
@@ -187,30 +191,30 @@ def _abandoned() -> Iterator[Draft]:
     """Row 150 ties the nearest until its last coordinate, and row 200 ties it in the end."""
     x = recipe(300, cycle=[[9]], set=[[0, [2]], [150, [2, *[0] * 68, 1]], [200, [*[0] * 69, 2]]], pad=70)
     hunts = "a sum abandoned as soon as it reaches the bound"
-    scene = Scene("abandoned", hunts, x, recipe(1, cycle=[[0]], pad=70), r=2)
-    return spread(scene, ("neighboursOf", "radius"))
+    template = Template("abandoned", hunts, x, recipe(1, cycle=[[0]], pad=70), r=2)
+    return per_op(template, ("neighboursOf", "radius"))
 
 
 def _within() -> Iterator[Draft]:
     """Each row has an answer, so these sets are smaller."""
-    for terrain, rows, k, layout in (
-        (on.STRAGGLERS, 270, 1, None),
-        (on.TIED_PLANE, 140, 2, None),
-        (on.BYTES, 70, 1, "integer"),
-        (on.FRACTIONS, 70, 2, "fortran"),
-        (on.REMOTE, 70, 1, None),
-        (on.TINY, 70, 3, "strided"),
+    for kind, rows, k, layout in (
+        (data.STRAGGLERS, 270, 1, None),
+        (data.TIED_PLANE, 140, 2, None),
+        (data.BYTES, 70, 1, "integer"),
+        (data.FRACTIONS, 70, 2, "fortran"),
+        (data.REMOTE, 70, 1, None),
+        (data.TINY, 70, 3, "strided"),
     ):
-        yield from spread(terrain.scene(rows, 1, k, seed=1).but(layout=layout), ["neighboursIn"])
-    yield from spread(
-        on.SIGNED.scene(40, 1, 1, seed=1).but(layout="integer").under("manhattan"), ["searchSelf"]
+        yield from per_op(kind.template(rows, 1, k, seed=1).but(layout=layout), ["neighboursIn"])
+    yield from per_op(
+        data.SIGNED.template(40, 1, 1, seed=1).but(layout="integer").under("manhattan"), ["searchSelf"]
     )
-    yield from spread(on.TIED_PLANE.scene(140, 1, 4, seed=1), ["kDistance"])
-    yield from spread(on.STRAGGLERS.scene(72, 1, 2, seed=1), ("kDistance", "outlierFactor", "lof"))
-    yield from spread(on.STRAGGLERS.scene(72, 1, 1, seed=1), ["searchSelf"])
-    yield from spread(on.BYTES.scene(34, 1, 2, seed=1), ("kDistance", "lof"))
-    piles = Terrain("piles", "repeated rows merged", {"columns": 1, "seed": 1, "levels": 40}, has_ties=True)
-    yield from spread(piles.scene(130, 1, 4, seed=1), ("kDistance", "localDensity", "outlierFactor"))
+    yield from per_op(data.TIED_PLANE.template(140, 1, 4, seed=1), ["kDistance"])
+    yield from per_op(data.STRAGGLERS.template(72, 1, 2, seed=1), ("kDistance", "outlierFactor", "lof"))
+    yield from per_op(data.STRAGGLERS.template(72, 1, 1, seed=1), ["searchSelf"])
+    yield from per_op(data.BYTES.template(34, 1, 2, seed=1), ("kDistance", "lof"))
+    piles = DataKind("piles", "repeated rows merged", {"columns": 1, "seed": 1, "levels": 40}, has_ties=True)
+    yield from per_op(piles.template(130, 1, 4, seed=1), ("kDistance", "localDensity", "outlierFactor"))
     # From row 417, the last two rows lie in a smaller box than the line does, but farther off.
     x = recipe(420, columns=1, pad=2, set=[[417, [200.25, 270]], [418, [0, 470]], [419, [400, 471]]])
-    yield from spread(Scene("across-a-gap", on.STRAGGLERS.hunts, x, k=2), ["lof"])
+    yield from per_op(Template("across-a-gap", data.STRAGGLERS.hunts, x, k=2), ["lof"])

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
-from knn_conformance.corpus.families.draw import recipe
+from knn_conformance.corpus.families.id_order_inputs import NORMS, distance_case
 from knn_conformance.corpus.families.magnitudes import DELICATE, FAR_OUT
-from knn_conformance.corpus.families.scene import (
+from knn_conformance.corpus.families.template import (
     CENTROIDS,
     DENSITIES,
     NEIGHBOURS,
     ON_POINTS,
     WITHIN,
     Draft,
-    Scene,
-    spread,
+    Template,
+    per_op,
+    recipe,
     weighted,
 )
-from knn_conformance.corpus.families.sheet import NORMS, measured
 from knn_conformance.guest.recipes import expand
 
 
@@ -41,7 +41,7 @@ def _last_decides(query: list[int], rows: list[list[int]], metric: dict[str, Any
     return len(set(whole)) == len(whole) and whole.index(min(whole)) != cut.index(min(cut))
 
 
-def decided_last(dimensions: int, metric: dict[str, Any]) -> Scene:
+def decided_last(dimensions: int, metric: dict[str, Any]) -> Template:
     """Random whole points, from the first seed at which the last coordinate changes a winner."""
     levels = 32 if metric["name"] == "chebyshev" else 8
     for seed in count(1):
@@ -54,8 +54,8 @@ def decided_last(dimensions: int, metric: dict[str, Any]) -> Scene:
             break
     nearest = min(_remoteness(deciding[0], row, metric) for row in rows)
     hunts = "the last coordinate dropped, or another method at this width"
-    scene = Scene(f"last-of-{dimensions}", hunts, x, z, labels=[7, 3, 10, 1], h=2)
-    return scene.but(r=_just_short_of(nearest, metric))
+    template = Template(f"last-of-{dimensions}", hunts, x, z, labels=[7, 3, 10, 1], h=2)
+    return template.but(r=_just_short_of(nearest, metric))
 
 
 def _just_short_of(remoteness: float, metric: dict[str, Any]) -> float:
@@ -64,47 +64,47 @@ def _just_short_of(remoteness: float, metric: dict[str, Any]) -> float:
     return next(eighths - 1 for eighths in count(1) if eighths**power >= remoteness * 8**power) / 8
 
 
-def _delicate(dimensions: int) -> Scene:
+def _delicate(dimensions: int) -> Template:
     """A near tie far from the origin for one query, and an exact tie for the other."""
     x, z = [*DELICATE, [FAR_OUT, 20], [FAR_OUT, 26]], [[FAR_OUT, 0], [FAR_OUT, 23]]
     hunts = "the expanded square, float32 or another tie rule, used only from this width up"
-    return Scene(f"offset-in-{dimensions}", hunts, x, z, labels=[1, 7, 3, 10, 20], r=1, h=2)
+    return Template(f"offset-in-{dimensions}", hunts, x, z, labels=[1, 7, 3, 10, 20], r=1, h=2)
 
 
-def _padded(scene: Scene, dimensions: int, op: str) -> Scene:
-    rows = scene.x + scene.z if op in WITHIN else scene.x
-    x, z = (recipe(len(points), cycle=points, pad=dimensions) for points in (rows, scene.z))
-    return scene.but(x=x, z=z)
+def _padded(template: Template, dimensions: int, op: str) -> Template:
+    rows = template.x + template.z if op in WITHIN else template.x
+    x, z = (recipe(len(points), cycle=points, pad=dimensions) for points in (rows, template.z))
+    return template.but(x=x, z=z)
 
 
 def _widest() -> Iterator[Draft]:
-    def wide(dimensions: int, queries: int) -> Scene:
+    def wide(dimensions: int, queries: int) -> Template:
         x = recipe(4, columns=dimensions, seed=4, levels=8, step=2**-6)
         z = recipe(queries, columns=dimensions, seed=6, levels=8, step=2**-6)
         hunts = "coordinates past a block dropped"
-        return Scene(f"width-{dimensions}", hunts, x, z, labels=[7, 3, 10, 1], r=1.609375, h=0.40625)
+        return Template(f"width-{dimensions}", hunts, x, z, labels=[7, 3, 10, 1], r=1.609375, h=0.40625)
 
     valued = ("knnCloseness", "knnWeighted", "search")
-    yield from spread(wide(1025, 1).but(k=2), valued)
-    yield from spread(wide(1025, 6), [op for op in (*NEIGHBOURS, *CENTROIDS) if op not in valued])
+    yield from per_op(wide(1025, 1).but(k=2), valued)
+    yield from per_op(wide(1025, 6), [op for op in (*NEIGHBOURS, *CENTROIDS) if op not in valued])
     # In more dimensions a factor of the normaliser leaves the ordinary range.
-    yield from spread(wide(513, 1), DENSITIES)
+    yield from per_op(wide(513, 1), DENSITIES)
 
 
 def drafts() -> Iterator[Draft]:
     euclidean = {"name": "euclidean"}
     for dimensions in (7, 129):
-        yield from spread(decided_last(dimensions, euclidean), ON_POINTS)
+        yield from per_op(decided_last(dimensions, euclidean), ON_POINTS)
     for dimensions in (3, 4, 8, 16, 17, 33):
-        yield from spread(decided_last(dimensions, euclidean), ("neighboursOf", "kDistance", "search"))
+        yield from per_op(decided_last(dimensions, euclidean), ("neighboursOf", "kDistance", "search"))
     yield from weighted(decided_last(129, euclidean).but(k=3))
     for dimensions, operations in ((16, ("neighboursOf", "search")), (130, ON_POINTS)):
         for op in operations:
-            yield from spread(_padded(_delicate(dimensions), dimensions, op), [op])
+            yield from per_op(_padded(_delicate(dimensions), dimensions, op), [op])
     yield from _widest()
     for dimensions in (1, 3, 9, 31, 32):
         a, b = (expand(recipe(dimensions, seed=seed, levels=19, offset=-9)) for seed in (31, 77777))
         scales = [1 + place % 5 for place in range(dimensions)]
         for name, norm in NORMS.items():
             hunts = "a length refused, or a coordinate or its scale dropped"
-            yield measured(f"length-{dimensions}-{name}", hunts, a, [*b[:-1], 20], scales=scales, **norm)
+            yield distance_case(f"length-{dimensions}-{name}", hunts, a, [*b[:-1], 20], scales=scales, **norm)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from knn_conformance.corpus.families.scene import Draft, Scene, column, single
-from knn_conformance.corpus.families.sheet import State, state
+from knn_conformance.corpus.families.id_order_inputs import State, state
+from knn_conformance.corpus.families.template import Draft, Template, column, single
 
 _HUNTS = "disagreement with a printed example"
 _SIX = [(-2, 0), (-1, 1), (-1, -1), (1, 0), (1, 1), (2, -1)]
@@ -31,7 +31,7 @@ def _six_rows(k: int, query: tuple[float, float] = (0, 0)) -> State:
 def _on_points() -> Iterator[Draft]:
     """keep-ties' examples. generic prints none, so it gets those whose answers carry over."""
     values = [0, 1, 2, 10, 11, 12]
-    classes = Scene("", "", column(*values), column(1.5, 6.4), k=3, y=values, labels=[0, 0, 0, 1, 1, 1])
+    classes = Template("", "", column(*values), column(1.5, 6.4), k=3, y=values, labels=[0, 0, 0, 1, 1, 1])
     between = classes.but(z=column(1.5))
     examples = (
         ("three-neighbour-vote", classes, ("knnClassify", "classify")),
@@ -40,9 +40,9 @@ def _on_points() -> Iterator[Draft]:
         ("one-neighbour-tie", between.but(k=1), ("knnRegress",)),
         ("three-neighbour-mean", between, ("knnRegress", "regress")),
         ("weighted-mean", between.but(weights="inverse-square"), ("knnWeighted", "regress")),
-        ("outlier", Scene("", "", column(0, 1, 2, 3, 20), k=2), ("outlierFactor",)),
-        ("one-observation-density", Scene("", "", column(0), column(0, 1), h=1), ("kernelDensity", "kde")),
+        ("outlier", Template("", "", column(0, 1, 2, 3, 20), k=2), ("outlierFactor",)),
+        ("one-observation-density", Template("", "", column(0), column(0, 1), h=1), ("kernelDensity", "kde")),
     )
-    for name, scene, operations in examples:
+    for name, template, operations in examples:
         for op in operations:
-            yield Draft(name, _HUNTS, (scene.call(op),))
+            yield Draft(name, _HUNTS, (template.call(op),))

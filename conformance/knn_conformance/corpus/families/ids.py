@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from knn_conformance.corpus.families.draw import Draw
-from knn_conformance.corpus.families.scene import Draft, since
-from knn_conformance.corpus.families.sheet import both, derived, state
+from knn_conformance.corpus.draw import Draw
+from knn_conformance.corpus.families.id_order_inputs import derive_and_trace, derive_case, state
+from knn_conformance.corpus.families.template import Draft, since
 
 ID_SETS: dict[str, tuple[str, tuple[str, ...]]] = {
     "astral": ("code points or UTF-8 bytes in place of UTF-16 units", ("\uff5e", "\U0001f600", "\ud7ff")),
@@ -35,24 +35,30 @@ def drafts() -> Iterator[Draft]:
     for name, (hunts, ids) in ID_SETS.items():
         # Coincident rows tie under any arithmetic, and show the order in duplicateIds as well.
         value = state([(0, 2)] * len(ids), ids=ids)
-        yield from [derived(name, hunts, value)] if name in _DERIVE_ONLY else both(name, hunts, value)
+        yield from (
+            [derive_case(name, hunts, value)]
+            if name in _DERIVE_ONLY
+            else derive_and_trace(name, hunts, value)
+        )
     value = state([(1, 2), (-1, 2)], ids=("\uff5e", "\U0001f600"))
-    yield derived("astral-apart", ID_SETS["astral"][0], value)
+    yield derive_case("astral-apart", ID_SETS["astral"][0], value)
     numbered = Draw(5).shuffled(str(number) for number in range(1, 13))
     value = state([(0, 1 + row % 2) for row in range(12)], 4, ids=numbered)
-    yield derived("second-key", "IDs ordered before distances, or in an object's key order", value)
+    yield derive_case("second-key", "IDs ordered before distances, or in an object's key order", value)
     value = state([(0, 1), (0, 2), (0, 3)], 3, ids=("30", "__proto__", "4"))
-    yield derived("object-keys", "selected IDs collected as the keys of an object", value)
+    yield derive_case("object-keys", "selected IDs collected as the keys of an object", value)
     ids = ("a", "A", "b", "b ", "1", "01", "\u00e9", "e\u0301")
     value = state([(0, 1 + row // 2) for row in range(len(ids))], ids=ids)
-    yield derived("alike-in-pairs", "a duplicate with a similar ID taken for the row itself", value)
+    yield derive_case("alike-in-pairs", "a duplicate with a similar ID taken for the row itself", value)
     yield from since(2, _in_other_settings())
 
 
 def _in_other_settings() -> Iterator[Draft]:
     hunts, ids = ID_SETS["astral"]
     mirrored = [(1, 2), (-1, 2), (1, -2)]
-    yield derived("astral-excess-k", hunts, state(mirrored, 4, ids=ids))
-    yield derived("astral-all-rows", hunts, state(mirrored, 3, ids=ids, metric="Lp", p=3))
+    yield derive_case("astral-excess-k", hunts, state(mirrored, 4, ids=ids))
+    yield derive_case("astral-all-rows", hunts, state(mirrored, 3, ids=ids, metric="Lp", p=3))
     ids = ("\U0001f601a", "\U0001f600b", "\ud83d", "\ud83d\uffff")
-    yield derived("second-unit", "a pair of units ordered by the first alone", state([(0, 2)] * 4, ids=ids))
+    yield derive_case(
+        "second-unit", "a pair of units ordered by the first alone", state([(0, 2)] * 4, ids=ids)
+    )

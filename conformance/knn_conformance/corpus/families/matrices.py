@@ -5,13 +5,13 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from knn_conformance.corpus.families.scene import (
+from knn_conformance.corpus.families.template import (
     GENERIC_QUERIES,
     RANKING,
     Draft,
-    Scene,
+    Template,
+    per_op,
     single,
-    spread,
 )
 from knn_conformance.guest.recipes import row_count
 
@@ -20,26 +20,26 @@ _ULP_ABOVE = math.nextafter(1, 2)
 _FLOAT32_ULP_ABOVE = 1 + math.ldexp(1, -23)
 
 
-def given(name: str, hunts: str, d: Any, k: int, **changes: Any) -> Scene:
+def given(name: str, hunts: str, d: Any, k: int, **changes: Any) -> Template:
     rows = [[0]] * row_count(d[0])
-    return Scene(name, hunts, rows, k=k, d=d, metric={"name": "precomputed"}, **changes)
+    return Template(name, hunts, rows, k=k, d=d, metric={"name": "precomputed"}, **changes)
 
 
 def drafts() -> Iterator[Draft]:
-    for scene in _distances():
-        yield from spread(scene, GENERIC_QUERIES)
-        yield from spread(scene.but(metric={"name": "euclidean"}), RANKING)
-    for scene in _scores():
-        yield from spread(scene.but(metric={"name": "euclidean"}), RANKING)
+    for template in _distances():
+        yield from per_op(template, GENERIC_QUERIES)
+        yield from per_op(template.but(metric={"name": "euclidean"}), RANKING)
+    for template in _scores():
+        yield from per_op(template.but(metric={"name": "euclidean"}), RANKING)
     one_way = [[0, 1, 5, 7], [6, 0, 2, 9], [3, 8, 0, 4], [11, 10, 12, 0]]
     for k in (1, 2):
-        scene = given(f"one-way-k{k}", "a matrix transposed or made symmetric", one_way, k)
-        yield from spread(scene, ("searchSelf", "lof"))
+        template = given(f"one-way-k{k}", "a matrix transposed or made symmetric", one_way, k)
+        yield from per_op(template, ("searchSelf", "lof"))
     yield from _diagonals()
     yield from _masks()
 
 
-def _distances() -> Iterator[Scene]:
+def _distances() -> Iterator[Template]:
     d = [[_ULP_ABOVE, 1, _ULP_ABOVE], [_FLOAT32_ULP_ABOVE, _FLOAT32_ULP_ABOVE, 1], [0.3, 0.1 + 0.2, 1]]
     yield given("one-ulp", "neighbouring numbers merged", d, 1, r=1)
     d = [[0, 1, 4], [5, 0, 2], [3, 6, 7]]
@@ -54,7 +54,7 @@ def _distances() -> Iterator[Scene]:
     yield given("text-order", "numbers sorted as text", d, 1, r=10)
 
 
-def _scores() -> Iterator[Scene]:
+def _scores() -> Iterator[Template]:
     d = [[-1, -7, 3, -2.5, 0], [-4, -4, -9, -1, -4], [5, -5, 0.5, -0.5, 0]]
     for k in (1, 2):
         yield given(f"negative-k{k}", "negated scores clipped, squared or ranked by size", d, k)

@@ -4,22 +4,23 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from knn_conformance.corpus.draw import Draw
 from knn_conformance.corpus.families.dimensions import decided_last
-from knn_conformance.corpus.families.draw import Draw, recipe
 from knn_conformance.corpus.families.magnitudes import SMALL
 from knn_conformance.corpus.families.near_ties import above_one, ladder
 from knn_conformance.corpus.families.plain import scattered
-from knn_conformance.corpus.families.scene import (
+from knn_conformance.corpus.families.sizes import TIE_ACROSS_BLOCKS, cloud, last_vote_decides, planted
+from knn_conformance.corpus.families.template import (
     GENERIC_QUERIES,
     OTHER_METRICS,
     WITH_METRIC,
     Draft,
-    Scene,
+    Template,
     on_axis,
-    spread,
+    per_op,
+    recipe,
     weighted,
 )
-from knn_conformance.corpus.families.sizes import TIE_ACROSS_BLOCKS, cloud, last_vote_decides, planted
 
 NORMS = OTHER_METRICS[:4]
 # Seen from the origin, the rows win in turn under p = 1, 1.5, 2, 3 and ∞.
@@ -28,8 +29,8 @@ RIVALS = [[36, 0], [-34, 5], [32, -12], [-28, -20], [26, 26]]
 _WITHOUT_LOF = WITH_METRIC[:-1]
 _WITHOUT_SHARES = tuple(op for op in WITH_METRIC if op != "shares")
 _FORMULA = scattered(Draw(7), 5, 3, 2, 3).but(name="plane", hunts="a wrong formula for this metric")
-_WINNER = Scene("winner", "another metric or power", RIVALS, labels=[7, 3, 10, 1, 20], r=35.5, joined=True)
-_TIED = Scene(
+_WINNER = Template("winner", "another metric or power", RIVALS, labels=[7, 3, 10, 1, 20], r=35.5, joined=True)
+_TIED = Template(
     "tied",
     "the tie rule lost under this metric",
     on_axis(4, -4, 4, 1, -4, -2),
@@ -38,7 +39,7 @@ _TIED = Scene(
     r=4,
 )
 _TREE = cloud(300, 3, 1).but(name="tree", hunts="a tree that prunes as if by another metric", r=40.5)
-_COINCIDENT = Scene(
+_COINCIDENT = Template(
     "coincident",
     "a zero distance divided by, or taken for the row itself",
     [[1, 2], [4, 6], [1, 2], [9, 7]],
@@ -63,22 +64,22 @@ def drafts() -> Iterator[Draft]:
 
 def _every_kind(metric: dict[str, Any]) -> Iterator[Draft]:
     yield from weighted(_FORMULA.under(**metric))
-    for scene in (_FORMULA, _TIED, _COINCIDENT):
-        yield from spread(scene.under(**metric), WITH_METRIC)
-    yield from spread(SMALL.but(name="excess-k", hunts="k past n", k=5).under(**metric), ["search"])
+    for template in (_FORMULA, _TIED, _COINCIDENT):
+        yield from per_op(template.under(**metric), WITH_METRIC)
+    yield from per_op(SMALL.but(name="excess-k", hunts="k past n", k=5).under(**metric), ["search"])
     if metric["name"] == "precomputed":
         return
     nearest = SMALL.but(k=1, hunts="float32, an epsilon or cancellation under this metric")
-    for scene in (_WINNER, ladder((18, 46)), decided_last(17, metric)):
-        yield from spread(scene.under(**metric), _WITHOUT_SHARES)
+    for template in (_WINNER, ladder((18, 46)), decided_last(17, metric)):
+        yield from per_op(template.under(**metric), _WITHOUT_SHARES)
     operations = WITH_METRIC if metric["name"] == "sqeuclidean" else ("search", "classify", "regress")
-    yield from spread(nearest.shifted(1.7e12).but(name="offset").under(**metric), operations)
-    yield from spread(nearest.scaled(-40).but(name="tiny").under(**metric), ("search", "classify"))
-    yield from spread(_TREE.under(**metric), ("search", "radius", "classify", "regress"))
+    yield from per_op(nearest.shifted(1.7e12).but(name="offset").under(**metric), operations)
+    yield from per_op(nearest.scaled(-40).but(name="tiny").under(**metric), ("search", "classify"))
+    yield from per_op(_TREE.under(**metric), ("search", "radius", "classify", "regress"))
     if metric["name"] != "sqeuclidean":
         for name, exponent in (("range-small", -600), ("range-large", 600)):
-            scene = nearest.scaled(exponent).but(name=name, hunts="powers that leave the range")
-            yield from spread(scene.under(**metric), ("search", "radius"))
+            template = nearest.scaled(exponent).but(name=name, hunts="powers that leave the range")
+            yield from per_op(template.under(**metric), ("search", "radius"))
 
 
 def _at_size(metric: dict[str, Any]) -> Iterator[Draft]:
@@ -86,73 +87,73 @@ def _at_size(metric: dict[str, Any]) -> Iterator[Draft]:
     name = metric["name"]
     # Seen from this query, the planted rows are nearest by angle, by product and by length.
     rows = planted(1025, lambda step: [-64 + step * (name != "hamming"), step]).but(z=[[-64, 0]])
-    yield from spread(rows.under(**metric), ("search", "classify"))
+    yield from per_op(rows.under(**metric), ("search", "classify"))
     many = last_vote_decides(257 if name == "hamming" else 300)
-    yield from spread(many.under(**metric), ("classify", "regress"))
+    yield from per_op(many.under(**metric), ("classify", "regress"))
     if name != "minkowski":
-        yield from spread(many.but(name="k-101", k=101, z=[[-1, 0]]).under(**metric), ["search"])
+        yield from per_op(many.but(name="k-101", k=101, z=[[-1, 0]]).under(**metric), ["search"])
     if name in ("sqeuclidean", "manhattan", "chebyshev"):
-        yield from spread(TIE_ACROSS_BLOCKS.under(**metric), ["search"])
+        yield from per_op(TIE_ACROSS_BLOCKS.under(**metric), ["search"])
     corners = [[12, 5], [-5, 12], [-12, -5], [5, -12]]
     hunts = "later queries left unfilled or shifted"
     for count, op in ((34, "search"), (258, "classify")):
         z = recipe(count, cycle=[[12, 0], [-12, 0], [0, -12], [0, 12], [5, -12]])
-        scene = Scene(f"queries-{count}", hunts, corners, z, labels=[7, 3, 1, 2])
-        yield from spread(scene.under(**metric), [op])
+        template = Template(f"queries-{count}", hunts, corners, z, labels=[7, 3, 1, 2])
+        yield from per_op(template.under(**metric), [op])
     if name != "hamming":
         width = 33 if name == "chebyshev" else 129  # The last of more seldom holds the largest difference.
-        yield from spread(decided_last(width, metric).under(**metric), ["search"])
+        yield from per_op(decided_last(width, metric).under(**metric), ["search"])
 
 
 def _powers() -> Iterator[Draft]:
-    yield from spread(_WINNER, WITH_METRIC)
-    yield from spread(_WINNER.under("minkowski", p=1.5), WITH_METRIC)
+    yield from per_op(_WINNER, WITH_METRIC)
+    yield from per_op(_WINNER.under("minkowski", p=1.5), WITH_METRIC)
     for p in (1, 2, 2.5, 4, 16):
         hunts = "a power rounded, capped or sent to the wrong special case"
-        yield from spread(
+        yield from per_op(
             _WINNER.but(hunts=hunts, k=2).under("minkowski", p=p), ("search", "radius", "regress")
         )
-    close = Scene(
+    close = Template(
         "high-power", "a high power taken for the maximum", [[1, 1], [1.0078125, 0], [0, 1.5]], r=1.01
     )
-    yield from spread(close.under("minkowski", p=50), GENERIC_QUERIES)
+    yield from per_op(close.under("minkowski", p=50), GENERIC_QUERIES)
     for name, length in (("power-overflows", 4096), ("power-underflows", 1 / 4096)):
         x = [[3 * length, length], [-2 * length, length], [0, 4 * length]]
-        scene = Scene(name, "powers that leave the range", x, r=2.5 * length)
-        yield from spread(scene.under("minkowski", p=100), WITH_METRIC)
-    tie = Scene("fractional-tie", "irrational sums that are equal", [[1, 144], [81, 100], [200, 0]])
-    yield from spread(tie.under("minkowski", p=1.5), ["search"])
+        template = Template(name, "powers that leave the range", x, r=2.5 * length)
+        yield from per_op(template.under("minkowski", p=100), WITH_METRIC)
+    tie = Template("fractional-tie", "irrational sums that are equal", [[1, 144], [81, 100], [200, 0]])
+    yield from per_op(tie.under("minkowski", p=1.5), ["search"])
 
 
 def _scales() -> Iterator[Draft]:
     hunts = "scales ignored, multiplied, swapped or applied outside the power"
     x = [[18, 0], [0, 1.25], [-15, 0.25], [2, -3]]
-    stretched = Scene("scaled-winner", hunts, x, labels=[7, 3, 10, 1], r=2.1875, joined=True)
+    stretched = Template("scaled-winner", hunts, x, labels=[7, 3, 10, 1], r=2.1875, joined=True)
     for metric in ({"name": "euclidean"}, *NORMS):
-        yield from spread(stretched.under(**metric, scales=[8, 0.5]), WITH_METRIC)
+        yield from per_op(stretched.under(**metric, scales=[8, 0.5]), WITH_METRIC)
         formula = _FORMULA.but(name="scaled-plane", hunts=hunts).under(**metric, scales=[0.7, 3])
-        yield from spread(formula, WITH_METRIC if metric["name"] == "euclidean" else ("search", "classify"))
+        yield from per_op(formula, WITH_METRIC if metric["name"] == "euclidean" else ("search", "classify"))
     yield from weighted(_FORMULA.but(name="scaled-plane", hunts=hunts).under("euclidean", scales=[0.7, 3]))
     alike = SMALL.but(name="scaled-alike", hunts="equal scales dropped, or scales normalised", r=1.5)
-    yield from spread(alike.under("euclidean", scales=[4, 4]), ("search", "searchSelf", "radius"))
+    yield from per_op(alike.under("euclidean", scales=[4, 4]), ("search", "searchSelf", "radius"))
     almost = alike.but(name="scaled-almost-one", hunts="scales close to 1, or to each other, dropped")
-    yield from spread(almost.under("euclidean", scales=[1, 1.0000000001]), ["search"])
-    tied = Scene(
+    yield from per_op(almost.under("euclidean", scales=[1, 1.0000000001]), ["search"])
+    tied = Template(
         "scaled-tie", "a tie that only the scales make", [[4, 0], [0, 1], [0, -1], [9, 0]], r=2, joined=True
     )
-    yield from spread(tied.under("euclidean", scales=[2, 0.5]), WITH_METRIC)
+    yield from per_op(tied.under("euclidean", scales=[2, 0.5]), WITH_METRIC)
     tiny = SMALL.scaled(-40).but(name="scaled-tiny", hunts="an epsilon on the scales", r=3)
-    yield from spread(tiny.under("euclidean", scales=[1e-12, 3e-12]), WITH_METRIC)
-    space = Scene("scaled-space", hunts, Draw(8).points(4, 3, 9), [[1, 0, -2], [5, 5, 5]], r=9)
-    yield from spread(space.under("euclidean", scales=[2, 5, 0.25]), WITH_METRIC)
+    yield from per_op(tiny.under("euclidean", scales=[1e-12, 3e-12]), WITH_METRIC)
+    space = Template("scaled-space", hunts, Draw(8).points(4, 3, 9), [[1, 0, -2], [5, 5, 5]], r=9)
+    yield from per_op(space.under("euclidean", scales=[2, 5, 0.25]), WITH_METRIC)
 
 
 def _cosine() -> Iterator[Draft]:
     x, z = [[10, 1], [0.5, 0.375], [-3, -2], [2, 30], [-4, 1], [1, -6]], [[2, 1], [-1, 3], [0.5, -4]]
-    angles = Scene("angles", "lengths that count, or a cosine clipped at zero", x, z, k=4, r=1.25)
+    angles = Template("angles", "lengths that count, or a cosine clipped at zero", x, z, k=4, r=1.25)
     nearest = angles.but(k=1, x=x[:4], r=0.25)
     rungs = [[1, above_one(16)], [1, above_one(42)], [1, -1], [1, above_one(41)], [1, above_one(15)]]
-    scenes = (
+    templates = (
         angles,
         _FORMULA.but(k=1, r=0.4),
         _COINCIDENT.but(r=0.01),
@@ -160,31 +161,31 @@ def _cosine() -> Iterator[Draft]:
         nearest.scaled(300).but(name="long-vectors", hunts="the product of the squared lengths", r=0.25),
         decided_last(17, {"name": "cosine"}).but(r=0.25),
     )
-    for scene in scenes:
-        yield from spread(scene.under("cosine"), WITH_METRIC)
+    for template in templates:
+        yield from per_op(template.under("cosine"), WITH_METRIC)
     yield from weighted(angles.under("cosine"))
     close = ladder().but(x=rungs, z=[[1, 0]], labels=[3, 3, 7, 10, 10], r=None)
-    yield from spread(close.under("cosine"), GENERIC_QUERIES)
+    yield from per_op(close.under("cosine"), GENERIC_QUERIES)
     x = [[-3, -4], [6, 8], [4, -3], [0.1, 0.7]]
-    ends = Scene(
+    ends = Template(
         "parallel-and-opposite", "a cosine past ±1 turned into no number", x, [[3, 4], [0.3, 2.1]], k=4, r=2.5
     )
-    yield from spread(ends.under("cosine"), ("search", "radius"))
+    yield from per_op(ends.under("cosine"), ("search", "radius"))
     hunts = "vectors of almost unit length left as they are"
-    almost = Scene("almost-unit", hunts, [[0.6, 0.8000001], [0.99999995, 0]], [[1, 0]], k=2, r=0.5)
-    yield from spread(almost.under("cosine"), ("search", "searchSelf", "radius"))
+    almost = Template("almost-unit", hunts, [[0.6, 0.8000001], [0.99999995, 0]], [[1, 0]], k=2, r=0.5)
+    yield from per_op(almost.under("cosine"), ("search", "searchSelf", "radius"))
     for name, exponent in (("range-small", -600), ("range-large", 600)):
-        scene = nearest.scaled(exponent).but(name=name, hunts="squared lengths that leave the range")
-        yield from spread(scene.under("cosine"), ["search"])
+        template = nearest.scaled(exponent).but(name=name, hunts="squared lengths that leave the range")
+        yield from per_op(template.under("cosine"), ["search"])
 
 
 def _dot() -> Iterator[Draft]:
     x, z = [[1, 1], [10, 2], [-3, -2], [0, 0], [2, 7]], [[1, 1], [-1, 0.5], [0.25, -4]]
-    products = Scene(
+    products = Template(
         "products", "the sign lost, vectors normalised, or self assumed nearest", x, z, k=2, r=-2.5
     )
     rungs = [[2 - above_one(bits), 0] for bits in (18, 46)]
-    scenes = (
+    templates = (
         products,
         products.but(name="largest-product", k=1, r=0.125),
         _FORMULA.but(r=-1),
@@ -194,38 +195,38 @@ def _dot() -> Iterator[Draft]:
         ),
         decided_last(17, {"name": "dot"}).but(r=-150.5),
     )
-    for scene in scenes:
-        yield from spread(scene.under("dot"), _WITHOUT_LOF)
+    for template in templates:
+        yield from per_op(template.under("dot"), _WITHOUT_LOF)
 
 
 def _hamming() -> Iterator[Draft]:
     hunts = "values compared as bits when only one side holds bits"
     binary, others = [[1, 0, 1], [0, 0, 1]], [[2, 0, -1], [0, 0.5, 1]]
     for name, x, z in (("bit-rows", binary, others), ("bit-queries", others, binary)):
-        yield from spread(Scene(name, hunts, x, z, k=2).under("hamming"), ["search"])
+        yield from per_op(Template(name, hunts, x, z, k=2).under("hamming"), ["search"])
     x = [[1, 2, 3, 4, 50], [2, 3, 4, 5, 6], [1, 2, 0, 0, 5], [0, 0, 0, 0, 5], [1, 9, 3, 0, 0]]
-    codes = Scene(
+    codes = Template(
         "codes", "a count in place of a fraction, or values read as bits", x, [[1, 2, 3, 4, 5]], k=3, r=0.5
     )
     close = [[1, math.nextafter(2, 3)], [above_one(20), 7], [1, 2], [-0.0, 2], [1e-30, 9]]
     bits = recipe(5, columns=600, seed=3, levels=2)
-    scenes = (
+    templates = (
         codes,
         codes.but(name="nearest-code", k=1, z=[[1, 2, 3, 4, 5], [0, 0, 0, 1, 1], [2, 3, 4, 0, 0]]),
         _TIED.but(x=[[1, 1], [2, 1], [1, 2], [0, 1], [3, 3], [0, 0]], r=0.75),
-        Scene(
+        Template(
             "nearly-equal",
             "coordinates compared with a tolerance, or by their bits",
             close,
             [[1, 2], [0, 2]],
             r=0.25,
         ),
-        Scene(
+        Template(
             "long-codes", "a count held in a byte", bits, recipe(2, columns=600, seed=9, levels=2), r=0.499
         ),
         _COINCIDENT.but(r=0.25),
         decided_last(65, {"name": "hamming"}).but(r=0.85),
     )
-    for scene in scenes:
-        yield from spread(scene.under("hamming"), WITH_METRIC)
+    for template in templates:
+        yield from per_op(template.under("hamming"), WITH_METRIC)
     yield from weighted(codes.under("hamming"))

@@ -5,9 +5,15 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from knn_conformance.corpus.families.id_order_inputs import (
+    NORMS,
+    derive_and_trace,
+    derive_case,
+    distance_case,
+    state,
+)
 from knn_conformance.corpus.families.metrics import RIVALS
-from knn_conformance.corpus.families.scene import Draft, since
-from knn_conformance.corpus.families.sheet import NORMS, both, derived, measured, state
+from knn_conformance.corpus.families.template import Draft, since
 
 Point = Sequence[float]
 
@@ -21,8 +27,8 @@ def _each_operation(
     **settings: Any,
 ) -> Iterator[Draft]:
     value = state(points, 1, query, **settings)
-    yield from both(name, hunts, value) if traced else [derived(name, hunts, value)]
-    yield measured(name, hunts, list(points[-1]), list(query), **settings)
+    yield from derive_and_trace(name, hunts, value) if traced else [derive_case(name, hunts, value)]
+    yield distance_case(name, hunts, list(points[-1]), list(query), **settings)
 
 
 def drafts() -> Iterator[Draft]:
@@ -36,7 +42,7 @@ def drafts() -> Iterator[Draft]:
 def _powers() -> Iterator[Draft]:
     for name, norm in NORMS.items():
         yield from _each_operation(f"winner-{name}", "another metric, or a sign kept", RIVALS[:4], **norm)
-        yield measured(
+        yield distance_case(
             f"zero-{name}", "a division by the largest of all-zero differences", [1.5, -0.0], [1.5, 0], **norm
         )
     for p in (1, 1.0000001, 1.5, 2, 2.0000001, 2.5, 7.9, 8):
@@ -89,8 +95,10 @@ def _scales() -> Iterator[Draft]:
     hunts = "a scaled difference that underflows refused"
     yield from _each_operation("scaled-to-nothing", hunts, [(1e-300, 2)], traced=False, scales=[1e300, 1])
     hunts = "a frame's overflow missed, or blamed on the state itself"
-    yield from both("later-frame-overflows", hunts, state([(0, 1)], scales=[5e-309, 1]))
-    yield from both("last-frame-overflows", hunts, state([(-1.5, 1)], query=(-1, 0), scales=[1.25e-308, 1]))
+    yield from derive_and_trace("later-frame-overflows", hunts, state([(0, 1)], scales=[5e-309, 1]))
+    yield from derive_and_trace(
+        "last-frame-overflows", hunts, state([(-1.5, 1)], query=(-1, 0), scales=[1.25e-308, 1])
+    )
 
 
 def _range() -> Iterator[Draft]:
@@ -122,7 +130,9 @@ def _range() -> Iterator[Draft]:
     points = [(300 * tiny, 400 * tiny), (30 * tiny, 40 * tiny)]
     yield from _each_operation("subnormal", "subnormal differences flushed, or inverted", points)
     hunts = "one rescaling for all rows"
-    yield from both("mixed-magnitudes", hunts, state([(0, 1e300), (0, 3e-300), (0, 2e-300)], ids="abc"))
+    yield from derive_and_trace(
+        "mixed-magnitudes", hunts, state([(0, 1e300), (0, 3e-300), (0, 2e-300)], ids="abc")
+    )
     hunts = "rescaling by the smaller difference, or by the coordinates"
     yield from _each_operation("lopsided", hunts, [(1e-300, 1e300)], traced=False)
     yield from _each_operation("shared-giant", hunts, [(1e300, 3e-10)], (1e300, 0), traced=False)
@@ -134,9 +144,9 @@ def _edges_of_each_power() -> Iterator[Draft]:
     for p in (1.5, 2, 3, 4, 5, 6, 7.5, 8):
         for size, exponent in (("large", int(1026 / p) + 1), ("small", -int(1044 / p))):
             a = [math.ldexp(1.1, exponent), math.ldexp(0.7, exponent)]
-            yield measured(f"edge-{size}-p{p}".replace(".", "-"), hunts, a, [0, 0], metric="Lp", p=p)
+            yield distance_case(f"edge-{size}-p{p}".replace(".", "-"), hunts, a, [0, 0], metric="Lp", p=p)
     hunts = "rescaling skipped because each power fits, although their sum does not"
     for p, exponent in ((2, 510), (8, 127)):
         a = [math.ldexp(1.5, exponent)] * 9
-        yield measured(f"sum-of-powers-p{p}", hunts, a, [0] * 9, metric="Lp", p=p)
-    yield derived("sum-of-squares", hunts, state([(1.2e154, 1.2e154)]))
+        yield distance_case(f"sum-of-powers-p{p}", hunts, a, [0] * 9, metric="Lp", p=p)
+    yield derive_case("sum-of-squares", hunts, state([(1.2e154, 1.2e154)]))

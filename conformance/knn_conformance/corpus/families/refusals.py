@@ -6,8 +6,15 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
-from knn_conformance.corpus.families.scene import Draft, since
-from knn_conformance.corpus.families.sheet import NORMS, State, both, derived, measured, state
+from knn_conformance.corpus.families.id_order_inputs import (
+    NORMS,
+    State,
+    derive_and_trace,
+    derive_case,
+    distance_case,
+    state,
+)
+from knn_conformance.corpus.families.template import Draft, since
 
 MISSING = object()
 Path = tuple[str | int, ...]
@@ -117,9 +124,11 @@ def spoiled(value: State, path: Path, fault: Any) -> State:
 def drafts() -> Iterator[Draft]:
     for name, value in _malformed_states():
         hunts = "malformed input accepted"
-        yield from [derived(name, hunts, value)] if _is_variant(name) else both(name, hunts, value)
+        yield from (
+            [derive_case(name, hunts, value)] if _is_variant(name) else derive_and_trace(name, hunts, value)
+        )
     for name, value in _overflowing_states():
-        yield from both(name, "arithmetic that is not finite accepted", value)
+        yield from derive_and_trace(name, "arithmetic that is not finite accepted", value)
     yield from _malformed_distances()
     yield from since(2, _hidden_faults())
 
@@ -171,55 +180,55 @@ def _malformed_distances() -> Iterator[Draft]:
     hunts = "malformed input accepted"
     a, b = [1, 2], [4, 6]
     for name, fault in (_NOT_NUMBERS | _ODDER_NUMBERS).items():
-        yield measured(f"a-component-{name}", hunts, [fault, 2], b)
-        yield measured(f"b-component-{name}", hunts, a, [4, fault])
+        yield distance_case(f"a-component-{name}", hunts, [fault, 2], b)
+        yield distance_case(f"b-component-{name}", hunts, a, [4, fault])
     for name, vector in {"null": None, "number": 1, "text": "12", "record": {"x": 1, "y": 2}}.items():
-        yield measured(f"a-{name}", hunts, vector, b)
-        yield measured(f"b-{name}", hunts, a, vector)
+        yield distance_case(f"a-{name}", hunts, vector, b)
+        yield distance_case(f"b-{name}", hunts, a, vector)
     for name, left, right in (("empty", 0, 0), ("past-limit", 33, 33), ("a-short", 1, 2), ("b-short", 2, 1)):
-        yield measured(f"length-{name}", hunts, [1] * left, [2] * right)
+        yield distance_case(f"length-{name}", hunts, [1] * left, [2] * right)
     hunts_broadcast = "a vector of one component broadcast"
-    yield measured("only-a-short", hunts_broadcast, [1], b, scales=[1, 1])
-    yield measured("only-a-long", hunts_broadcast, a, [4], scales=[1])
-    yield measured("only-scales-long", hunts_broadcast, [1], [4], scales=[1, 1])
+    yield distance_case("only-a-short", hunts_broadcast, [1], b, scales=[1, 1])
+    yield distance_case("only-a-long", hunts_broadcast, a, [4], scales=[1])
+    yield distance_case("only-scales-long", hunts_broadcast, [1], [4], scales=[1, 1])
     for name, metric in _BAD_METRICS.items():
-        yield measured(f"metric-{name}", hunts, a, b, metric=metric)
+        yield distance_case(f"metric-{name}", hunts, a, b, metric=metric)
     for name, p in (_BAD_P | _NOT_NUMBERS).items():
-        yield measured(f"p-{name}", hunts, a, b, metric="Lp", p=p)
-        yield measured(f"unused-p-{name}", hunts, a, b, p=p)
-    yield measured("unused-p-under-l1", hunts, a, b, metric="L1", p=9)
+        yield distance_case(f"p-{name}", hunts, a, b, metric="Lp", p=p)
+        yield distance_case(f"unused-p-{name}", hunts, a, b, p=p)
+    yield distance_case("unused-p-under-l1", hunts, a, b, metric="L1", p=9)
     for name, scales in _BAD_SCALES.items():
-        yield measured(f"scales-{name}", hunts, a, b, scales=scales)
+        yield distance_case(f"scales-{name}", hunts, a, b, scales=scales)
     for name, scale in _BAD_SCALE.items():
-        yield measured(f"second-scale-{name}", hunts, a, b, scales=[1, scale])
-    yield measured("first-scale-negative", hunts, a, b, scales=[-1, 1])
+        yield distance_case(f"second-scale-{name}", hunts, a, b, scales=[1, scale])
+    yield distance_case("first-scale-negative", hunts, a, b, scales=[-1, 1])
     skipped: dict[str, State] = {"scale": {"scales": [1, 0]}, "metric": {"metric": "L3"}, "p": {"p": 0}}
     for name, changes in skipped.items():
-        yield measured(
+        yield distance_case(
             f"coincident-{name}", "a shortcut for equal vectors before the checks", a, a, **changes
         )
-    yield measured("coincident-infinite", hunts, [math.inf], [math.inf])
+    yield distance_case("coincident-infinite", hunts, [math.inf], [math.inf])
     hunts = "arithmetic that is not finite accepted"
-    yield measured("difference-overflows", hunts, [sys.float_info.max], [-1e300])
-    yield measured("difference-overflows-before-scaling", hunts, [1e308], [-1e308], scales=[4])
-    yield measured("scaled-difference-overflows", hunts, [0, 1], [0, 0], scales=[1, 5e-324])
+    yield distance_case("difference-overflows", hunts, [sys.float_info.max], [-1e300])
+    yield distance_case("difference-overflows-before-scaling", hunts, [1e308], [-1e308], scales=[4])
+    yield distance_case("scaled-difference-overflows", hunts, [0, 1], [0, 0], scales=[1, 5e-324])
     for name, norm in NORMS.items():
-        yield measured(f"norm-overflows-{name}", hunts, [1.7e308, 1.7e308], [0, 0], **norm)
+        yield distance_case(f"norm-overflows-{name}", hunts, [1.7e308, 1.7e308], [0, 0], **norm)
 
 
 def _hidden_faults() -> Iterator[Draft]:
     """Faults in a part that the answer does not need, or beside a field that could stand in."""
     hunts = "a scale unchecked where the difference is zero"
     for name, scale in (("zero", 0), ("negative", -1), ("nan", math.nan)):
-        yield measured(f"unmoved-scale-{name}", hunts, [1, 2], [4, 2], scales=[1, scale])
-    yield derived("unmoved-scale-negative", hunts, state([(1, 0)], scales=[1, -1]))
+        yield distance_case(f"unmoved-scale-{name}", hunts, [1, 2], [4, 2], scales=[1, scale])
+    yield derive_case("unmoved-scale-negative", hunts, state([(1, 0)], scales=[1, -1]))
     hunts = "a missing field taken from one with a similar name"
     lone = state([(1, 0)])
     for key, stand_ins in (("target", ("targets", "Target", "value")), ("id", ("identifier", "ID", "name"))):
         sample = dict(lone["samples"][0])
         sample |= dict.fromkeys(stand_ins, sample.pop(key))
-        yield derived(f"{key}-misnamed", hunts, lone | {"samples": [sample]})
+        yield derive_case(f"{key}-misnamed", hunts, lone | {"samples": [sample]})
     hunts = "malformed input accepted where there is no prediction"
     for key, fault in (("p", 9), ("metric", "L3"), ("provenance", 1)):
-        yield derived(f"excess-k-{key}", hunts, lone | {"k": 2, key: fault})
-    yield derived("excess-k-id-repeated", hunts, state([(1, 0), (2, 0)], 3, ids="aa"))
+        yield derive_case(f"excess-k-{key}", hunts, lone | {"k": 2, key: fault})
+    yield derive_case("excess-k-id-repeated", hunts, state([(1, 0), (2, 0)], 3, ids="aa"))

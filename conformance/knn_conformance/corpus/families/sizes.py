@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from knn_conformance.corpus.families.draw import recipe
 from knn_conformance.corpus.families.magnitudes import DELICATE, FAR_OUT
-from knn_conformance.corpus.families.scene import (
+from knn_conformance.corpus.families.template import (
     AVERAGING,
     CENTROIDS,
     DENSITIES,
@@ -15,12 +14,13 @@ from knn_conformance.corpus.families.scene import (
     VOTING,
     WITHIN,
     Draft,
-    Scene,
+    Template,
     averaged,
     column,
     on_axis,
+    per_op,
+    recipe,
     single,
-    spread,
     weighted,
 )
 from knn_conformance.guest.recipes import RECIPE, expand
@@ -28,7 +28,7 @@ from knn_conformance.guest.recipes import RECIPE, expand
 _BLOCKS = (16, 32, 64, 128, 256, 512, 1000, 1024, 2048, 4096)
 
 
-TIE_ACROSS_BLOCKS = Scene(
+TIE_ACROSS_BLOCKS = Template(
     "tie-across-blocks",
     "a tie or a zero distance handled within a block but not between blocks",
     recipe(2100, columns=2, offset=9, set=[[row, [3, 4]] for row in (5, 700, 1030, 2099)]),
@@ -39,7 +39,7 @@ TIE_ACROSS_BLOCKS = Scene(
 )
 
 
-def planted(rows: int, place: Callable[[int], list[int]] = lambda step: [3 * step, -4 * step]) -> Scene:
+def planted(rows: int, place: Callable[[int], list[int]] = lambda step: [3 * step, -4 * step]) -> Template:
     """The nearest rows are the first, the last, and those on both sides of each block's edge.
 
     They win the vote by one, and the next row in line would vote against them, so losing any one shows.
@@ -49,7 +49,7 @@ def planted(rows: int, place: Callable[[int], list[int]] = lambda step: [3 * ste
     against = [row for row in range(1, rows) if row not in deciding][: len(deciding) - 1]
     chosen = [*deciding[::2], *against, *deciding[1::2]]
     near = [[row, place(step)] for step, row in enumerate(chosen, start=1)]
-    return Scene(
+    return Template(
         f"rows-{rows}",
         "a row lost at either end or at the edge of a block",
         recipe(rows, columns=2, seed=rows, levels=4000, offset=2000, set=sorted(near)),
@@ -61,9 +61,9 @@ def planted(rows: int, place: Callable[[int], list[int]] = lambda step: [3 * ste
     )
 
 
-def last_vote_decides(rows: int = 300, k: int = 257) -> Scene:
+def last_vote_decides(rows: int = 300, k: int = 257) -> Template:
     """Rows in order under any metric but hamming, with almost equal weights. The k-th turns the vote."""
-    return Scene(
+    return Template(
         f"k-{k}-in-order",
         "k capped, or another method for a large k",
         recipe(rows, columns=2),
@@ -74,14 +74,14 @@ def last_vote_decides(rows: int = 300, k: int = 257) -> Scene:
     )
 
 
-def cloud(rows: int, queries: int, k: int, **layout: float) -> Scene:
+def cloud(rows: int, queries: int, k: int, **layout: float) -> Template:
     """Random whole points, too spread out to tie often."""
     x, z = (
         recipe(count, columns=2, seed=seed, levels=1000, **layout)
         for count, seed in ((rows, 8), (queries, 9))
     )
     y, labels = recipe(rows, seed=2, levels=100, offset=1), recipe(rows, seed=3, levels=3)
-    return Scene("", "", x, z, k, y, labels)
+    return Template("", "", x, z, k, y, labels)
 
 
 def strewn(rows: int, offset: int = 1) -> dict[str, Any]:
@@ -99,16 +99,16 @@ def drafts() -> Iterator[Draft]:
 
 def _many_rows() -> Iterator[Draft]:
     for rows in (33, 1025, 4100):
-        yield from spread(planted(rows), (*QUERIES, *DENSITIES))
+        yield from per_op(planted(rows), (*QUERIES, *DENSITIES))
     # Rows at almost one distance have almost one weight, so losing any still turns the vote.
     yield from weighted(planted(1025, lambda step: [1000 + step, 0]))
     yield from averaged(planted(1025))
     tree = cloud(200, 8, 3).but(
         name="tree-200", hunts="a tree that prunes a cell it should search", r=45, h=30
     )
-    yield from spread(tree, (*QUERIES, *DENSITIES, *CENTROIDS))
+    yield from per_op(tree, (*QUERIES, *DENSITIES, *CENTROIDS))
     near = [[77, [FAR_OUT, 0.5]], [150, [FAR_OUT, -0.5]], *zip((290, 1026, 2099), DELICATE, strict=True)]
-    far = Scene(
+    far = Template(
         "offset-2100",
         "the expanded square, float32 or a tolerance, used only on many rows",
         recipe(2100, cycle=[[0, 40]], set=[list(pair) for pair in near]),
@@ -119,9 +119,9 @@ def _many_rows() -> Iterator[Draft]:
         r=1,
         h=4,
     )
-    yield from spread(far, (*QUERIES, *DENSITIES))
+    yield from per_op(far, (*QUERIES, *DENSITIES))
     yield from weighted(far)
-    yield from spread(TIE_ACROSS_BLOCKS, (*QUERIES, *DENSITIES))
+    yield from per_op(TIE_ACROSS_BLOCKS, (*QUERIES, *DENSITIES))
     yield from weighted(TIE_ACROSS_BLOCKS)
     line = TIE_ACROSS_BLOCKS.but(
         name="tie-on-a-line",
@@ -129,7 +129,7 @@ def _many_rows() -> Iterator[Draft]:
         x=recipe(2100, columns=1, offset=9, set=[[5, [3]], [700, [-3]], [1030, [3]], [2099, [3]]]),
         z=column(0, 3, 4),
     )
-    yield from spread(line, QUERIES)
+    yield from per_op(line, QUERIES)
 
 
 def _many_neighbours() -> Iterator[Draft]:
@@ -140,31 +140,31 @@ def _many_neighbours() -> Iterator[Draft]:
         ranked = sorted(places)
         # The farther half of the neighbours wins by one vote, so it takes exactly k rows to elect it.
         labels = recipe(rows, cycle=[int(ranked[k // 2] <= place <= ranked[k - 1]) for place in places])
-        scene = cloud(rows, 1, k).but(name=f"k-{k}", hunts=hunts, x=x, z=[[0, 0]], labels=labels)
-        yield from spread(scene, [op for op in QUERIES if op != "knnCloseness" or k < 65])
+        template = cloud(rows, 1, k).but(name=f"k-{k}", hunts=hunts, x=x, z=[[0, 0]], labels=labels)
+        yield from per_op(template, [op for op in QUERIES if op != "knnCloseness" or k < 65])
     yield from weighted(last_vote_decides())
-    yield from spread(last_vote_decides().but(average="median"), ["regress"])
+    yield from per_op(last_vote_decides().but(average="median"), ["regress"])
     # Equal distances keep the answer short.
     x = recipe(260, cycle=[[1, 0]], set=[[row, [0, row]] for row in (2, 4, 5, 8)])
-    yield from spread(Scene("k-257", hunts, x, k=257), ["knnCloseness"])
-    scene = cloud(1100, 1, 1025).but(name="k-1025", hunts=hunts, x=strewn(1100))
-    yield from spread(scene, (*VOTING, *AVERAGING))
+    yield from per_op(Template("k-257", hunts, x, k=257), ["knnCloseness"])
+    template = cloud(1100, 1, 1025).but(name="k-1025", hunts=hunts, x=strewn(1100))
+    yield from per_op(template, (*VOTING, *AVERAGING))
     within = {17: ["searchSelf"], 65: ["neighboursIn", "localDensity", "outlierFactor", "lof"]}
     for k, operations in within.items():
-        yield from spread(Scene(f"k-{k}-within", hunts, strewn(k + 3), k=k), operations)
+        yield from per_op(Template(f"k-{k}-within", hunts, strewn(k + 3), k=k), operations)
     # From the end of a cluster every neighbour lies on one side.
     clusters = recipe(70, cycle=column(*range(36), *range(1000, 1034)))
-    yield from spread(Scene("k-30-on-one-side", hunts, clusters, k=30), ["kDistance"])
+    yield from per_op(Template("k-30-on-one-side", hunts, clusters, k=30), ["kDistance"])
     # A partition at the wrong place shows only near the middle of a long row.
     for k, rows in ((129, 260), (257, 300)):
         x = recipe(rows, columns=1, seed=rows, levels=2000, pad=2)
-        yield from spread(Scene(f"k-{k}-within", hunts, x, k=k), ["kDistance"])
+        yield from per_op(Template(f"k-{k}-within", hunts, x, k=k), ["kDistance"])
 
 
-def batch(count: int, stops: Sequence[list[float]] = on_axis(1, 11, 19, 32, 9, 21, -1)) -> Scene:
+def batch(count: int, stops: Sequence[list[float]] = on_axis(1, 11, 19, 32, 9, 21, -1)) -> Template:
     """Seven queries repeat, so no block size is in step with them. The last few are hard to answer."""
     last = [[5, 0], [20, 0], [29, 0], [FAR_OUT, 0]]
-    return Scene(
+    return Template(
         f"queries-{count}",
         "later queries left unfilled or shifted, or a rougher method for many queries",
         [*on_axis(0, 10, 20, 30), *DELICATE],
@@ -177,30 +177,30 @@ def batch(count: int, stops: Sequence[list[float]] = on_axis(1, 11, 19, 32, 9, 2
 
 
 def _many_queries() -> Iterator[Draft]:
-    yield from spread(batch(258), ("knnVotes", "knnShares", "knnWeighted", "knnCloseness"))
-    yield from spread(batch(258), ("search", "radius", "shares"))
-    yield from spread(batch(130), ["logKde"])
-    yield from spread(batch(1026), ("neighboursOf", "knnClassify", "knnRegress", "classify", "regress"))
-    yield from spread(batch(1026).but(labels=[0, 1, 2, 3, 4, 5, 6]), CENTROIDS)
+    yield from per_op(batch(258), ("knnVotes", "knnShares", "knnWeighted", "knnCloseness"))
+    yield from per_op(batch(258), ("search", "radius", "shares"))
+    yield from per_op(batch(130), ["logKde"])
+    yield from per_op(batch(1026), ("neighboursOf", "knnClassify", "knnRegress", "classify", "regress"))
+    yield from per_op(batch(1026).but(labels=[0, 1, 2, 3, 4, 5, 6]), CENTROIDS)
     # A density that has vanished is short to store.
-    yield from spread(batch(258, on_axis(1, *[10**5] * 6)), ("kernelDensity", "kde"))
+    yield from per_op(batch(258, on_axis(1, *[10**5] * 6)), ("kernelDensity", "kde"))
     yield from weighted(batch(258), ["classify"])
     yield from weighted(batch(34), ("shares", "regress"))
 
 
 def _large_sets() -> Iterator[Draft]:
     hunts = "self excluded by its place in a block, or a row lost at a block's edge"
-    yield from spread(Scene("within-34", hunts, strewn(34), k=3), WITHIN)
+    yield from per_op(Template("within-34", hunts, strewn(34), k=3), WITHIN)
     # Even spacing keeps the answers short. A row that takes itself or a stranger still shows.
     moved = [[row, [2 * row - 0.6, 2 * row + 0.5]] for row in (1, 128, 256, 259)]
-    line = Scene("within-260", hunts, recipe(260, columns=2, set=[*moved, [60, [122, 123]]]))
-    yield from spread(line, ("kDistance", "localDensity", "outlierFactor"))
+    line = Template("within-260", hunts, recipe(260, columns=2, set=[*moved, [60, [122, 123]]]))
+    yield from per_op(line, ("kDistance", "localDensity", "outlierFactor"))
     for rows, op in ((514, "neighboursIn"), (1026, "searchSelf"), (1026, "lof")):
-        yield from spread(Scene(f"within-{rows}", hunts, _awkward_set(rows, op != "lof")), [op])
-    yield from spread(Scene("within-514", hunts, recipe(514, columns=1, pad=2)), ["kDistance"])
+        yield from per_op(Template(f"within-{rows}", hunts, _awkward_set(rows, op != "lof")), [op])
+    yield from per_op(Template("within-514", hunts, recipe(514, columns=1, pad=2)), ["kDistance"])
     hunts = "a tie lost by a sorted search in one dimension"
     x = recipe(34, columns=1, seed=34, levels=5000, offset=99, set=_placed(34, column(3, -3, 0, 3, -4, 3)))
-    yield from spread(Scene("tie-within-a-line", hunts, x), WITHIN)
+    yield from per_op(Template("tie-within-a-line", hunts, x), WITHIN)
 
 
 def _placed(rows: int, points: Sequence[list[float]]) -> list[Any]:
@@ -217,20 +217,20 @@ def _awkward_set(rows: int, with_duplicates: bool) -> dict[str, Any]:
 
 def _large_matrices() -> Iterator[Draft]:
     hunts = "a rank held in a byte, or an entry lost at the edge of a block"
-    long_row = Scene("columns-300", hunts, [], k=3, d=recipe(1, columns=300, seed=4, levels=100_000))
-    yield from spread(long_row, RANKING)
+    long_row = Template("columns-300", hunts, [], k=3, d=recipe(1, columns=300, seed=4, levels=100_000))
+    yield from per_op(long_row, RANKING)
     falling = recipe(1, columns=4100, offset=4100, step=-1)
-    yield from spread(long_row.but(name="columns-4100", d=falling), ["nearestK"])
-    yield from spread(long_row.but(name="columns-300-k-257", k=257), ["nearestK"])
-    tall = Scene(
+    yield from per_op(long_row.but(name="columns-4100", d=falling), ["nearestK"])
+    yield from per_op(long_row.but(name="columns-300-k-257", k=257), ["nearestK"])
+    tall = Template(
         "matrix-rows-259", "later rows left unfilled", [], d=recipe(259, columns=2, seed=5, levels=999)
     )
-    yield from spread(tall, RANKING)
+    yield from per_op(tall, RANKING)
     given = cloud(300, 1, 3).but(name="columns-300", hunts=hunts, d=long_row.d, r=1500)
-    yield from spread(given.but(metric={"name": "precomputed"}), GENERIC_QUERIES)
+    yield from per_op(given.but(metric={"name": "precomputed"}), GENERIC_QUERIES)
     given = last_vote_decides(1030).but(name="columns-1030", d=recipe(1, columns=1030, offset=1030, step=-1))
-    yield from spread(given.but(k=3, r=3).under("precomputed"), ("search", "radius"))
-    yield from spread(given.under("precomputed"), ("shares", "regress"))
+    yield from per_op(given.but(k=3, r=3).under("precomputed"), ("search", "radius"))
+    yield from per_op(given.under("precomputed"), ("shares", "regress"))
     hunts = "a count held in a byte or a half-precision float"
     yield single(
         "columns-4101-neighbour-count", hunts, "neighbourCount", recipe(2, columns=4101, offset=1, step=0)

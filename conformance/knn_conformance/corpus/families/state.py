@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, product
 from typing import Any
 
-from knn_conformance.corpus.families.draw import recipe
-from knn_conformance.corpus.families.scene import (
+from knn_conformance.corpus.families.id_order_inputs import State, distance_case, state
+from knn_conformance.corpus.families.template import (
     CENTROIDS,
     INVERSE_WEIGHTS,
     ON_POINTS,
@@ -15,25 +15,27 @@ from knn_conformance.corpus.families.scene import (
     WEIGHABLE,
     WITH_METRIC,
     Draft,
-    Scene,
+    Template,
     column,
     kebab,
+    recipe,
     since,
 )
-from knn_conformance.corpus.families.sheet import State, measured, state
 from knn_conformance.spec.cases import Call
 
-_FIRST = Scene("", "", [[0, 0], [3, 4], [9, 12], [-5, 0]], [[1, 0], [6, 9]], labels=[7, 3, 10, 3], r=5, h=4)
+_FIRST = Template(
+    "", "", [[0, 0], [3, 4], [9, 12], [-5, 0]], [[1, 0], [6, 9]], labels=[7, 3, 10, 3], r=5, h=4
+)
 
 
-def sequence(name: str, hunts: str, op: str, scenes: Sequence[Scene]) -> Draft:
-    """A scene that changes nothing for this operation is left out."""
-    calls = [scene.call(op) for scene in scenes]
+def sequence(name: str, hunts: str, op: str, templates: Sequence[Template]) -> Draft:
+    """A template that changes nothing for this operation is left out."""
+    calls = [template.call(op) for template in templates]
     distinct = (next(repeats) for _, repeats in groupby(calls, key=lambda call: call.written))
     return Draft(f"{name}-{kebab(op)}", hunts, tuple(distinct))
 
 
-def _one_change_at_a_time() -> list[Scene]:
+def _one_change_at_a_time() -> list[Template]:
     """Shapes, sums and the first and last rows stay the same while the answers change."""
     changes = (
         {"x": [[0, 0], [9, 12], [3, 4], [-5, 0]]},
@@ -42,10 +44,10 @@ def _one_change_at_a_time() -> list[Scene]:
         {"k": 2, "r": 7, "h": 2},
         {"x": [[0, 0], [9, 12], [3, 4]], "y": [5, 1, 8], "labels": [3, 7, 3], "k": 1},
     )
-    scenes = [_FIRST]
+    templates = [_FIRST]
     for change in changes:
-        scenes.append(scenes[-1].but(**change))
-    return scenes
+        templates.append(templates[-1].but(**change))
+    return templates
 
 
 def drafts() -> Iterator[Draft]:
@@ -72,14 +74,15 @@ def drafts() -> Iterator[Draft]:
     votes = _FIRST.but(k=3, labels=[7, 3, 3, 3])
     settings = [votes.but(weights=weights) for weights in ("inverse", "uniform", "inverse-square")]
     for op, weights in product(WEIGHABLE, INVERSE_WEIGHTS):
-        scenes = [scene.but(k=2, weights=weights) for scene in _one_change_at_a_time()[:3]]
-        yield sequence(f"one-change-{weights}", hunts, op, scenes)
+        templates = [template.but(k=2, weights=weights) for template in _one_change_at_a_time()[:3]]
+        yield sequence(f"one-change-{weights}", hunts, op, templates)
     brief = [
-        scene.but(x=[[-2, 1], *scene.x[1:]], z=[[3, scene.z[1][1]]]) for scene in _one_change_at_a_time()
+        template.but(x=[[-2, 1], *template.x[1:]], z=[[3, template.z[1][1]]])
+        for template in _one_change_at_a_time()
     ]
     for metric, op in product(OTHER_METRICS, ("search", "classify")):
-        scenes = [scene.under(**metric) for scene in brief[:3]]
-        yield sequence(f"one-change-{metric['name']}", hunts, op, scenes)
+        templates = [template.under(**metric) for template in brief[:3]]
+        yield sequence(f"one-change-{metric['name']}", hunts, op, templates)
     for average in OTHER_AVERAGES:
         yield sequence(f"one-change-{average}", hunts, "regress", [s.but(average=average) for s in brief[:4]])
     for op in WEIGHABLE:
@@ -90,7 +93,7 @@ def drafts() -> Iterator[Draft]:
     yield Draft("one-change-apart-from", hunts, tuple(Call("apartFrom", {"d": d}) for d in matrices))
     masks = ([[1, 1], [0, 0]], [[1, 0], [0, 1]], [[1, 0]])
     yield Draft("one-change-neighbour-count", hunts, tuple(Call("neighbourCount", {"m": m}) for m in masks))
-    yield from _sheets(hunts)
+    yield from _id_order(hunts)
     yield from since(2, _at_size(), _same_digits(), _same_bytes())
 
 
@@ -99,22 +102,24 @@ def _at_size() -> Iterator[Draft]:
     hunts = "a large set recognised by a sample, a sum or a tolerance"
     far = 10**9
 
-    def with_rows(rows: int, *moved: list[Any]) -> Scene:
+    def with_rows(rows: int, *moved: list[Any]) -> Template:
         x = recipe(rows, columns=1, offset=far, step=4, set=list(moved))
         labels = recipe(rows, cycle=[0], set=[[37, 1]])
-        return Scene("", "", x, [[far - 9]], y=recipe(rows), labels=labels, r=5, h=4)
+        return Template("", "", x, [[far - 9]], y=recipe(rows), labels=labels, r=5, h=4)
 
     large = [with_rows(600), with_rows(600, [37, [far - 7]], [41, [far + 319]])]
     for op in ("neighboursOf", "knnRegress", "kernelDensity", "search", "radius", "classify", "logKde"):
         yield sequence("large-set", hunts, op, large)
     for op in CENTROIDS:
-        yield sequence("large-set", hunts, op, [scene.but(z=[[far + 300], [far + 620]]) for scene in large])
+        yield sequence(
+            "large-set", hunts, op, [template.but(z=[[far + 300], [far + 620]]) for template in large]
+        )
     for op in ("neighboursIn", "kDistance"):
         yield sequence("large-set", hunts, op, [with_rows(66), with_rows(66, [37, [far - 7]])])
-    cloud = Scene("", "", recipe(300, columns=2, seed=1, levels=999), [[1200, 1300]])
+    cloud = Template("", "", recipe(300, columns=2, seed=1, levels=999), [[1200, 1300]])
     metrics = [cloud.under("minkowski", p=p, scales=[scale, 1]) for p, scale in ((1, 1), (8, 1), (8, 4))]
     yield sequence("large-set-other-metric", "an index kept from another power or scale", "search", metrics)
-    line = Scene("", "", recipe(66, columns=1, pad=2, set=[[65, [70.25, 6]]]), k=2)
+    line = Template("", "", recipe(66, columns=1, pad=2, set=[[65, [70.25, 6]]]), k=2)
     powers = [line.under("minkowski", p=p) for p in (1, 2)]
     yield sequence("large-set-other-metric", "a graph kept from another power", "lof", powers)
 
@@ -140,7 +145,7 @@ def _same_bytes() -> Iterator[Draft]:
         yield sequence("same-bytes", hunts, op, [pairs, line])
 
 
-def _sheets(hunts: str) -> Iterator[Draft]:
+def _id_order(hunts: str) -> Iterator[Draft]:
     first = state([(0, 5), (4, 4)])
     moved = state([(4, 4), (0, 5)])
     relabelled = state([(4, 4), (0, 5)], categories="AB", targets=[1, 2])
@@ -161,5 +166,5 @@ def _sheets(hunts: str) -> Iterator[Draft]:
     # True equals 1 as the key of a cache, but is no number.
     lp = {"metric": "Lp", "scales": [4, 1]}
     settings: tuple[State, ...] = ({}, {"scales": [4, 1]}, lp | {"p": 3}, lp | {"p": 1}, lp | {"p": True})
-    calls = [measured("", "", [1, 2], [4, 6], **keys).calls[0] for keys in settings]
-    yield Draft("one-change-distance", hunts, (*calls, *measured("", "", [1, 3], [4, 5]).calls))
+    calls = [distance_case("", "", [1, 2], [4, 6], **keys).calls[0] for keys in settings]
+    yield Draft("one-change-distance", hunts, (*calls, *distance_case("", "", [1, 3], [4, 5]).calls))

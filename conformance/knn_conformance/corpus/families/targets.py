@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from knn_conformance.corpus.families.draw import recipe
-from knn_conformance.corpus.families.scene import (
+from knn_conformance.corpus.families.id_order_inputs import derive_and_trace, derive_case, state
+from knn_conformance.corpus.families.template import (
     AVERAGING,
     OTHER_AVERAGES,
     Draft,
-    Scene,
+    Template,
     averaged,
     on_axis,
-    spread,
+    per_op,
+    recipe,
     weighted,
 )
-from knn_conformance.corpus.families.sheet import both, derived, state
 
 # The last target of each belongs to a row that is not selected.
 TARGETS: dict[str, tuple[str, Sequence[float]]] = {
@@ -40,21 +40,23 @@ _TRACED = ("zero-and-negative", "all-zero", "offset", "sum-overflows", "huge-uns
 
 def drafts() -> Iterator[Draft]:
     for name, (hunts, y) in TARGETS.items():
-        scene = Scene(name, hunts, on_axis(9, 1, -2, 4), k=3, y=[y[-1], *y[:-1]])
-        yield from spread(scene, AVERAGING)
+        template = Template(name, hunts, on_axis(9, 1, -2, 4), k=3, y=[y[-1], *y[:-1]])
+        yield from per_op(template, AVERAGING)
         if name in _WEIGHTED:
-            yield from weighted(scene, ["regress"])
-        yield from averaged(scene) if min(y) > 0 else spread(scene.but(average="median"), ["regress"])
+            yield from weighted(template, ["regress"])
+        yield from averaged(template) if min(y) > 0 else per_op(template.but(average="median"), ["regress"])
         value = state([(0, 1), (0, -2), (0, 4), (0, 9)], 3, targets=y)
-        yield from both(name, hunts, value) if name in _TRACED else [derived(name, hunts, value)]
+        yield from (
+            derive_and_trace(name, hunts, value) if name in _TRACED else [derive_case(name, hunts, value)]
+        )
     pair = [(0, 1), (0, 2)]
-    yield from both(
+    yield from derive_and_trace(
         "subnormal", "subnormal targets flushed, or inverted", state(pair, 2, targets=[1e-310, 3e-310])
     )
     hunts = "a sum that overflows where the mean does not"
-    yield derived("sum-overflows-negative", hunts, state(pair, 2, targets=[-1.7e308, -1.5e308]))
+    yield derive_case("sum-overflows-negative", hunts, state(pair, 2, targets=[-1.7e308, -1.5e308]))
     hunts = "targets rescaled by their signed maximum"
-    yield from both("lopsided-signs", hunts, state(pair, 2, targets=[-1e300, 1e-20]))
+    yield from derive_and_trace("lopsided-signs", hunts, state(pair, 2, targets=[-1e300, 1e-20]))
     yield from _averages()
     yield from _extreme_weights()
 
@@ -63,21 +65,23 @@ def _averages() -> Iterator[Draft]:
     x, z = on_axis(1, 2, 4, 7, 11, 16), on_axis(0, 3.25, 9.5, 20)
     y = [30, 0.5, 8, 100, 9, 2.25]
     for k in (2, 4, 5):
-        scene = Scene(f"averages-k{k}", "the wrong average, middle value or use of the weights", x, z, k, y)
-        yield from averaged(scene)
+        template = Template(
+            f"averages-k{k}", "the wrong average, middle value or use of the weights", x, z, k, y
+        )
+        yield from averaged(template)
         for average in OTHER_AVERAGES:
-            yield from weighted(scene.but(average=average), ["regress"])
-    median = Scene("", "", on_axis(1, 2, -2), k=3, average="median", weights="inverse")
+            yield from weighted(template.but(average=average), ["regress"])
+    median = Template("", "", on_axis(1, 2, -2), k=3, average="median", weights="inverse")
     hunts = "a weighted median past the value that reaches exactly half"
-    yield from spread(median.but(name="exactly-half", hunts=hunts, y=[1, 5, 9]), ["regress"])
+    yield from per_op(median.but(name="exactly-half", hunts=hunts, y=[1, 5, 9]), ["regress"])
     for name, x in (("half-each", on_axis(1, -1, 5)), ("half-each-coincident", on_axis(0, 0, 5))):
         yield from weighted(median.but(name=name, hunts=hunts, x=x, y=[9, 1, 5], k=2), ["regress"])
     for name, nearest in (("just-over-half", 0.999999), ("just-under-half", 1.000001)):
         hunts = "a tolerance in the test for half the weight"
-        yield from spread(
+        yield from per_op(
             median.but(name=name, hunts=hunts, x=on_axis(nearest, 2, -2), y=[1, 5, 9]), ["regress"]
         )
-    crowd = Scene(
+    crowd = Template(
         "many-targets",
         "an average that fails on hundreds of values",
         recipe(300, columns=2),
@@ -89,9 +93,9 @@ def _averages() -> Iterator[Draft]:
 
 
 def _extreme_weights() -> Iterator[Draft]:
-    scene = Scene("", "", on_axis(5, -6, 7, 20), k=3, y=[30, 0.5, 8, 100])
+    template = Template("", "", on_axis(5, -6, 7, 20), k=3, y=[30, 0.5, 8, 100])
     hunts = "weights used as powers or counts before they are normalised"
     for average in OTHER_AVERAGES:
         for name, exponent in (("heavy-weights", -16), ("light-weights", 30)):
-            scaled = scene.scaled(exponent).but(name=name, hunts=hunts, average=average)
+            scaled = template.scaled(exponent).but(name=name, hunts=hunts, average=average)
             yield from weighted(scaled, ["regress"])

@@ -1,4 +1,4 @@
-"""A scene is one arrangement of points. It becomes a call to any keep-ties or generic operation."""
+"""A template holds the inputs of a case, and becomes a call to any keep-ties or generic operation."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from itertools import cycle, islice
 from typing import Any, NamedTuple
 
-from knn_conformance.corpus.families.draw import recipe
 from knn_conformance.guest.recipes import RECIPE, expand, is_recipe, row_count
 from knn_conformance.spec.cases import FIRST_CORPUS, Call
 from knn_conformance.spec.operations import GENERIC, OPERATIONS
@@ -58,7 +57,7 @@ def since(version: int, *groups: Iterable[Draft]) -> Iterator[Draft]:
 
 
 @dataclass(frozen=True)
-class Scene:
+class Template:
     name: str
     hunts: str
     x: Any
@@ -79,26 +78,26 @@ class Scene:
     """Operations on one set get the queries as further rows, so that they meet the same neighbourhoods."""
     layout: str | None = None
 
-    def but(self, **changes: Any) -> "Scene":
+    def but(self, **changes: Any) -> "Template":
         return replace(self, **changes)
 
-    def moved(self, move: Callable[[float], float]) -> "Scene":
+    def moved(self, move: Callable[[float], float]) -> "Template":
         x, z = ([[move(value) for value in row] for row in expand(rows)] for rows in (self.x, self.z))
         return self.but(x=x, z=z)
 
-    def shifted(self, offset: float) -> "Scene":
+    def shifted(self, offset: float) -> "Template":
         return self.moved(lambda value: value + offset)
 
-    def scaled(self, exponent: int) -> "Scene":
+    def scaled(self, exponent: int) -> "Template":
         """Every length times 2^exponent, which keeps ties and gaps exactly."""
         r, h = (length and math.ldexp(length, exponent) for length in (self.r, self.h))
         return self.moved(lambda value: value and math.ldexp(value, exponent)).but(r=r, h=h)
 
-    def reordered(self, order: Sequence[int]) -> "Scene":
+    def reordered(self, order: Sequence[int]) -> "Template":
         x, y, labels = ([rows[i] for i in order] for rows in (self.x, _targets(self), _labels(self)))
         return self.but(x=x, y=y, labels=labels)
 
-    def under(self, name: str, **keys: Any) -> "Scene":
+    def under(self, name: str, **keys: Any) -> "Template":
         """The same points under another metric. Precomputed distances are the squared ones."""
         squared = name in ("sqeuclidean", "precomputed")
         return self.but(metric={"name": name, **keys}, r=self.r * self.r if self.r and squared else self.r)
@@ -125,7 +124,7 @@ class Scene:
         return self.x + self.z if self.joined else self.x
 
     def suits(self, op: str) -> bool:
-        """Whether the scene has the operation's arguments, within what its profile specifies."""
+        """Whether the template has the operation's arguments, within what its profile specifies."""
         operation = OPERATIONS[op]
         if any(name in operation.arguments and getattr(self, name) is None for name in ("r", "h")):
             return False
@@ -138,7 +137,7 @@ class Scene:
         return self.k >= 1 or operation.profile != GENERIC or "k" not in operation.arguments
 
     def slug(self, op: str) -> str:
-        """The scene's name, the operation, and each choice that is not the default."""
+        """The template's name, the operation, and each choice that is not the default."""
         words = [self.name, kebab(op)]
         if self.metric["name"] != "euclidean":
             words.append(self.metric["name"])
@@ -173,40 +172,44 @@ def _unused_rows(count: int) -> Any:
     return [[0] for _ in range(count)] if count <= 16 else recipe(count, cycle=[[0]])
 
 
-def _targets(scene: Scene) -> Any:
-    return scene.y or [(29 * row * row + 17 * row + 40) % 97 + 1 for row in range(row_count(scene.x))]
+def _targets(template: Template) -> Any:
+    return template.y or [(29 * row * row + 17 * row + 40) % 97 + 1 for row in range(row_count(template.x))]
 
 
-def _labels(scene: Scene) -> Any:
-    return scene.labels or list(islice(cycle(_LABELS), row_count(scene.x)))
+def _labels(template: Template) -> Any:
+    return template.labels or list(islice(cycle(_LABELS), row_count(template.x)))
 
 
-def spread(scene: Scene, operations: Iterable[str] = NEIGHBOURS) -> Iterator[Draft]:
-    """One case for each operation that the scene suits."""
-    for op in filter(scene.suits, operations):
-        yield Draft(scene.slug(op), scene.hunts, (scene.call(op),))
+def per_op(template: Template, operations: Iterable[str] = NEIGHBOURS) -> Iterator[Draft]:
+    """One case for each operation that the template suits."""
+    for op in filter(template.suits, operations):
+        yield Draft(template.slug(op), template.hunts, (template.call(op),))
 
 
-def weighted(scene: Scene, operations: Sequence[str] = WEIGHABLE) -> Iterator[Draft]:
+def weighted(template: Template, operations: Sequence[str] = WEIGHABLE) -> Iterator[Draft]:
     for weights in INVERSE_WEIGHTS:
-        yield from spread(scene.but(weights=weights), operations)
+        yield from per_op(template.but(weights=weights), operations)
 
 
-def averaged(scene: Scene) -> Iterator[Draft]:
+def averaged(template: Template) -> Iterator[Draft]:
     for average in OTHER_AVERAGES:
-        yield from spread(scene.but(average=average), ["regress"])
+        yield from per_op(template.but(average=average), ["regress"])
 
 
-def everywhere(scene: Scene, operations: Iterable[str] = NEIGHBOURS) -> Iterator[Draft]:
+def per_op_and_setting(template: Template, operations: Iterable[str] = NEIGHBOURS) -> Iterator[Draft]:
     """The operations, and generic's under each further weighting and average."""
-    yield from spread(scene, operations)
-    yield from weighted(scene)
-    yield from averaged(scene)
+    yield from per_op(template, operations)
+    yield from weighted(template)
+    yield from averaged(template)
 
 
 def single(name: str, hunts: str, op: str, *arguments: Any, layout: str | None = None) -> Draft:
     written = dict(zip(OPERATIONS[op].arguments, arguments, strict=True))
     return Draft(name, hunts, (Call(op, written, layout),))
+
+
+def recipe(rows: int, **keys: Any) -> dict[str, Any]:
+    return {RECIPE: {"rows": rows, **keys}}
 
 
 def column(*values: float) -> list[list[float]]:

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable
 
-from knn_conformance.corpus.families.draw import Draw
+from knn_conformance.corpus.draw import Draw
 from knn_conformance.corpus.families.near_ties import ladder
 from knn_conformance.corpus.families.plain import scattered
-from knn_conformance.corpus.families.scene import Scene
 from knn_conformance.corpus.families.targets import TARGETS
+from knn_conformance.corpus.families.template import Template
 from knn_conformance.spec.declaration import Declaration
 
 # Under each range and precision: the largest binary exponent of a scale.
@@ -19,35 +19,35 @@ _EXPONENTS = {
 }
 
 
-def _scatter(draw: Draw, dimensions: int) -> Scene:
-    scene = scattered(draw, draw.between(1, 8), draw.between(1, 3), dimensions, 1)
-    return scene.but(name="scatter", r=draw.between(1, 60) * dimensions / 10, h=draw.between(5, 40) / 10)
+def _scatter(draw: Draw, dimensions: int) -> Template:
+    template = scattered(draw, draw.between(1, 8), draw.between(1, 3), dimensions, 1)
+    return template.but(name="scatter", r=draw.between(1, 60) * dimensions / 10, h=draw.between(5, 40) / 10)
 
 
-def _lattice(draw: Draw, dimensions: int) -> Scene:
+def _lattice(draw: Draw, dimensions: int) -> Template:
     x, z = draw.points(draw.between(2, 8), dimensions, 2), draw.points(draw.between(1, 3), dimensions, 4, 2)
-    return Scene("ties", "", x, z, r=draw.between(0, 6) / 2, h=draw.choice((0.5, 1, 3)))
+    return Template("ties", "", x, z, r=draw.between(0, 6) / 2, h=draw.choice((0.5, 1, 3)))
 
 
-def _repeats(draw: Draw, dimensions: int) -> Scene:
+def _repeats(draw: Draw, dimensions: int) -> Template:
     places = draw.points(3, dimensions, 90, draw.choice((1, 10)))
     x, z = ([draw.choice(places) for _ in range(count)] for count in (draw.between(2, 7), 2))
-    return Scene("duplicates", "", x, z, r=draw.choice((0, 9)), h=8)
+    return Template("duplicates", "", x, z, r=draw.choice((0, 9)), h=8)
 
 
-def _near_ties(draw: Draw, dimensions: int) -> Scene:
+def _near_ties(draw: Draw, dimensions: int) -> Template:
     rungs = draw.shuffled(ladder([draw.between(10, 52) for _ in range(draw.between(1, 3))]).x)
     x = [[a - b] if dimensions == 1 else [*[0] * (dimensions - 2), a, b] for a, b in rungs]
-    return Scene("near-ties", "", x, [[0] * dimensions], r=1, h=1, joined=True)
+    return Template("near-ties", "", x, [[0] * dimensions], r=1, h=1, joined=True)
 
 
-def _crowd(draw: Draw, dimensions: int) -> Scene:
+def _crowd(draw: Draw, dimensions: int) -> Template:
     rows = draw.choice((17, 27, 33, 41, 65))
     x, z = draw.points(rows, dimensions, 1000), draw.points(draw.between(1, 4), dimensions, 1000)
-    return Scene("crowd", "", x, z, r=draw.between(100, 900), h=300)
+    return Template("crowd", "", x, z, r=draw.between(100, 900), h=300)
 
 
-_SHAPES: tuple[Callable[[Draw, int], Scene], ...] = (
+_SHAPES: tuple[Callable[[Draw, int], Template], ...] = (
     _scatter,
     _scatter,
     _lattice,
@@ -57,17 +57,17 @@ _SHAPES: tuple[Callable[[Draw, int], Scene], ...] = (
 )
 
 
-def random_shape(draw: Draw, dimensions: int, declaration: Declaration) -> Scene:
+def random_shape(draw: Draw, dimensions: int, declaration: Declaration) -> Template:
     """Points and lengths, now and then moved far out or rescaled within the declared range."""
-    scene = (_crowd if draw.one_in(40) else draw.choice(_SHAPES))(draw, dimensions)
+    template = (_crowd if draw.one_in(40) else draw.choice(_SHAPES))(draw, dimensions)
     if draw.one_in(6):
         bits = draw.between(8, 20 if declaration.precision == "float32" else 46)
         offset = draw.choice((1, -1, 1.1)) * math.ldexp(1, bits)
-        return scene.shifted(offset).but(name=f"{scene.name}-offset")
+        return template.shifted(offset).but(name=f"{template.name}-offset")
     if draw.one_in(5):
         limit = _EXPONENTS[declaration.range, declaration.precision]
-        return scene.scaled(draw.between(-limit, limit)).but(name=f"{scene.name}-scaled")
-    return scene
+        return template.scaled(draw.between(-limit, limit)).but(name=f"{template.name}-scaled")
+    return template
 
 
 def random_targets(draw: Draw, rows: int, positive: bool) -> list[float]:

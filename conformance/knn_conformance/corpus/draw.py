@@ -1,9 +1,9 @@
 """Random choices that are the same on every platform and Python version."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from knn_conformance.guest.recipes import RECIPE, lcg
+from knn_conformance.guest.recipes import lcg
 
 T = TypeVar("T")
 
@@ -33,7 +33,3 @@ class Draw:
         """Coordinates from -reach to reach, over the divisor."""
         whole = [[self.between(-reach, reach) for _ in range(columns)] for _ in range(rows)]
         return [[value if divisor == 1 else value / divisor for value in row] for row in whole]
-
-
-def recipe(rows: int, **keys: Any) -> dict[str, Any]:
-    return {RECIPE: {"rows": rows, **keys}}

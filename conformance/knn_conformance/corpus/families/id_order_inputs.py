@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from knn_conformance.corpus.families.scene import Draft, single
+from knn_conformance.corpus.families.template import Draft, single
 
 State = dict[str, Any]
 
@@ -33,16 +33,16 @@ def state(
     return {"samples": samples, "query": {"x": query[0], "y": query[1]}, **settings, **changes}
 
 
-def derived(name: str, hunts: str, value: Any) -> Draft:
+def derive_case(name: str, hunts: str, value: Any) -> Draft:
     return single(f"{name}-derive", hunts, "derive", value)
 
 
-def both(name: str, hunts: str, value: Any) -> Iterator[Draft]:
-    yield derived(name, hunts, value)
+def derive_and_trace(name: str, hunts: str, value: Any) -> Iterator[Draft]:
+    yield derive_case(name, hunts, value)
     yield single(f"{name}-trace", hunts, "trace", value)
 
 
-def measured(name: str, hunts: str, a: Any, b: Any, **changes: Any) -> Draft:
+def distance_case(name: str, hunts: str, a: Any, b: Any, **changes: Any) -> Draft:
     """A call to `distance`: L2 with unit scales unless changed."""
     settings = {"metric": "L2", "p": 2, "scales": [1] * (len(a) if isinstance(a, list) else 2)} | changes
     return single(f"{name}-distance", hunts, "distance", a, b, *settings.values())

@@ -1,13 +1,14 @@
+import json
 import shutil
 import tomllib
+from itertools import product
 
 import psutil
 import pytest
 
 from knn_conformance.cli.main import main
-from knn_conformance.spec.operations import PROFILES, operations_of
+from knn_conformance.spec.operations import OPERATIONS, PROFILES, operations_of
 
-QUICK = ("--only", "generic/documented", "--only", "generic/state")
 BOTH = "--metrics euclidean,manhattan --weights uniform,inverse"
 
 HELPERS = """
@@ -132,6 +133,7 @@ class OutlierFinder(Clusters):
 def knncheck(empty, monkeypatch, capsys):
     """Runs a command in this process, beside the classes above, and returns what it printed."""
     monkeypatch.chdir(empty.folder)
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # Starting threads is much of a child's time.
     empty.write("mylib.py", HELPERS)
 
     def command(line, *words, status=0):
@@ -142,6 +144,23 @@ def knncheck(empty, monkeypatch, capsys):
         return output
 
     return command
+
+
+@pytest.fixture(scope="module")
+def few_cases(tmp_path_factory):
+    """The flag for a file that asks each operation under each metric and weighting, and loads quickly."""
+    x = [[0, 0], [3, 3.5], [5, 0.25], [-4.5, 1], [1, -6.5], [-2, -2.75], [9, 4]]
+    given = {"x": x, "z": [[1, 0.5], [-1, -3], [4, 4]], "k": 3, "average": "arithmetic"}
+    given |= {"y": [1, 2, 4, 8, 16, 32, 64], "labels": [0, 1, 1, 0, 1, 0, 0]}
+    cases = []
+    for op in ("classify", "regress", "search", "lof"):
+        for metric, weights in product(("euclidean", "manhattan", "chebyshev"), ("uniform", "inverse")):
+            known = given | {"metric": {"name": metric}, "weights": weights}
+            args = {name: known[name] for name in OPERATIONS[op].arguments}
+            cases.append({"id": f"generic/{op.lower()}/{metric}-{weights}", "op": op, "args": args})
+    path = tmp_path_factory.mktemp("cases") / "few.json"
+    path.write_text(json.dumps({"format": 1, "cases": cases}))
+    return f"--fixtures {path}"
 
 
 def pinned(project):
@@ -171,13 +190,13 @@ def test_init_overwrites_nothing(empty, knncheck):
     assert empty.read("knncheck_protocol.js") == "mine"
 
 
-def test_existing_settings_stay_and_the_printed_table_works(empty, knncheck):
+def test_existing_settings_stay_and_the_printed_table_works(empty, knncheck, few_cases):
     settings = '[tool.knncheck]\nmetrics = ["manhattan"]\n'
     empty.write("pyproject.toml", settings)
     output = knncheck("init --estimator mylib:Taxi")
     assert empty.read("pyproject.toml") == settings
     empty.write("pyproject.toml", settings + output[output.index("[tool.") :])
-    knncheck("run")
+    knncheck(f"run {few_cases}")
 
 
 @pytest.mark.parametrize(
@@ -191,11 +210,11 @@ def test_existing_settings_stay_and_the_printed_table_works(empty, knncheck):
         ("mylib:Factors", ["lof"]),
     ],
 )
-def test_a_correct_home_made_class_passes(empty, knncheck, words, operations):
+def test_a_correct_home_made_class_passes(empty, knncheck, few_cases, words, operations):
     empty.write("src/other.py", HELPERS)
     knncheck(f"init --estimator {words}")
     assert pinned(empty) == operations
-    knncheck("run", *QUICK)
+    knncheck(f"run {few_cases}")
 
 
 @pytest.mark.parametrize(
@@ -208,23 +227,21 @@ def test_a_correct_home_made_class_passes(empty, knncheck, words, operations):
         "Flexible --argument metric=manhattan --metrics manhattan",
     ],
 )
-def test_what_is_claimed_is_passed_on(knncheck, words):
+def test_what_is_claimed_is_passed_on(knncheck, few_cases, words):
     knncheck(f"init --estimator mylib:{words}")
-    knncheck("run --only generic/metrics --only generic/plain")
+    knncheck(f"run {few_cases}")
 
 
-def test_a_claim_can_be_widened_later(knncheck):
+def test_a_claim_can_be_widened_later(knncheck, few_cases):
     knncheck("init --estimator mylib:Flexible")
-    knncheck(f"run {BOTH} --only generic/metrics --only generic/plain")
-    assert "add it to for_metric" in knncheck(
-        "run --metrics chebyshev --only generic/metrics --only generic/plain", status=1
-    )
+    knncheck(f"run {BOTH} {few_cases}")
+    assert "add it to for_metric" in knncheck(f"run --metrics chebyshev {few_cases}", status=1)
 
 
 @pytest.mark.parametrize("words", ["BadWeights --weights uniform,inverse", "Rootless", "BrokenRegressor"])
-def test_a_faulty_class_is_wrapped_and_fails(knncheck, words):
+def test_a_faulty_class_is_wrapped_and_fails(knncheck, few_cases, words):
     knncheck(f"init --estimator mylib:{words}")
-    knncheck("run --fail-fast --only generic/metrics --only generic/plain", status=1)
+    knncheck(f"run --fail-fast {few_cases}", status=1)
 
 
 def test_state_left_by_an_earlier_fit_shows_even_when_k_changes(empty, knncheck):
@@ -255,7 +272,7 @@ def test_scikit_learn_classes(empty, knncheck, words, operations):
     pytest.importorskip("sklearn")
     knncheck(f"init --estimator sklearn.neighbors:{words}")
     assert pinned(empty) == operations
-    knncheck("run --only generic/metrics --only generic/plain", *QUICK)
+    knncheck("run --only generic/metrics --only generic/plain --only generic/state")
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,9 @@ import shlex
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from knn_conformance.bulk import truth
+from knn_conformance.bulk import audit, truth
 from knn_conformance.cli.main import main
 from knn_conformance.errors import KnncheckError
 
@@ -61,7 +60,9 @@ def test_an_outcome_that_is_named_or_copied_as_a_coordinate_is_refused(knncheck)
 XY = "x,y\n0,0\n10,0\n0,10\n"
 
 
-@pytest.mark.parametrize("queries", ["Y,X\n9,0\n", "note,y,id,x\nhi,9,7,0\n", "V1,V2\n0,9\n", "0,9\n"])
+@pytest.mark.parametrize(
+    "queries", ["Y,X\n9,0\n", "note,y,id,x\nhi,9,7,0\n", "V1,V2\n0,9\n", 'x,y,v\n0,9,"[9,0]"\n', "0,9\n"]
+)
 def test_query_columns_are_matched_by_name(knncheck, queries):
     command = "audit --train t.csv --queries q.csv --answers a.csv"
     knncheck(command, 1, t=XY, q=queries, a="1\n")
@@ -75,9 +76,20 @@ def test_columns_of_other_names_are_the_users_to_order(knncheck):
     knncheck(f"{command}:all", 1)
 
 
-def test_data_frames_are_matched_by_name():
+def test_data_frames_follow_the_same_rules():
+    pd = pytest.importorskip("pandas")
     train = pd.DataFrame({"x": [0, 10, 0], "y": [0, 0, 10]})
     assert truth(train, pd.DataFrame({"y": [9], "x": [0]}), 1).indices.tolist() == [[2]]
+    with pytest.raises(KnncheckError, match="column 'y' has the name and values of targets"):
+        audit(train, None, k=1, targets=train["y"], predictions=[0, 0, 0])
+
+
+def test_labels_in_another_encoding_fail_no_program(knncheck):
+    Path("t.csv").write_text("x,kind\n0,кот\n9,dog\n", encoding="cp1251")
+    Path("p.csv").write_text("kind\nкот\n", encoding="utf-8")
+    assert "in another encoding" in knncheck(
+        f"audit --train t.csv --labels t.csv:kind {PREDICT}", 2, q="x\n1\n"
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,15 +9,14 @@ from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from knn_conformance.bulk.files.database import connected
 from knn_conformance.bulk.files.reading import read
 from knn_conformance.bulk.files.source import Request
 from knn_conformance.errors import KnncheckError
+
+pd, pa, pq = map(pytest.importorskip, ("pandas", "pyarrow", "pyarrow.parquet"))
 
 POINTS = np.array([[1.5, 2.25, -3], [1234.5, 0.125, 7], [0.5, 12.75, 3.5], [4, 5.5, 6.5], [2, 3, 1]])
 FRAME = pd.DataFrame(POINTS, columns=list("abc"))
@@ -147,6 +146,8 @@ def test_tables_as_people_save_them(table, text):
         ("x,y\nnone yet,unknown\n0,0\n1,0\n5,5\n", "row 0 (line 2), column 'x': 'none yet' is not a number"),
         ('"Title"\n"1","2"\n"5","3"\n', "2 values, but the table has 1"),
         ("25%,50%\n1,2\n5,3\n", "t.csv:+header"),
+        ("who,x\np,1\nq,2\nTotal,3\n", "line 4: the last line may be totals"),
+        ('x,y,seen\n1,2,"(3, 4)"\n', "holds x, y, seen: which is the train?"),
         ("x,y\n#N/A,2\n3,4\n5,1\n", "'#N/A' is not a number"),
         ("x,y\n1,2\n# 3,4\n5,1\n", "row 1 (line 3): it starts like a comment"),
         ("x\n1\n\n2\n5\n", "line 3: a blank line in a lone column"),
@@ -220,6 +221,13 @@ def test_other_comments_are_no_header(tmp_path, delimiter, comment):
 def test_a_first_line_that_may_be_names_has_two_fixes(table, top, below):
     text = "".join(",".join(map(str, row)) + "\n" for row in [top, *below])
     assert fixes(table(text)) == [below, [top, *below]]
+
+
+def test_a_lone_word_over_few_classes_may_be_a_header(table):
+    text = "kind\n" + "cat\ndog\n" * 10
+    assert "kind may be a header" in refusal(table(text), "labels", 21, text=True)
+    assert read(table(text, ":+no-header"), "labels", 21, text=True).values[0] == "kind"
+    assert read(table(text), "labels", 20, text=True).values[0] == "cat"
 
 
 def test_a_fix_keeps_the_columns_that_were_chosen(table):

@@ -1,6 +1,7 @@
 """The inputs that only an audit has: answers, labels or targets, predictions, and a declaration."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -154,17 +155,18 @@ def read_model(
 def _refuse_copied_outcome(outcome: Source, train: Source) -> Source:
     """The training table may also hold a copy of the column, which another file gives as the outcome."""
     request = train.request
-    if request is None or Selection.of(request).is_explicit or len(train.columns) != train.values.shape[1]:
+    if (request and Selection.of(request).is_explicit) or len(train.columns) != train.values.shape[1]:
         return outcome
     for position in name_positions(train.columns, outcome.columns):
         distinct, places = np.unique(outcome.values, return_inverse=True)
         meanings = np.array([_meaning(str(value), False) for value in distinct], object)
         if (meanings[places] == train.values[:, position]).all():
-            name, selection = train.columns[position], Selection.of(request)
+            name, hint = train.columns[position], "drop it, or rename it if it is also a coordinate"
+            if request:
+                without, keep = (Selection.of(request).spelled(request, word) for word in (f"-{name}", ALL))
+                hint = f"write {without} to leave it out, or {keep} if it is also a coordinate"
             raise KnncheckError(
-                f"{request.path}: column {name!r} has the name and the values of {outcome.name}",
-                f"write {selection.spelled(request, f'-{name}')} to leave it out, "
-                f"or {selection.spelled(request, ALL)} if it is also a coordinate",
+                f"{train.name}: column {name!r} has the name and values of {outcome.name}", hint
             )
     return outcome
 
@@ -193,20 +195,27 @@ def _classifier(labels: Source, predictions: Source | None, weights: str) -> tup
 
     guessed, places = _distinct_labels(predictions)
     as_text, unused, predicted = predictions.values.dtype.kind in "US", max(names) + 1, []
+    recoded = {_ascii(word): word for word in written if not word.isascii()}
     for at, word in enumerate(guessed):
         # A program that reads its labels as numbers gives 1.0 for class 1, and is right.
         meaning = _meaning(word, narrow)
         matches = [word] if as_text and word in codes else spellings.get(meaning, [])
-        if len(matches) > 1:
+        if len(matches) > 1 or (not matches and _ascii(word) in recoded):
+            maybe = " or ".join(map(repr, matches)) or f"{recoded[_ascii(word)]!r}, in another encoding,"
+            place = predictions.place(int((places == at).argmax()))
             raise KnncheckError(
-                f"{predictions.place(int((places == at).argmax()))}: {word} may be class "
-                f"{' or '.join(map(repr, matches))} of {labels.name}",
-                "save the predictions as text, as the labels write them, or write each class one way",
+                f"{place}: {word} may be class {maybe} of {labels.name}",
+                "save both as UTF-8 text, with one spelling for each class",
             )
         # A label that no training row has gets a code of its own, and so is wrong.
         predicted.append(codes[matches[0]] if matches else unused + at)
         names.setdefault(predicted[-1], meaning if isinstance(meaning, int) else word)
     return model, np.array(predicted)[places]
+
+
+def _ascii(word: str) -> str:
+    """What is left of a word in any encoding."""
+    return re.sub(r"[^\0-\x7f]+", "?", unicodedata.normalize("NFC", word))
 
 
 def _distinct_labels(source: Source) -> tuple[list[str], Indices]:

@@ -16,6 +16,7 @@ _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?")
 _NOT_DATA = re.compile(
     r"(?i:#|no\.?|(.+[-_. ])?(id|index|idx)|qid|row|query|label|class|target|outcome|cluster)|.*[a-z](Id|ID)"
 )
+_MANY_COLUMNS = (*POINT_ROLES, "answers")
 
 
 def names_of(table: Table) -> list[str]:
@@ -23,8 +24,11 @@ def names_of(table: Table) -> list[str]:
     return [name or str(position) for position, name in enumerate(table.names)]
 
 
-def choose_columns(table: Table, vectors: Collection[int]) -> list[int]:
-    """The positions to read. `vectors` are the columns that hold a list in each cell."""
+def choose_columns(table: Table, vectors: Collection[int], rivals: Collection[int]) -> list[int]:
+    """The positions to read.
+
+    `vectors` hold a list in each cell. A lone one is the data, unless one of the `rivals` may be.
+    """
     request, names = table.request, names_of(table)
     selection, outcomes = Selection.of(request), _outcome_columns(table)
     chosen = _selected(table, request)
@@ -36,17 +40,18 @@ def choose_columns(table: Table, vectors: Collection[int]) -> list[int]:
             )
     else:
         chosen = [position for position in chosen if position not in outcomes]
+        chosen = _matching(table, chosen) or chosen
         lists = [position for position in chosen if position in vectors]
-        chosen = (request.role in (*POINT_ROLES, "answers") and _matching(table, chosen)) or chosen
-        if len(lists) == 1 and request.role in (*POINT_ROLES, "answers") and not selection.is_explicit:
+        alone = all(_NOT_DATA.fullmatch(names[position]) for position in chosen if position in rivals)
+        if len(lists) == 1 and alone and request.role in _MANY_COLUMNS and not selection.is_explicit:
             chosen = lists
     if not chosen:
         raise KnncheckError(f"{request} leaves no column to read")
-    if len(chosen) > 1 and (request.role not in (*POINT_ROLES, "answers") or set(chosen) & set(vectors)):
+    if len(chosen) > 1 and (request.role not in _MANY_COLUMNS or set(chosen) & set(vectors)):
         example = next((position for position in chosen if position in vectors), chosen[-1])
         raise KnncheckError(
             f"{request.path} holds {listed([names[at] for at in chosen])}: which is the {request.role}?",
-            f"name the one column, as in {Selection(()).spelled(request, names[example])}",
+            f"name what to read, as in {Selection(()).spelled(request, names[example])}",
         )
     return chosen
 

@@ -112,8 +112,13 @@ def is_header(request: Request, rows: list[Row], count: int) -> bool:
         if not request.text:
             return bool(top) and not any(map(is_value, top))
         # Labels that are words look like a header. A header is not among the labels below it.
-        repeats = any(row.filled == top for row in rows[1:])
-        return not repeats and (spare_row or any(map(_LABEL_HEADING.fullmatch, top)))
+        if any(row.filled == top for row in rows[1:]):
+            return False
+        if spare_row or any(map(_LABEL_HEADING.fullmatch, top)):
+            return True
+        if 8 * len({tuple(row.filled) for row in rows[1:]}) < len(rows):
+            raise _either(request, rows[0])  # The only one of its class, or a header over a label too few.
+        return False
     numerals = {at: cell for at, cell in cells.items() if is_value(cell)}
     counts = bool(numerals) and list(numerals.values()) == [str(at) for at in range(len(numerals))]
     if top and not top[0] and (counts or not numerals):
@@ -127,9 +132,14 @@ def is_header(request: Request, rows: list[Row], count: int) -> bool:
         return True
     if counts and len(numerals) > 2 and _all_decimals(numerals, rows[1:]):
         return True
-    by_name = selection.renamed({str(at): cell for at, cell in enumerate(top)})
-    raise KnncheckError(
-        f"{request.path}, line {rows[0].line}: {','.join(top[:4])[:80]}{'...' if len(top) > 4 else ''} "
+    raise _either(request, rows[0])
+
+
+def _either(request: Request, row: Row) -> KnncheckError:
+    selection, top = Selection.of(request), row.filled
+    by_name = selection.renamed({str(at): cell for at, cell in enumerate(top) if cell})
+    return KnncheckError(
+        f"{request.path}, line {row.line}: {','.join(top[:4])[:80]}{'...' if len(top) > 4 else ''} "
         "may be a header or the first row",
         f"write {by_name.spelled(request, HEADER)} if it names the columns, "
         f"or {selection.spelled(request, NO_HEADER)} if it is a row",

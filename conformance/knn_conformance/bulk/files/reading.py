@@ -1,5 +1,6 @@
 """Opens an input, given as an array or as FILE[:PART], and checks that it can serve in its role."""
 
+import errno
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -72,7 +73,7 @@ def read(
         )
         source = open_file(Request(*locate(data), role, rows, text, files, training_columns))
     else:
-        source = Source(_as_array(data, role), role, columns=tuple(map(str, getattr(data, "columns", ()))))
+        source = Source(_as_array(data, role), role, columns=_frame_names(data))
     values = source.values
     if values.dtype.kind not in ("biufUS" if text else "biuf"):
         raise KnncheckError(f"{source.name} holds {values.dtype} values, not real numbers")
@@ -121,7 +122,9 @@ def open_file(request: Request) -> Source:
             raise KnncheckError(f"{path} is empty")
         return replace(READERS[suffix](request), request=request)
     except OSError as error:
-        raise KnncheckError(f"cannot read {path}: {error.strerror or error}") from error
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        hint = "a text table is copied to the temporary folder; set TMPDIR to one with room" if full else None
+        raise KnncheckError(f"cannot read {path}: {error.strerror or error}", hint) from error
     except MemoryError as error:
         hint = "a .npy file is memory-mapped, whatever its size"
         raise KnncheckError(f"{path} is too large to load, or is damaged", hint) from error
@@ -142,6 +145,12 @@ def _format_suffix(request: Request) -> str:
     if vectors.holds_ground_truth(request):
         return ".ibin"
     raise KnncheckError(f"cannot tell the format of {path}", f"its name must end in {', '.join(READERS)}")
+
+
+def _frame_names(data: object) -> tuple[str, ...]:
+    """The column names of a data frame, or the name of a series."""
+    name = getattr(data, "name", None)
+    return tuple(map(str, getattr(data, "columns", [name] if isinstance(name, str) else [])))
 
 
 def _as_array(data: ArrayLike, role: Role) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from knn_conformance.bulk.files.columns import choose_columns, names_of, refuse_doubtful
 from knn_conformance.bulk.files.database import Table
+from knn_conformance.bulk.files.headers import is_value
 from knn_conformance.bulk.files.selection import HEADER, Selection
 from knn_conformance.bulk.files.source import Array, Request, Source
 from knn_conformance.errors import KnncheckError
@@ -34,7 +35,9 @@ def read_table(opened: Callable[[Request], AbstractContextManager[Table]], reque
             for column, (cell, kind) in enumerate(zip(first_row, table.types, strict=True))
             if _LIST.fullmatch(kind) or (isinstance(cell, str) and _WRITTEN_LIST.fullmatch(cell))
         }
-        chosen, names = choose_columns(table, vectors), names_of(table)
+        # Beside numbers, text such as (1, 2) is as likely to be a remark as to be the data.
+        rivals = [at for at, cell in enumerate(first_row) if table.delimiter and is_value(cell or "")]
+        chosen, names = choose_columns(table, vectors, set(rivals) - set(vectors)), names_of(table)
         if request.text and not _LIST.fullmatch(table.types[chosen[0]]):
             values = _labels(table, chosen[0])
         elif chosen[0] in vectors:
@@ -175,7 +178,8 @@ def _parsed(cells: _Cells) -> Array:
             raise KnncheckError(f"{cells.place(at)}: the value is missing", leave_out)
         hint = "write numbers like 1234.5" + (f", or {leave_out}" if leave_out else "")
         request = cells.table.request
-        if at < len(cells.columns) and not cells.table.headed and Selection.of(request).header is None:
+        no_numbers = np.ma.getmaskarray(values)[: len(cells.columns)].all()
+        if no_numbers and not cells.table.headed and Selection.of(request).header is None:
             hint = f"if the line names the columns, write {Selection.of(request).spelled(request, HEADER)}"
         raise KnncheckError(f"{cells.place(at)}: {cell[:40]!r} is not a number", hint)
     # A point groups thousands only where semicolons part the columns.

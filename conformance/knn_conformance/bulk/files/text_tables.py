@@ -27,6 +27,7 @@ from knn_conformance.errors import KnncheckError
 SAMPLE_ROWS = 64
 MAX_ROW_BYTES = 1 << 24
 _ONE_CELL = re.compile(r'"(?<![^\s,;|]")(?:[^"]++|"")*+("|\Z)|[\[({][^\[\](){}\n]*+[\])}]')
+_TOTALS = re.compile(r'"?(grand )?(totals?|sum):?"?[,;|\t]', re.IGNORECASE)
 _DELIMITER_NOTE = re.compile(r'"?sep=(.)"?[,;\t]*\s*')
 
 
@@ -170,7 +171,7 @@ def _write(
     request: Request, delimiter: str, width: int, records: Iterable[_Record], out: TextIO, headed: bool
 ) -> Array:
     """Every row, with `width` cells. What might be a row is never skipped: that would renumber the rest."""
-    lines, empty_line, after_blanks = array("q"), 0, []
+    lines, empty_line, after_blanks, last = array("q"), 0, [], ""
     writer = csv.writer(out, delimiter=delimiter, lineterminator="\n")
 
     def refusal(line: int, cause: str, hint: str | None = None) -> KnncheckError:
@@ -202,8 +203,14 @@ def _write(
                 raise refusal(line, f"{len(cells)} values, but the table has {width} columns", hint)
             writer.writerow(cells[:width])
         lines.append(line)
+        last = text
         if after_blank and width == 1:
             after_blanks.append(line)
+    if width > 1 and len(lines) > 2 and _TOTALS.match(last):
+        raise KnncheckError(
+            f"{request.path}, line {lines[-1]}: the last line may be totals",
+            "if it is, delete it; if it is a row, change its first cell",
+        )
     # Where the number of rows is known, it tells. So does a blank line after every row.
     if request.rows is None and 0 < len(after_blanks) < len(lines) - 1:
         raise KnncheckError(

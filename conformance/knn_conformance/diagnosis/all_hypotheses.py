@@ -46,6 +46,7 @@ _FAMILIES: list[tuple[Callable[[], Hypotheses], set[Result]]] = [
     (wrong_averages.centroids, _CENTROIDS),
     (wrong_densities.outliers, _OUTLIERS),
     (wrong_densities.kernels, _DENSITIES),
+    (wrong_densities.logarithms, {Result.LOG_DENSITY}),
     (wrong_selection.radii, {Result.RADIUS_LIST}),
     (wrong_votes.tallies, _VOTED | _CENTROIDS),
     (wrong_shortcuts.searches, _SELECTING),

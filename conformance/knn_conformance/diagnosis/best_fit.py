@@ -12,7 +12,8 @@ from knn_conformance.diagnosis.fitting import Fit, explain
 from knn_conformance.diagnosis.hypothesis import Hypothesis
 
 # Any small disturbance can tip a near-tie, so these need more than a few tipped ones.
-_EASILY_MISTAKEN = (Topic.FLOAT32, Topic.EXPANDED, Topic.ROUNDING, Topic.EPSILON, Topic.TOLERANCE)
+_SMALL_CHANGES = (Topic.ROUNDING, Topic.EPSILON, Topic.TOLERANCE)
+_EASILY_MISTAKEN = (*_SMALL_CHANGES, Topic.FLOAT32, Topic.EXPANDED)
 _MANY = 6
 _PLENTY = 30
 
@@ -26,10 +27,11 @@ def modelled_causes(
     # The operation with the most failures says the most, and what explains it is tried first on the rest.
     for operation in sorted(failed, key=lambda name: -len(failed[name])):
         fitting = hypotheses_for(failed[operation][0].outcome.call.operation.result)
-        leading = [hypothesis for hypothesis in support if support[hypothesis] >= _MANY]
+        supported = [hypothesis for hypothesis in support if hypothesis in fitting]
+        leading = [hypothesis for hypothesis in supported if support[hypothesis] >= _MANY]
         found = explain(leading, failed[operation], passed[operation])
-        if not found or found[0].unexplained or found[0].contradictions:
-            found = explain(list(dict.fromkeys([*support, *fitting])), failed[operation], passed[operation])
+        if not found or not found[0].is_complete:
+            found = explain(list(dict.fromkeys([*supported, *fitting])), failed[operation], passed[operation])
         rivals[operation] = found
         support.update({each.hypothesis: len(each.reproduced) for each in found})
 
@@ -39,15 +41,21 @@ def modelled_causes(
         most = max((support[each.hypothesis] for each in found), default=0)
         best = [each for each in found if support[each.hypothesis] == most]
         if best and _is_convincing(best, most, failures):
-            cause = _cause([each.hypothesis for each in best])
-            others = [each.hypothesis for each in best if each.hypothesis.code != cause.code]
+            cause = _cause(best)
+            others = [each for each in best if each.hypothesis.code != cause.code]
             rival = _cause(others) if others and most < _MANY and not best[0].is_telling else None
-            chosen[operation] = replace(cause, scope=best[0].scope, rival=rival), best[0].unexplained
+            chosen[operation] = (
+                replace(cause, scope=best[0].scope, rival=rival),
+                best[0].left_out_of(failed[operation]),
+            )
     return chosen
 
 
 def _is_convincing(best: Sequence[Fit], support: int, failures: int) -> bool:
     first = best[0]
+    topic, is_partial = first.hypothesis.topic, 10 * len(first.unexplained) > len(first.reproduced)
+    if topic in _SMALL_CHANGES and is_partial and not first.is_telling:
+        return False  # A larger change of any kind tips the same near-ties, and these others too.
     if support >= _PLENTY:
         return True
     # A few answers do not outweigh many more that the hypothesis leaves unexplained.
@@ -58,21 +66,24 @@ def _is_convincing(best: Sequence[Fit], support: int, failures: int) -> bool:
         return False
     if support >= _MANY or (first.is_telling and not first.unexplained and support > 1):
         return True
+    if topic is Topic.EPSILON and first.hypothesis.declares and first.is_complete and support > 1:
+        return True  # A guard that programs have on purpose, and that votes seldom show.
     if len({each.hypothesis.topic for each in best}) > 1 or first.unexplained:
         return False
     if first.is_telling:
         return True
-    return (
-        first.hypothesis.topic not in _EASILY_MISTAKEN
-        and (support > 1 or not first.scope)
-        and first.has_one_way
-    )
+    return topic not in _EASILY_MISTAKEN and (support > 1 or not first.scope) and first.has_one_way
 
 
-def _cause(alike: Sequence[Hypothesis]) -> Cause:
-    """The first one's, with a range for its number if the answers do not tell that from others."""
-    first = alike[0]
-    values = [each.value for each in alike if each.code == first.code]
-    numbers = [value for value in values if isinstance(value, int | float)]
-    ends = dict.fromkeys(f"{end(numbers):g}" for end in (min, max)) if numbers else [str(first.value or "")]
-    return Cause(first.code, " to ".join(ends), first.declares)
+def _cause(alike: Sequence[Fit]) -> Cause:
+    """The first one's, with its number given no more exactly than the answers show it."""
+    fit, first = alike[0], alike[0].hypothesis
+    if not isinstance(first.value, int | float):
+        return Cause(first.code, first.value or "", first.declares)
+    values = (each.hypothesis.value for each in alike if each.hypothesis.code == first.code)
+    least, *_, most = 2 * sorted(value for value in values if isinstance(value, int | float))
+    # Choices, unlike measured numbers, are the same for a constant near the one that was tried.
+    is_exact = fit.is_telling or (fit.is_complete and isinstance(least, int))
+    is_narrow = least == most or (not is_exact and most < 2 * least)
+    number = f"{least:g}" if is_narrow else f"{least:g} to {most:g}"
+    return Cause(first.code, number if is_exact else f"about {number}", first.declares)

@@ -29,5 +29,7 @@ class Cause:
 
     @property
     def sentence(self) -> str:
-        own = SENTENCES[self.code].format(self.detail)
+        own = SENTENCES[self.code].format(
+            self.detail, s="" if self.detail.endswith(" 1") or self.detail == "1" else "s"
+        )
         return f"{own}; or, with the same answers, {self.rival.sentence}" if self.rival else own

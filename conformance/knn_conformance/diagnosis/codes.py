@@ -1,7 +1,8 @@
 """Every cause that can be named: its stable code, and its sentence.
 
 A code that starts with `when-` tells only on what input the program fails. Any other tells how it is wrong.
-Sentences are for people and may be reworded. A `{}` in one takes a detail, such as a constant.
+Sentences are for people and may be reworded. A `{}` in one takes a detail, such as a constant,
+and `{s}` is the plural ending that goes with it.
 """
 
 from enum import Enum, auto
@@ -67,7 +68,7 @@ _BY_TOPIC = {
     },
     Topic.DISTANCE: {
         "distances-not-squared": "distances are not squared",
-        "root-not-taken": "the root is not taken, so distances are left squared",
+        "root-not-taken": "the final root of each distance is not taken",
         "distances-squared": "distances are squared",
         "root-taken-twice": "the root of each distance is taken once too often",
         "square-root-for-any-p": "the root is a square root whatever p is",
@@ -86,6 +87,9 @@ _BY_TOPIC = {
         "dot-not-negated": "the dot product is not negated",
         "dot-from-one": "the distance is 1 minus the dot product",
         "cosine-not-normalised": "vectors are not normalised for the cosine",
+        "cosine-query-not-normalised": "the rows are normalised for the cosine, but the query is not",
+        "cosine-rows-not-normalised": "the query is normalised for the cosine, but the rows are not",
+        "cosine-similarity": "the cosine itself is taken for the distance, not 1 minus it",
         "cosine-almost-unit": "vectors of almost unit length are not normalised",
         "cosine-cut-at-one": "cosine distances are cut off at 1",
         "hamming-count": "hamming is a count, not a fraction",
@@ -120,8 +124,8 @@ _BY_TOPIC = {
     },
     Topic.AVERAGE: {
         "weights-ignored": "the weights are ignored",
-        "weights-rooted": "the weights are unsquared where they should be squared",
-        "weights-squared": "the weights are squared once too often",
+        "weights-rooted": "the weights are the square roots of those due",
+        "weights-squared": "the weights are the squares of those due",
         "weights-not-inverted": "the weights are the distances, not their reciprocals",
         "divided-by-k": "the sum is divided by k, not by the number or the weight of the neighbours",
         "divided-by-count": "the sum is divided by the number of neighbours, not by their weight",
@@ -175,7 +179,7 @@ _BY_TOPIC = {
         "result-logarithm": "the result is the logarithm of the one due",
         "result-exponential": "the result is the exponential of the one due",
         "result-squared": "the result is squared",
-        "result-rooted": "the result is the root of the one due: unsquared for squared",
+        "result-rooted": "the result is the square root of the one due",
     },
     Topic.ID_ORDER: {
         "ids-unused": "equal distances are ordered by position in the input, not by ID",
@@ -239,10 +243,10 @@ _BY_TOPIC = {
         "coordinates-truncated": "coordinates are truncated to integers",
         "distances-truncated": "distances are truncated to integers",
         "result-truncated": "the result is truncated to an integer",
-        "coordinates-rounded": "coordinates are rounded to {} decimals",
-        "distances-rounded": "distances are rounded to {} decimals",
-        "comparison-rounded": "distances are compared to {} decimals",
-        "result-rounded": "the result is rounded to {} decimals",
+        "coordinates-rounded": "coordinates are rounded to {} decimal{s}",
+        "distances-rounded": "distances are rounded to {} decimal{s}",
+        "comparison-rounded": "distances are compared to {} decimal{s}",
+        "result-rounded": "the result is rounded to {} decimal{s}",
     },
     Topic.EPSILON: {
         "weight-epsilon-added": "{} is added to the weight's divisor",
@@ -275,7 +279,7 @@ _BY_TOPIC = {
     Topic.TOLERANCE: {
         "floored-before-selection": "distances are floored at {} before the rows are chosen",
         "ties-by-isclose": "distances within numpy.isclose's tolerance of each other count as tied",
-        "ties-absolute-tolerance": "distances within about {} of each other count as tied",
+        "ties-absolute-tolerance": "distances within {} of each other count as tied",
         "ties-relative-tolerance": "distances within a relative {} of each other count as tied",
         "boundary-absolute-tolerance": "boundaryTie allows a difference of {}",
         "boundary-relative-tolerance": "boundaryTie allows a relative difference of {}",
@@ -296,7 +300,7 @@ _BY_TOPIC = {
         "when its largest term changes",
         "nearest-kernels-only": "only the {} nearest rows are summed",
         "votes-in-a-byte": "votes are counted in a byte, which wraps",
-        "when-large": "it turns wrong above some size",
+        "when-large": "it {} above some size",
     },
     Topic.PRUNING: {
         "box-for-squared-radius": "rows are pruned by a box of half-width r, "

@@ -45,11 +45,21 @@ class Fit:
         return any(all(each.is_reproduced_by([way]) for each in self.reproduced) for way in ways)
 
     @property
+    def is_complete(self) -> bool:
+        return not (self.unexplained or self.contradictions)
+
+    @property
     def is_final(self) -> bool:
         """No other sort of mistake can do better, or as well by chance."""
-        is_complete = not (self.unexplained or self.contradictions or self.scope)
         is_distinctive = self.hypothesis.topic is not Topic.TOLERANCE  # Rounding merges the same near-ties.
-        return is_complete and is_distinctive and sum(each.is_telling for each in self.reproduced) >= 3
+        is_shown = sum(each.is_telling for each in self.reproduced) >= 3
+        return self.is_complete and not self.scope and is_distinctive and is_shown
+
+    def left_out_of(self, failed: Sequence[AnsweredCall]) -> list[AnsweredCall]:
+        """The failures that the hypothesis is not true of, among those that it was not chosen by too."""
+        untried = (each for each in failed[_MOST_FAILURES:] if each.is_light and each.is_usable)
+        ways = self.hypothesis.ways
+        return self.unexplained + [e for e in untried if not (e.is_open or e.is_reproduced_by(ways))]
 
 
 def explain(

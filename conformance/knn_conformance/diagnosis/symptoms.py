@@ -61,7 +61,7 @@ def confinement(failed: Sequence[Outcome], passed: Sequence[Outcome]) -> Cause |
         if len(failed) >= 2 and share >= least_share:  # One failure is no trend.
             smaller = max(sizes_of(o.call).get("k", 0) for o in passed if not scope.holds(o))
             declares = {"max_k": smaller} if name == "k" and smaller > 0 else None
-            return Cause("when-large", "", declares, scope)
+            return Cause("when-large", _VERBS.get(failed[0].verdict, "turns wrong"), declares, scope)
     return None
 
 

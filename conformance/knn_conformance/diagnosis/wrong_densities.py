@@ -122,9 +122,12 @@ def kernels() -> Hypotheses:
     clipped = {"exponent-clipped": lambda most, *given: np.maximum(gaussian_exponent(*given), -most)}
     yield from swapping_for((30, 50, 100, 500, 700), "exponent", clipped)
     yield from swapping_for(EPSILONS[:12], "exponent", {"faint-kernels-dropped": _without_faint})
-    added = {"logarithm-epsilon-added": lambda e, logarithm, s: np.logaddexp(logarithm, np.log(e))}
-    yield from swapping_for(EPSILONS, "finish", added)
     other = {"wrong-normaliser": lambda how, n, p, h: np.log(_NORMALISERS[how](n, p, np.float64(h)))}
     yield from swapping_for(_NORMALISERS, "log_normaliser", other)
     short = {"short-pi": lambda pi, n, p, h: np.log(n) + p / 2 * np.log(2 * float(pi) * h * h)}
     yield from swapping_for((*_SHORT_PIS, str(float(np.float32(np.pi)))), "log_normaliser", short)
+
+
+def logarithms() -> Hypotheses:
+    added = {"logarithm-epsilon-added": lambda e, logarithm, s: np.logaddexp(logarithm, np.log(e))}
+    yield from swapping_for(EPSILONS, "finish", added)

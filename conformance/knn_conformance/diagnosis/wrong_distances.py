@@ -131,6 +131,9 @@ _WRONG_FORMULAS: dict[str, dict[str, Step]] = {
     "dot": {"dot-not-negated": lambda z, x: z @ x.T, "dot-from-one": lambda z, x: 1 - z @ x.T},
     "cosine": {
         "cosine-not-normalised": lambda z, x: 1 - z @ x.T,
+        "cosine-query-not-normalised": lambda z, x: 1 - z @ (x.T / _lengths(x)),
+        "cosine-rows-not-normalised": lambda z, x: 1 - (z / _lengths(z)[:, None]) @ x.T,
+        "cosine-similarity": lambda z, x: 1 - _COSINE.between(z, x),
         "cosine-cut-at-one": lambda z, x: np.minimum(_COSINE.between(z, x), 1),
         "cosine-almost-unit": _as_if_unit,
     },

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from knn_conformance.diagnosis.simulation import Simulation
-from knn_conformance.diagnosis.simulation_setup import Setup, setups
-from knn_conformance.expect.matching import match
-from knn_conformance.expect.shapes import Mismatch
-from knn_conformance.judge.compare import golden
-from knn_conformance.judge.sizes import sizes_of
+from knn_conformance.answers import answer_kind, golden, match
+from knn_conformance.answers.matching.mismatch import Mismatch
+from knn_conformance.diagnosis.simulation import ANSWERING, Simulation
+from knn_conformance.diagnosis.simulation_setup import Setup, setup_of
 from knn_conformance.results import Outcome
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.operations import Result
+from knn_conformance.spec.sizes import sizes_of
 
 _LIGHT_STEPS = 100_000
 _MOST_STEPS = 1_200_000
@@ -33,7 +32,8 @@ class AnsweredCall:
 
     @cached_property
     def setups(self) -> list[Setup]:
-        return setups(self.outcome.call, self.declaration)
+        call = self.outcome.call
+        return [setup_of(problem, call, self.declaration) for problem in call.problems]
 
     @cached_property
     def steps(self) -> int:
@@ -59,11 +59,6 @@ class AnsweredCall:
         has_open_frame = any(frame.get("tied") for frame in expectation.get("frames", ()))
         return "contests" in expectation or "alternatives" in expectation or has_open_frame
 
-    @property
-    def is_valid_state(self) -> bool:
-        """An id-order state that is not to be refused."""
-        return "frames" in (self.outcome.expectation or {})
-
     @cached_property
     def is_telling(self) -> bool:
         """Its answer holds measured numbers, which a wrong hypothesis is unlikely to hit by chance."""
@@ -77,8 +72,9 @@ class AnsweredCall:
         return [(got, due) for got, due in pairs if not math.isclose(got, due, rel_tol=_ROUNDING)]
 
     def predict(self, way: Simulation) -> Any:
+        answering = ANSWERING[self.outcome.call.operation.result]
         try:
-            return way.answer(self.outcome.call.operation.result, self.setups)
+            return answering(way, self.setups)
         except (ArithmeticError, LookupError, TypeError, ValueError):
             return _NO_ANSWER  # A mistaken step need not work on every input.
 
@@ -89,9 +85,7 @@ class AnsweredCall:
     def is_reproduced_by(self, ways: Sequence[Simulation]) -> bool:
         """For a call that failed: one of the ways gives the same wrong answer."""
         assert self.outcome.reply is not None
-        arranged = (
-            _by_row if self.outcome.call.operation.result is Result.RADIUS_LIST else lambda answer: answer
-        )
+        arranged = _as_it_is if answer_kind(self.outcome.call).is_ordered else _by_row
         got = arranged(self.outcome.reply.result)
         predictions = (self.predict(way) for way in ways)
         return any(
@@ -110,7 +104,8 @@ class AnsweredCall:
         ratios = [tolerance / abs(value) for value, tolerance in pairs if abs(value) > 1e6 * tolerance]
         # The simulation's density comes from a logarithm, whose own rounding grows with its size.
         own = self._unit * (100 if self.outcome.call.operation.result is Result.DENSITY else 1)
-        return max([own, *ratios]), 1e-320
+        # One minus a similarity is no finer than the numbers near 1.
+        return max([own, *ratios]), self._unit if self.setups[0].metric.kind.is_from_one else 1e-320
 
     @property
     def _unit(self) -> float:
@@ -141,7 +136,12 @@ def _flat(value: Any) -> Sequence[float]:
     return [] if value is None else [value]
 
 
+def _as_it_is(found: Any) -> Any:
+    return found
+
+
 def _by_row(found: Any) -> Any:
+    """A list in no fixed order, sorted. Any other answer stays as it is."""
     try:
         orders = [sorted(range(len(rows)), key=rows.__getitem__) for rows in found["indices"]]
         return {

@@ -20,8 +20,8 @@ from knn_conformance.diagnosis.would_pass import (
     would_pass,
 )
 from knn_conformance.diagnosis.wrong_arithmetic import EXPANDED
-from knn_conformance.judge.sizes import bulk_of
 from knn_conformance.results import Candidate, Finding, Outcome, Run, Verdict
+from knn_conformance.spec.sizes import bulk_of
 
 Group = tuple[Cause | None, Sequence[Outcome]]
 
@@ -73,7 +73,7 @@ class _Diagnosis:
             options += looser_keys()
         keys = would_pass(outcomes, passed, self.declaration, options)
         if cause is None:
-            return Finding(tuple(outcomes), would_pass=keys, clue=clue(outcomes, passed, self.declaration))
+            return Finding(tuple(outcomes), would_pass=keys, clue=clue(outcomes, passed))
         scopes = [
             each.scope for each, _ in groups if each and each.scope and all(map(each.scope.holds, outcomes))
         ]

@@ -5,8 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from knn_conformance.judge.sizes import sizes_of
 from knn_conformance.results import Outcome
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.operations import Role
+from knn_conformance.spec.problem import Problem
+from knn_conformance.spec.sizes import sizes_of
+
+Describe = Callable[[Call], str | None]
 
 _LEAST_THRESHOLD = 5
 _MOST_VALUES = 3
@@ -25,11 +30,18 @@ class Scope:
 
 
 def option_scopes(failed: Sequence[Outcome]) -> Iterator[Scope]:
-    for describe in (_metric, _norm, _power, _scaled, _weights, _average):
-        values = {describe(outcome) for outcome in failed}
+    for describe in (_metric, _power, _scaled, _weights, _average):
+        values = {_option(describe, outcome) for outcome in failed}
         if None not in values and len(values) <= _MOST_VALUES:
-            text = " or ".join(sorted(map(str, values)))
-            yield Scope(text, _among(describe, values))
+            yield Scope(" or ".join(sorted(map(str, values))), partial(_is_among, describe, values))
+
+
+def _option(describe: Describe, outcome: Outcome) -> str | None:
+    return describe(outcome.call) if valid_problem(outcome) else None
+
+
+def _is_among(describe: Describe, values: set[str | None], outcome: Outcome) -> bool:
+    return _option(describe, outcome) in values
 
 
 def shape_scopes(failed: Sequence[Outcome]) -> Iterator[Scope]:
@@ -53,10 +65,6 @@ def size_scopes(failed: Sequence[Outcome]) -> Iterator[Scope]:
             yield Scope(text, _at_least(name, least), (name, least))
 
 
-def _among(describe: Callable[[Outcome], str | None], values: set[str | None]) -> Callable[[Outcome], bool]:
-    return lambda outcome: describe(outcome) in values
-
-
 def _at_least(name: str, least: int) -> Callable[[Outcome], bool]:
     return lambda outcome: _sizes(outcome).get(name, 0) >= least
 
@@ -66,39 +74,33 @@ def _sizes(outcome: Outcome) -> dict[str, int]:
     return sizes_of(outcome.call) | ({"found": max(map(len, found))} if found else {})
 
 
-def settings_of(outcome: Outcome) -> dict[str, Any]:
-    """The arguments, or the fields of id-order's state."""
-    state = outcome.call.args.get("state")
-    return state if isinstance(state, dict) else outcome.call.args
+def stated(call: Call, role: Role) -> Any:
+    """An argument as the caller wrote it, which in id-order is a field of the state."""
+    state = call.given(Role.STATE)
+    return state.get(role.argument) if isinstance(state, dict) else call.given(role)
 
 
-def _metric(outcome: Outcome) -> str | None:
-    metric = settings_of(outcome).get("metric")
-    name = metric.get("name") if isinstance(metric, dict) else metric
-    return f"under {name}" if isinstance(name, str) else None
+def valid_problem(outcome: Outcome) -> Problem | None:
+    return None if (outcome.expectation or {}).get("refusal") == "due" else outcome.call.problem
 
 
-def _norm(outcome: Outcome) -> str | None:
-    metric = settings_of(outcome).get("metric")
-    is_euclidean = isinstance(metric, dict) and (metric.get("name") == "euclidean" or metric.get("p") == 2)
-    return "where p is 2" if is_euclidean else None
+def _metric(call: Call) -> str | None:
+    name = call.metric.get("name") or stated(call, Role.METRIC)
+    return name and f"under {name}"
 
 
-def _power(outcome: Outcome) -> str | None:
-    metric = outcome.call.metric
-    return f"where minkowski's p is {metric['p']:g}" if "p" in metric else None
+def _power(call: Call) -> str | None:
+    p = call.problem.metric.p
+    return f"where p is {p:g}" if p and stated(call, Role.METRIC) else None
 
 
-def _scaled(outcome: Outcome) -> str | None:
-    settings = settings_of(outcome)
-    holder = settings["metric"] if isinstance(settings.get("metric"), dict) else settings
-    scales = holder.get("scales")
-    return "with scales" if isinstance(scales, list) and any(scale != 1 for scale in scales) else None
+def _scaled(call: Call) -> str | None:
+    return "with scales" if set(call.problem.metric.scales or ()) - {1} else None
 
 
-def _weights(outcome: Outcome) -> str | None:
-    return f"with {outcome.call.args['weights']} weights" if "weights" in outcome.call.args else None
+def _weights(call: Call) -> str | None:
+    return f"with {call.problem.weights} weights" if call.operation.takes(Role.WEIGHTS) else None
 
 
-def _average(outcome: Outcome) -> str | None:
-    return f"for the {outcome.call.args['average']} average" if "average" in outcome.call.args else None
+def _average(call: Call) -> str | None:
+    return f"for the {call.problem.average} average" if call.operation.takes(Role.AVERAGE) else None

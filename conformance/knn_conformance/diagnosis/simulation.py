@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from knn_conformance.diagnosis.simulation_setup import Array, Ruler, Setup
+from knn_conformance.diagnosis.simulation_setup import Array, PlainMetric, Setup
 from knn_conformance.spec.operations import Result
 from knn_reference import id_order
 from knn_reference.keep_ties import OUT_OF_REACH
@@ -61,7 +61,7 @@ class Simulation:
     """With no step swapped it is correct, within the ordinary range."""
 
     read: Callable[[Setup], Setup] = _same
-    measure: Callable[[Array, Array, Ruler], Array] | None = None
+    measure: Callable[[Array, Array, PlainMetric], Array] | None = None
     bend: Callable[[Array], Array] = _same
     """Changes the distances for all purposes."""
     rank_by: Callable[[Array], Array] = _same
@@ -104,21 +104,6 @@ class Simulation:
     carry: Callable[["Simulation", list[Derived]], "Simulation"] = _same
     """The simulation for a trace's next frame, given the frames so far."""
 
-    def answer(self, kind: Result, given: list[Setup]) -> Any:
-        if kind is Result.TRACE:
-            derived: list[Derived] = []
-            for s in given:
-                derived.append((self.carry(self, derived) if derived else self)._derived(self.read(s)))
-            return [{"index": index, "derived": frame} for index, frame in enumerate(derived)]
-        s = self.read(given[0])
-        if kind is Result.DERIVATION:
-            return self._derived(s)
-        if kind in (Result.NEIGHBOUR_LIST, Result.RADIUS_LIST):
-            near = self._near(s) if kind is Result.NEIGHBOUR_LIST else self._within_radius(s)
-            distances = [self.finish(d, s).tolist() for _, d in near]
-            return {"indices": [rows.tolist() for rows, _ in near], "distances": distances}
-        return self.finish(np.asarray(self._numbers(kind, s), float), s).tolist()
-
     def _distances(self, s: Setup) -> Array:
         return self.bend(self.measure(s.z, s.x, s.metric) if self.measure else s.distances)
 
@@ -140,70 +125,68 @@ class Simulation:
             near.append((rows, self.report(d[rows])))
         return near
 
-    def _weights(self, d: Array, s: Setup) -> Array:
-        return self.weigh(d**s.weight_power, s) if s.weight_power else np.ones(len(d))
+    def _listed(self, near: Near, s: Setup) -> dict[str, list[Any]]:
+        distances = [self.finish(d, s).tolist() for _, d in near]
+        return {"indices": [rows.tolist() for rows, _ in near], "distances": distances}
 
-    def _numbers(self, kind: Result, s: Setup) -> Any:
-        if kind is Result.DISTANCE:
-            return self.report(self._distances(s))[0, 0]
-        if kind is Result.COUNTS:
-            return [[self.below(row, entry) for entry in row] for row in self.rank_by(self._distances(s))]
-        if kind is Result.PUSHED_DIAGONAL:
-            return self.push(self._distances(s))
-        if kind in (Result.DENSITY, Result.LOG_DENSITY):
-            log_sums = self.log_sum(self.exponent(self.report(self._distances(s)), s.h))
-            logarithms = log_sums - self.log_normaliser(len(s.x), s.x.shape[1], s.h * s.unit)
-            return np.exp(logarithms) if kind is Result.DENSITY else logarithms
-        if kind in (Result.CENTROID, Result.CENTROID_MASK):
-            means = np.array([self.centre(s.x[s.labels == column]) for column in range(len(s.classes))])
-            scores = [-self.rank_by(d) for d in self._distances(replace(s, x=means))]
-            return [self._decision(kind, each, s.labels, s) for each in scores]
-        if kind in (Result.K_DISTANCE, Result.REACH, Result.LOCAL_DENSITY, Result.OUTLIER_FACTOR):
-            return self._outliers(kind, s)
-        return [self._for_query(kind, rows, self._weights(d, s), s) for rows, d in self._near(s)]
+    def _neighbours(self, s: Setup) -> Near:
+        """For each query, the chosen rows and their weights."""
+        power = s.weight_power
+        return [(rows, self.weigh(d**power, s) if power else np.ones(len(d))) for rows, d in self._near(s)]
 
-    def _for_query(self, kind: Result, rows: Array, w: Array, s: Setup) -> Any:
-        if kind in (Result.NEIGHBOUR_MASK, Result.WEIGHTS):
-            return np.bincount(rows, w, s.row_count)
-        if kind is Result.AVERAGE:
-            return self._average(*self.pool(s.y[rows], w), s)
-        votes = self.tally(np.bincount(s.labels[rows], w, len(s.classes)), s.labels[rows], s)
-        if kind in (Result.WINNER, Result.WINNER_MASK):
-            return self._decision(kind, votes, s.labels[rows], s)
-        return votes if kind is Result.VOTES else votes / self.divisor(w, s)
+    def _weight_matrix(self, s: Setup) -> list[Array]:
+        return [np.bincount(rows, w, s.row_count) for rows, w in self._neighbours(s)]
 
-    def _decision(self, kind: Result, scores: Array, voters: Array, s: Setup) -> Any:
-        best = self.winners(scores, voters)
-        if kind in (Result.WINNER, Result.CENTROID):
-            return s.classes[best[0]]
-        return np.isin(np.arange(len(scores)), best)
+    def _votes(self, rows: Array, w: Array, s: Setup) -> Array:
+        return self.tally(np.bincount(s.labels[rows], w, len(s.classes)), s.labels[rows], s)
 
-    def _average(self, values: Array, w: Array, s: Setup) -> Any:
-        if s.average == "median":
-            return self.median(values, w, s)
-        if s.average == "geometric":
-            return np.exp(np.log(values) @ w / self.divisor(w, s))
-        if s.average == "harmonic":
-            return self.divisor(w, s) / ((1 / values) @ w)
-        return values @ w / self.divisor(w, s)
+    def _shares(self, s: Setup) -> list[Array]:
+        return [self._votes(rows, w, s) / self.divisor(w, s) for rows, w in self._neighbours(s)]
 
-    def _outliers(self, kind: Result, s: Setup) -> Any:
-        near = self._near(s)
-        k_distances = np.array([d.max() for _, d in near])
-        if kind is Result.K_DISTANCE:
-            return k_distances
-        if kind is Result.REACH:
-            apart = self.push(self.report(self._distances(s)))
-            return [self.reach(d, own, k_distances) for d, own in zip(apart, k_distances, strict=True)]
+    def _elected(self, s: Setup) -> list[Array]:
+        return [self.winners(self._votes(rows, w, s), s.labels[rows]) for rows, w in self._neighbours(s)]
+
+    def _nearest_centroids(self, s: Setup) -> list[Array]:
+        means = np.array([self.centre(s.x[s.labels == column]) for column in range(len(s.classes))])
+        return [self.winners(-self.rank_by(d), s.labels) for d in self._distances(replace(s, x=means))]
+
+    def _average(self, rows: Array, weights: Array, s: Setup) -> Any:
+        values, w = self.pool(s.y[rows], weights)
+        averages: dict[str, Callable[[], Any]] = {
+            "arithmetic": lambda: values @ w / self.divisor(w, s),
+            "geometric": lambda: np.exp(np.log(values) @ w / self.divisor(w, s)),
+            "harmonic": lambda: self.divisor(w, s) / ((1 / values) @ w),
+            "median": lambda: self.median(values, w, s),
+        }
+        return averages[s.average]()
+
+    def _log_densities(self, s: Setup) -> Any:
+        log_sums = self.log_sum(self.exponent(self.report(self._distances(s)), s.h))
+        return log_sums - self.log_normaliser(len(s.x), s.x.shape[1], s.h * s.unit)
+
+    def _counts(self, s: Setup) -> list[list[int]]:
+        return [[self.below(row, entry) for entry in row] for row in self.rank_by(self._distances(s))]
+
+    def _reach_matrix(self, s: Setup) -> list[Array]:
+        farthest, apart = _k_distances(self._near(s)), self.push(self.report(self._distances(s)))
+        return [self.reach(d, own, farthest) for d, own in zip(apart, farthest, strict=True)]
+
+    def _local_densities(self, near: Near, s: Setup) -> Array:
+        farthest = _k_distances(near)
         if self.reads_backwards:
             near = [(rows, s.distances[rows, point]) for point, (rows, _) in enumerate(near)]
-        reach = [
-            self.reach(d, own, k_distances[rows]) for (rows, d), own in zip(near, k_distances, strict=True)
-        ]
-        densities = np.array([self.local_density(each, s) for each in reach], float)
-        if kind is Result.LOCAL_DENSITY:
-            return densities
+        reach = (self.reach(d, own, farthest[rows]) for (rows, d), own in zip(near, farthest, strict=True))
+        return np.array([self.local_density(each, s) for each in reach], float)
+
+    def _outlier_factors(self, s: Setup) -> list[float]:
+        densities = self._local_densities(near := self._near(s), s)
         return [self.factor(own, densities[rows], s) for (rows, _), own in zip(near, densities, strict=True)]
+
+    def _frames(self, setups: Sequence[Setup]) -> list[Derived]:
+        derived: list[Derived] = []
+        for s in setups:
+            derived.append((self.carry(self, derived) if derived else self)._derived(self.read(s)))
+        return [{"index": index, "derived": frame} for index, frame in enumerate(derived)]
 
     def _derived(self, s: Setup) -> Derived:
         d = self._distances(s)[0]
@@ -215,3 +198,53 @@ class Simulation:
         if derived["regression"] is not None:
             derived["regression"] = float(self.finish(np.float64(derived["regression"]), s))  # type: ignore[arg-type]
         return derived | self.amend(derived, s)
+
+
+def _k_distances(near: Near) -> Array:
+    return np.array([d.max() for _, d in near])
+
+
+def _labels(winners: list[Array], s: Setup) -> list[int]:
+    return [s.classes[best[0]] for best in winners]
+
+
+def _marks(winners: list[Array], s: Setup) -> list[Array]:
+    return [np.isin(np.arange(len(s.classes)), best) for best in winners]
+
+
+Answering = Callable[[Simulation, Sequence[Setup]], Any]
+
+
+def _single(answer: Callable[[Simulation, Setup], Any]) -> Answering:
+    return lambda way, setups: answer(way, way.read(setups[0]))
+
+
+def _numbers(compute: Callable[[Simulation, Setup], Any]) -> Answering:
+    return _single(lambda way, s: way.finish(np.asarray(compute(way, s), float), s).tolist())
+
+
+ANSWERING: dict[Result, Answering] = {
+    Result.NEIGHBOUR_MASK: _numbers(Simulation._weight_matrix),
+    Result.WEIGHTS: _numbers(Simulation._weight_matrix),
+    Result.NEIGHBOUR_LIST: _single(lambda way, s: way._listed(way._near(s), s)),
+    Result.RADIUS_LIST: _single(lambda way, s: way._listed(way._within_radius(s), s)),
+    Result.VOTES: _numbers(lambda way, s: [way._votes(rows, w, s) for rows, w in way._neighbours(s)]),
+    Result.WINNER_MASK: _numbers(lambda way, s: _marks(way._elected(s), s)),
+    Result.WINNER: _numbers(lambda way, s: _labels(way._elected(s), s)),
+    Result.SHARES: _numbers(Simulation._shares),
+    Result.AVERAGE: _numbers(lambda way, s: [way._average(rows, w, s) for rows, w in way._neighbours(s)]),
+    Result.CENTROID_MASK: _numbers(lambda way, s: _marks(way._nearest_centroids(s), s)),
+    Result.CENTROID: _numbers(lambda way, s: _labels(way._nearest_centroids(s), s)),
+    Result.K_DISTANCE: _numbers(lambda way, s: _k_distances(way._near(s))),
+    Result.REACH: _numbers(Simulation._reach_matrix),
+    Result.LOCAL_DENSITY: _numbers(lambda way, s: way._local_densities(way._near(s), s)),
+    Result.OUTLIER_FACTOR: _numbers(Simulation._outlier_factors),
+    Result.DENSITY: _numbers(lambda way, s: np.exp(way._log_densities(s))),
+    Result.LOG_DENSITY: _numbers(Simulation._log_densities),
+    Result.COUNTS: _numbers(Simulation._counts),
+    Result.PUSHED_DIAGONAL: _numbers(lambda way, s: way.push(way._distances(s))),
+    Result.DISTANCE: _numbers(lambda way, s: way.report(way._distances(s))[0, 0]),
+    Result.DERIVATION: _single(Simulation._derived),
+    Result.TRACE: Simulation._frames,
+}
+"""How a simulation gives each kind of answer."""

@@ -4,12 +4,13 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 from knn_conformance.diagnosis.cause import Cause, Keys
-from knn_conformance.diagnosis.scopes import settings_of, size_scopes
-from knn_conformance.judge.sizes import sizes_of
+from knn_conformance.diagnosis.equivalent_calls import without_extra_fields
+from knn_conformance.diagnosis.scopes import size_scopes, stated, valid_problem
 from knn_conformance.results import Outcome, Verdict
+from knn_conformance.spec.operations import GENERIC, Role
+from knn_conformance.spec.sizes import sizes_of
 
 _LEAST_PASSES = 8
 _NEARLY_ALL = 0.9
@@ -27,7 +28,7 @@ def plain_cause(outcome: Outcome) -> Cause | None:
     if expectation.get("refusal") != "due":
         return None
     rule, _, value = expectation.get("because", "").partition(", not ")
-    if "rows to choose from" in rule:
+    if outcome.call.operation.profile == GENERIC:  # It has no other refusal.
         return Cause("excess-k-answered", declares={"excess_k": "clamp"})
     if rule.endswith("must be a number"):
         what = {"T": "a boolean", "F": "a boolean", "N": "null", "[": "a list", "{": "a record"}.get(
@@ -72,18 +73,12 @@ def _share(holds: Callable[[Outcome], bool], failed: Sequence[Outcome], passed: 
 
 
 def _excess(outcome: Outcome) -> int:
-    sizes = sizes_of(outcome.call)
-    without_self = outcome.call.op == "searchSelf"
-    return sizes["k"] - sizes["rows"] + without_self if sizes.keys() >= {"k", "rows"} else -1
+    problem = valid_problem(outcome)
+    return problem.k - problem.available if problem and problem.k is not None else -1
 
 
-def _samples(outcome: Outcome) -> list[dict[str, Any]]:
-    is_valid = "frames" in (outcome.expectation or {})
-    return list(settings_of(outcome)["samples"]) if is_valid else []
-
-
-def _ids(outcome: Outcome) -> list[str]:
-    return [sample["id"] for sample in _samples(outcome)]
+def _ids(outcome: Outcome) -> Sequence[str]:
+    return problem.ids if (problem := valid_problem(outcome)) else ()
 
 
 def _ids_collide(change: Callable[[str], str], outcome: Outcome) -> bool:
@@ -91,8 +86,8 @@ def _ids_collide(change: Callable[[str], str], outcome: Outcome) -> bool:
 
 
 def _has_extra_field(outcome: Outcome) -> bool:
-    samples, state = _samples(outcome), settings_of(outcome)
-    return bool(samples) and (len(state) > 7 or len(state["query"]) > 2 or max(map(len, samples)) > 5)
+    state = outcome.call.given(Role.STATE)
+    return bool(_ids(outcome)) and without_extra_fields(state) != state
 
 
 _CONDITIONS: dict[str, Callable[[Outcome], bool]] = {
@@ -106,8 +101,8 @@ _CONDITIONS: dict[str, Callable[[Outcome], bool]] = {
     "when-single-row": lambda o: sizes_of(o.call).get("rows") == 1,
     "when-single-query": lambda o: sizes_of(o.call).get("queries") == 1,
     "when-single-class": lambda o: sizes_of(o.call).get("classes") == 1,
-    "when-k-has-a-point": lambda o: isinstance(settings_of(o).get("k"), float),
-    "when-provenance-empty": lambda o: settings_of(o).get("provenance") == "",
+    "when-k-has-a-point": lambda o: isinstance(stated(o.call, Role.K), float),
+    "when-provenance-empty": lambda o: bool(_ids(o)) and not o.call.given(Role.STATE)["provenance"],
     "when-extra-field": _has_extra_field,
     "when-lone-surrogate": lambda o: any(re.search("[\ud800-\udfff]", name) for name in _ids(o)),
     "when-ids-differ-in-space": partial(_ids_collide, str.strip),

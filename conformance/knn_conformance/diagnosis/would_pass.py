@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from statistics import median
 
+from knn_conformance.answers import derive
+from knn_conformance.answers.claims import prepare
 from knn_conformance.diagnosis.answered_call import AnsweredCall
 from knn_conformance.diagnosis.cause import Cause, Keys
 from knn_conformance.diagnosis.wrong_arithmetic import EXPANDED, FLOAT32
-from knn_conformance.expect.claims import prepare
-from knn_conformance.expect.derive import derive
 from knn_conformance.judge.compare import compare
 from knn_conformance.results import Outcome, Verdict
 from knn_conformance.spec.declaration import KEYS, Declaration

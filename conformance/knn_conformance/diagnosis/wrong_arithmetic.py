@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.diagnosis.hypothesis import DECIMALS, EPSILONS, Hypotheses, Step, swapping, swapping_for
-from knn_conformance.diagnosis.simulation_setup import Array, Ruler, Setup
+from knn_conformance.diagnosis.simulation_setup import Array, PlainMetric, Setup
 
 FLOAT32 = {"precision": "float32"}
 EXPANDED = {"arithmetic": "expanded"}
@@ -22,8 +22,8 @@ def _on_points(change: Callable[[Array], Array], s: Setup) -> Setup:
     return replace(s, z=change(s.z), x=change(s.x))
 
 
-def _in_float32(z: Array, x: Array, metric: Ruler) -> Array:
-    p = metric.power
+def _in_float32(z: Array, x: Array, metric: PlainMetric) -> Array:
+    p = metric.p
     if not p or p == np.inf:
         return _single(metric.between(_single(z), _single(x)))
     gaps = np.abs(np.float32(x) - np.float32(z[:, None])) / np.float32(metric.divisors)
@@ -43,8 +43,8 @@ def precision() -> Hypotheses:
     yield from swapping("bend", {"distances-truncated": np.trunc})
 
 
-def _expanded(dtype: type, order: int, clamp: bool, z: Array, x: Array, metric: Ruler) -> Array:
-    if metric.power != 2:
+def _expanded(dtype: type, order: int, clamp: bool, z: Array, x: Array, metric: PlainMetric) -> Array:
+    if metric.p != 2:
         return metric.between(z, x)
     z, x = (np.asarray(points / metric.divisors, dtype) for points in (z, x))
     terms: list[Array] = [(z * z).sum(axis=1)[:, None], (x * x).sum(axis=1), -2 * (z @ x.T)]
@@ -59,7 +59,7 @@ def _expanded_forms(dtype: type) -> list[Step]:
 
 def _scaled_first(divide: Step, s: Setup) -> Setup:
     scaled = _on_points(lambda points: divide(points, s.metric.divisors * s.h), s)
-    return replace(scaled, metric=replace(s.metric, scales=()), h=1.0, unit=s.h)
+    return replace(scaled, metric=replace(s.metric, scales=None), h=1.0, unit=s.h)
 
 
 def cancellation() -> Hypotheses:

@@ -59,7 +59,7 @@ def divisors() -> Hypotheses:
         "divided-by-k": [
             lambda w, s: s.k or 1,
             lambda w, s: np.float64(s.k),
-            lambda w, s: min(s.k, len(s.x)) or 1,
+            lambda w, s: min(s.k, s.row_count) or 1,
         ],
         "divided-by-count": lambda w, s: len(w) or 1,
         "not-divided": lambda w, s: 1,

@@ -8,31 +8,43 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.diagnosis.hypothesis import EPSILONS, SIZES, Hypotheses, Step, swapping, swapping_for
-from knn_conformance.diagnosis.simulation_setup import Array, Ruler, Setup
+from knn_conformance.diagnosis.simulation_setup import Array, PlainMetric, Setup
+from knn_conformance.metrics import METRIC_KINDS
+from knn_conformance.metrics.cosine import Cosine
+from knn_conformance.metrics.dot import Dot
+from knn_conformance.metrics.hamming import Hamming
+from knn_conformance.metrics.kind import MetricKind
+from knn_conformance.metrics.precomputed import Precomputed
+from knn_reference.metrics import POWERS
 
-_COSINE = Ruler("cosine")
-_USUAL_NORMS = ("euclidean", "manhattan", "chebyshev")
+_PLAIN_METRICS = {
+    name: PlainMetric(name, POWERS.get(name))
+    for name, kind in METRIC_KINDS.items()
+    if not (kind.takes_power or kind.is_given)
+}
+_COSINE = _PLAIN_METRICS[Cosine.name]
 _LARGE_POWERS = (3, 4, 5, 8, 9, 11, 16, 17, 21, 32, 33, 50, 51, 64, 100, 101, 128, 256, 512, 1024)
 
 
 def _with_power(change: Callable[[float], float], s: Setup) -> Setup:
-    return replace(s, metric=replace(s.metric, p=float(change(s.metric.p)))) if s.metric.p else s
+    p = s.metric.p
+    return replace(s, metric=replace(s.metric, p=float(change(p)))) if p and s.metric.kind.takes_power else s
 
 
 def _as_norm(name: str, s: Setup) -> Setup:
-    return replace(s, metric=Ruler(name, scales=s.metric.scales)) if s.metric.power else s
+    return replace(s, metric=replace(_PLAIN_METRICS[name], scales=s.metric.scales)) if s.metric.p else s
 
 
-def _norm(combine: Step, z: Array, x: Array, metric: Ruler) -> Array:
+def _norm(combine: Step, z: Array, x: Array, metric: PlainMetric) -> Array:
     """Any norm, from the signed and scaled differences and p."""
-    if not metric.power:
+    if not metric.p:
         return metric.between(z, x)
-    d: Array = combine((z[:, None] - x) / metric.divisors, metric.power)
+    d: Array = combine((z[:, None] - x) / metric.divisors, metric.p)
     return d * d if metric.is_squared else d
 
 
-def _unrooted(z: Array, x: Array, metric: Ruler) -> Array:
-    p = metric.power
+def _unrooted(z: Array, x: Array, metric: PlainMetric) -> Array:
+    p = metric.p
     return metric.between(z, x) ** (1 if not p or p == np.inf or metric.is_squared else p)
 
 
@@ -42,14 +54,14 @@ def _signed(sign: int, gaps: Array, p: float) -> Array:
 
 
 def norms() -> Hypotheses:
-    rooted = {"distances-not-squared": lambda s: _as_norm("euclidean", s) if s.metric.is_squared else s}
-    yield from swapping("read", rooted)
+    rooted = {"distances-not-squared": lambda z, x, m: m.between(z, x) ** (0.5 if m.is_squared else 1)}
+    yield from swapping("measure", rooted)
     yield from swapping("measure", {"root-not-taken": _unrooted})
     yield from swapping("bend", {"distances-squared": np.square, "root-taken-twice": np.sqrt})
-    ways: list[Step] = [_as_norm, lambda name, s: replace(s, metric=Ruler(name))]
-    yield from swapping_for(_USUAL_NORMS, "read", {"other-metric": ways})
+    ways: list[Step] = [_as_norm, lambda name, s: replace(s, metric=_PLAIN_METRICS[name])]
+    yield from swapping_for(_PLAIN_METRICS, "read", {"other-metric": ways})
     powers: dict[str, Step] = {
-        "p-always-used": lambda s: replace(s, metric=Ruler("minkowski", s.stated_p, s.metric.scales)),
+        "p-always-used": lambda s: replace(s, metric=replace(s.metric, p=s.stated_p or s.metric.p)),
         "p-truncated": partial(_with_power, np.floor),
         "p-snapped": partial(_with_power, lambda p: round(p) if abs(p - round(p)) < 1e-4 else p),
     }
@@ -64,11 +76,11 @@ def norms() -> Hypotheses:
     yield from swapping("measure", forms)
 
 
-def _over(kept: slice, z: Array, x: Array, metric: Ruler) -> Array:
-    return replace(metric, scales=metric.scales[kept]).between(z[:, kept], x[:, kept])
+def _over(kept: slice, z: Array, x: Array, metric: PlainMetric) -> Array:
+    return replace(metric, scales=metric.scales and metric.scales[kept]).between(z[:, kept], x[:, kept])
 
 
-def _in_whole_groups(lanes: int, z: Array, x: Array, metric: Ruler) -> Array:
+def _in_whole_groups(lanes: int, z: Array, x: Array, metric: PlainMetric) -> Array:
     return _over(slice(x.shape[1] // lanes * lanes or None), z, x, metric)
 
 
@@ -77,7 +89,7 @@ def _without_minor(least: float, gaps: Array, p: float) -> Array:
     return np.asarray(np.linalg.norm(sizes * (sizes >= least * sizes.max(axis=2, keepdims=True)), p, axis=2))
 
 
-def _without_constant(is_equal: Step, keeps_some: bool, z: Array, x: Array, metric: Ruler) -> Array:
+def _without_constant(is_equal: Step, keeps_some: bool, z: Array, x: Array, metric: PlainMetric) -> Array:
     varies = ~is_equal(x, x[0]).all(axis=0)
     varies |= len(x) == 1 or (keeps_some and not varies.any())
     return metric.between(z * varies, x * varies)
@@ -100,12 +112,12 @@ def coordinates() -> Hypotheses:
     yield from swapping_for((2, 4, 8, 16, 32), "measure", {"coordinate-tail-dropped": _in_whole_groups})
 
 
-def _in_place_of(name: str, formulas: dict[str, Step]) -> dict[str, Step]:
+def _in_place_of(kind: type[MetricKind], formulas: dict[str, Step]) -> dict[str, Step]:
     """Steps that measure one metric by these formulas, which get all that a step does but the metric."""
 
     def measure(formula: Step, *given: Any) -> Any:
         *_, z, x, metric = given
-        return formula(*given[:-1]) if metric.name == name else metric.between(z, x)
+        return formula(*given[:-1]) if isinstance(metric.kind, kind) else metric.between(z, x)
 
     return {code: partial(measure, formula) for code, formula in formulas.items()}
 
@@ -127,9 +139,9 @@ def _guarded_cosine(product: Step) -> Step:
     return lambda epsilon, z, x: 1 - z @ x.T / product(epsilon, _lengths(z), _lengths(x))
 
 
-_WRONG_FORMULAS: dict[str, dict[str, Step]] = {
-    "dot": {"dot-not-negated": lambda z, x: z @ x.T, "dot-from-one": lambda z, x: 1 - z @ x.T},
-    "cosine": {
+_WRONG_FORMULAS: dict[type[MetricKind], dict[str, Step]] = {
+    Dot: {"dot-not-negated": lambda z, x: z @ x.T, "dot-from-one": lambda z, x: 1 - z @ x.T},
+    Cosine: {
         "cosine-not-normalised": lambda z, x: 1 - z @ x.T,
         "cosine-query-not-normalised": lambda z, x: 1 - z @ (x.T / _lengths(x)),
         "cosine-rows-not-normalised": lambda z, x: 1 - (z / _lengths(z)[:, None]) @ x.T,
@@ -137,7 +149,7 @@ _WRONG_FORMULAS: dict[str, dict[str, Step]] = {
         "cosine-cut-at-one": lambda z, x: np.minimum(_COSINE.between(z, x), 1),
         "cosine-almost-unit": _as_if_unit,
     },
-    "hamming": {
+    Hamming: {
         "hamming-count": lambda z, x: 1.0 * (z[:, None] != x).sum(axis=2),
         "hamming-close-as-equal": lambda z, x: 1 - np.isclose(z[:, None], x).mean(axis=2),
         "hamming-in-float32": partial(_mismatches, np.float32),
@@ -147,7 +159,7 @@ _WRONG_FORMULAS: dict[str, dict[str, Step]] = {
             np.bool_ if np.isin(x, (0, 1)).all() else np.array, z, x
         ),
     },
-    "precomputed": {
+    Precomputed: {
         "given-negatives-zeroed": lambda z, x: np.maximum(z, 0),
         "given-transposed": lambda z, x: z.T if len(z) == len(z.T) else z,
         "given-as-symmetric": lambda z, x: np.triu(z) + np.triu(z, 1).T,
@@ -156,21 +168,21 @@ _WRONG_FORMULAS: dict[str, dict[str, Step]] = {
 
 
 def other_metrics() -> Hypotheses:
-    for name, formulas in _WRONG_FORMULAS.items():
-        yield from swapping("measure", _in_place_of(name, formulas))
+    for kind, formulas in _WRONG_FORMULAS.items():
+        yield from swapping("measure", _in_place_of(kind, formulas))
     guards = {
         "length-product-epsilon-added": _guarded_cosine(lambda e, a, b: np.outer(a, b) + e),
         "lengths-epsilon-added": _guarded_cosine(lambda e, a, b: np.outer(a + e, b + e)),
         "length-product-floored": _guarded_cosine(lambda e, a, b: np.maximum(np.outer(a, b), e)),
         "lengths-floored": _guarded_cosine(lambda e, a, b: np.outer(np.maximum(a, e), np.maximum(b, e))),
     }
-    yield from swapping_for(EPSILONS, "measure", _in_place_of("cosine", guards))
+    yield from swapping_for(EPSILONS, "measure", _in_place_of(Cosine, guards))
 
 
 def _with_scales(change: Step, s: Setup) -> Setup:
     if not s.metric.scales:
         return s
-    return replace(s, metric=replace(s.metric, scales=tuple(change(s.metric.divisors, s.metric.power))))
+    return replace(s, metric=replace(s.metric, scales=tuple(change(s.metric.divisors, s.metric.p))))
 
 
 def scales() -> Hypotheses:

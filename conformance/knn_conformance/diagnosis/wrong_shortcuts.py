@@ -42,7 +42,7 @@ def searches() -> Hypotheses:
 
 
 def _in_box(is_scaled: bool, columns: int | None, s: Setup, query: int) -> Array:
-    if not s.metric.power:
+    if not s.metric.p:
         return np.ones(s.row_count, bool)
     gaps = np.abs(s.x - s.z[query]) / (s.metric.divisors if is_scaled else 1)
     half_width = np.sqrt(s.r) if s.metric.is_squared and not is_scaled else s.r

@@ -1,145 +1,157 @@
-"""The ways to make a call's arguments smaller or plainer."""
+"""The ways to make a call smaller or plainer. They also serve calls that are malformed on purpose."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
-Args = dict[str, Any]
-Path = tuple[str | int, ...]
+from knn_conformance.metrics import metric_kind
+from knn_conformance.metrics.kind import MetricKind
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.operations import ROLES, Role
+from knn_conformance.spec.sizes import k_of
+from knn_reference.metrics import SQUARED
 
-AXES = ("queries", "rows", "dimensions", "classes")
+Axis = Literal["queries", "rows", "dimensions", "classes"]
+Path = tuple[Any, ...]
+"""A role, and then the fields and indices that lead into its argument."""
+
+AXES: tuple[Axis, ...] = ("queries", "rows", "dimensions", "classes")
+POINTS = (Role.QUERIES, Role.ROWS)
 _DIGITS = (1, 2, 3, 5, 8, 12)
-_NOT_MEASUREMENTS = ("k", "g", "m")
+_NOT_MEASUREMENTS = (Role.K, Role.ONE_HOT_LABELS, Role.MASK)
+_SCALES = (Role.METRIC, "scales")
+_ENTRIES: dict[Axis, list[Path]] = {
+    "queries": [(Role.QUERIES,), (Role.DISTANCES,), (Role.MASK,)],
+    "rows": [(Role.ROWS,), (Role.TARGETS,), (Role.ONE_HOT_LABELS,), (Role.LABELS,), (Role.STATE, "samples")],
+    "dimensions": [(Role.FIRST_POINT,), (Role.SECOND_POINT,), (Role.SCALES,), _SCALES],
+    "classes": [],
+}
+_COLUMNS: dict[Axis, Sequence[Role]] = {
+    "queries": (),
+    "rows": (Role.DISTANCES, Role.MASK),
+    "dimensions": POINTS,
+    "classes": (Role.ONE_HOT_LABELS,),
+}
 
 
-def _lists_along(args: Args, axis: str) -> list[tuple[Path, bool]]:
+def _kind_of_points(call: Call) -> MetricKind | None:
+    """None where the call has no matrix of points or of given distances."""
+    return metric_kind(call.metric.get("name", SQUARED.name)) if call.operation.takes(Role.ROWS) else None
+
+
+def _lists_along(call: Call, axis: Axis) -> list[tuple[Path, bool]]:
     """The lists that run along an axis. True marks a matrix whose columns do."""
-    if "state" in args:
-        return [(("state", "samples"), False)] if axis == "rows" else []
-    if "a" in args:
-        return [((name,), False) for name in ("a", "b", "scales")] if axis == "dimensions" else []
-    metric = args.get("metric") or {}
-    is_given = metric.get("name") == "precomputed"
-    rows: dict[str, tuple[str, ...]] = {"queries": ("z", "d", "m"), "rows": ("x", "y", "g", "labels")}
-    columns = {"rows": ("d", "m"), "dimensions": ("z", "x"), "classes": ("g",)}
-    if is_given:
-        columns = {"rows": ("z",) if "z" in args else ("x",)}
-    found: list[tuple[Path, bool]] = [((name,), False) for name in rows.get(axis, ()) if name in args]
-    found += [((name,), True) for name in columns.get(axis, ()) if name in args]
-    if axis == "rows" and args.keys() == {"d"} and len(args["d"]) == len(args["d"][0]):
-        found.append((("d",), False))  # A square matrix may have to stay square.
-    if axis == "dimensions" and metric.get("scales"):
-        found.append((("metric", "scales"), False))
-    return found
+    entries, columns, roles = _ENTRIES[axis], _COLUMNS[axis], call.operation.roles
+    if (kind := _kind_of_points(call)) and kind.is_given:
+        columns = roles[:1] if axis == "rows" else ()
+    if axis == "rows" and roles == (Role.DISTANCES,) and len(d := call.given(roles[0])) == len(d[0]):
+        entries = [roles]  # A square matrix may have to stay square.
+    found = [(path, False) for path in entries] + [((role,), True) for role in columns]
+    return [(path, by_column) for path, by_column in found if _at(call, path) is not None]
 
 
-def length(args: Args, axis: str) -> int:
+def length(call: Call, axis: Axis) -> int:
     """Zero where the call has no such axis, or where malformed input gives it no one length."""
     lengths = set()
-    for path, by_column in _lists_along(args, axis):
-        value = _at(args, path)
+    for path, by_column in _lists_along(call, axis):
+        value = _at(call, path)
         if not isinstance(value, list):
             return 0
         lengths.add(len(value[0]) if by_column else len(value))
     return lengths.pop() if len(lengths) == 1 else 0
 
 
-def keeping(args: Args, axis: str, kept: Sequence[int]) -> Args:
-    for path, by_column in _lists_along(args, axis):
-        value = _at(args, path)
+def keeping(call: Call, axis: Axis, kept: Sequence[int]) -> Call:
+    kind = _kind_of_points(call)
+    for path, by_column in _lists_along(call, axis):
+        value = _at(call, path)
         smaller = [[row[i] for i in kept] for row in value] if by_column else [value[i] for i in kept]
-        args = _with(args, path, smaller)
-    return args
+        if kind and by_column and axis == "dimensions":
+            smaller = [list(kind.valid_point(point)) for point in smaller]
+        call = _with(call, path, smaller)
+    return call
 
 
-def k_of(args: Args) -> int:
+def lowerable_k(call: Call) -> int:
     """Zero where there is no k to make smaller."""
-    k = _at(args, _path_of_k(args))
-    return int(k) if type(k) in (int, float) and 0 < k < 2**31 and k == int(k) else 0
+    k = k_of(call)
+    return int(k) if k and not isinstance(k, bool) and 0 < k < 2**31 and k == int(k) else 0
 
 
-def with_k(args: Args, k: int) -> Args:
-    return _with(args, _path_of_k(args), k) if k_of(args) else args
+def with_k(call: Call, k: int) -> Call:
+    path = (Role.K,) if call.operation.takes(Role.K) else (Role.STATE, "k")
+    return _with(call, path, k) if lowerable_k(call) else call
 
 
-def _path_of_k(args: Args) -> Path:
-    return ("state", "k") if "state" in args else ("k",)
+def plainer_settings(call: Call) -> Iterator[Call]:
+    if _at(call, _SCALES):
+        yield call.giving({Role.METRIC: {key: part for key, part in call.metric.items() if key != "scales"}})
+    for role in filter(call.operation.takes, (*POINTS, Role.TARGETS)):
+        yield from (_mapped(call, [role], partial(_to_digits, digits)) for digits in _DIGITS)
+    kind = _kind_of_points(call)
+    if kind and kind.ignores_shifts and (origin := call.given(Role.ROWS)[0][0]):
+        moved = _mapped(call, POINTS, lambda value: value - origin)
+        if _spelt_length(moved.args) < _spelt_length(call.args):
+            yield moved
 
 
-def plainer_settings(args: Args) -> Iterator[Args]:
-    metric = args.get("metric")
-    if isinstance(metric, dict) and "scales" in metric:
-        yield args | {"metric": {key: value for key, value in metric.items() if key != "scales"}}
-    for name in ("z", "x", "y"):
-        yield from (_mapped(args, (name,), _to_digits(digits)) for digits in _DIGITS if name in args)
-    if "x" in args and isinstance(args["x"][0], list) and (origin := args["x"][0][0]):
-        moved = {
-            name: _mapped(args, (name,), lambda value: value - origin)[name] for name in "zx" if name in args
-        }
-        if _spelt_length(moved) < _spelt_length({name: args[name] for name in moved}):
-            yield args | moved
+def number_paths(call: Call) -> Iterator[Path]:
+    def within(value: Any, path: Path) -> Iterator[Path]:
+        if isinstance(value, dict | list):
+            for step, part in value.items() if isinstance(value, dict) else enumerate(value):
+                yield from within(part, (*path, step)) if ROLES.get(str(step)) is not Role.K else ()
+        elif _is_finite(value):
+            yield path
+
+    for role in call.operation.roles:
+        yield from within(call.given(role), (role,)) if role not in _NOT_MEASUREMENTS else ()
 
 
-def number_paths(value: Any, path: Path = ()) -> Iterator[Path]:
-    if isinstance(value, dict):
-        for key, part in value.items():
-            if key not in _NOT_MEASUREMENTS:
-                yield from number_paths(part, (*path, key))
-    elif isinstance(value, list):
-        for index, part in enumerate(value):
-            yield from number_paths(part, (*path, index))
-    elif _is_finite(value):
-        yield path
-
-
-def plainer_numbers(args: Args, path: Path) -> Iterator[Args]:
+def plainer_numbers(call: Call, path: Path) -> Iterator[Call]:
     """With that one number made 0, 1, or shorter to write."""
-    value = _at(args, path)
-    for plainer in dict.fromkeys((0, 1, *(_to_digits(digits)(value) for digits in _DIGITS))):
-        if (len(repr(plainer)), abs(plainer)) < (len(repr(value)), abs(value)):
-            yield _with(args, path, plainer)
+    value = _at(call, path)
+    for plainer in dict.fromkeys((0, 1, *(_to_digits(digits, value) for digits in _DIGITS))):
+        if (_spelt_length(plainer), abs(plainer)) < (_spelt_length(value), abs(value)):
+            yield _with(call, path, plainer)
 
 
 def _is_finite(value: Any) -> bool:
     return type(value) in (int, float) and -1e308 < value < 1e308
 
 
-def _spelt_length(value: Any) -> int:
+def _spelt_length(value: object) -> int:
     return len(repr(value))
 
 
-def _to_digits(digits: int) -> Callable[[float], float]:
-    def rounded(value: float) -> float:
-        short = float(f"{value:.{digits}g}")
-        if _spelt_length(short) > _spelt_length(value):
-            return value
-        return int(short) if short.is_integer() and abs(short) < 1e6 else short
-
-    return rounded
+def _to_digits(digits: int, value: float) -> float:
+    short = float(f"{value:.{digits}g}")
+    if _spelt_length(short) > _spelt_length(value):
+        return value
+    return int(short) if short.is_integer() and abs(short) < 1e6 else short
 
 
-def _at(value: Any, path: Path) -> Any:
-    for step in path:
+def _at(call: Call, path: Path) -> Any:
+    value = call.given(path[0])
+    for step in path[1:]:
         value = value.get(step) if isinstance(value, dict) else value[step] if isinstance(step, int) else None
     return value
 
 
-def _with(value: Any, path: Path, new: Any) -> Any:
-    if not path:
-        return new
-    copy = value.copy()
-    copy[path[0]] = _with(value[path[0]], path[1:], new)
-    return copy
+def _with(call: Call, path: Path, new: object) -> Call:
+    def changed(value: Any, steps: Path) -> Any:
+        if not steps:
+            return new
+        copy = value.copy()
+        copy[steps[0]] = changed(value[steps[0]], steps[1:])
+        return copy
+
+    return call.giving({path[0]: changed(call.given(path[0]), path[1:])})
 
 
-def _mapped(args: Args, path: Path, change: Callable[[float], float]) -> Args:
+def _mapped(call: Call, roles: Sequence[Role], change: Callable[[float], float]) -> Call:
     def each(value: Any) -> Any:
-        return (
-            list(map(each, value))
-            if isinstance(value, list)
-            else change(value)
-            if _is_finite(value)
-            else value
-        )
+        if isinstance(value, list):
+            return list(map(each, value))
+        return change(value) if _is_finite(value) else value
 
-    changed: Args = _with(args, path, each(_at(args, path)))
-    return changed
+    return call.giving({role: each(call.given(role)) for role in roles})

@@ -110,51 +110,48 @@ class _Search:
             before = self.calls
             for axis in edits.AXES:
                 _drop_pieces(partial(self._length, axis), partial(self._keep, axis))
-            while (k := edits.k_of(self.calls[-1].args)) > 1 and any(map(self._set_k, (1, k // 2, k - 1))):
+            while (k := edits.lowerable_k(self.calls[-1])) > 1 and any(map(self._set_k, (1, k // 2, k - 1))):
                 pass
             for place in range(len(self.calls)):
                 self._make_plainer(place)
 
-    def _length(self, axis: str) -> int:
-        return edits.length(self.calls[-1].args, axis)
+    def _length(self, axis: edits.Axis) -> int:
+        return edits.length(self.calls[-1], axis)
 
-    def _keep(self, axis: str, kept: Sequence[int]) -> bool:
+    def _keep(self, axis: edits.Axis, kept: Sequence[int]) -> bool:
         """Calls of one shape are cut alike, since stale state is often keyed on shape."""
         if not kept:
             return False
-        length, k = self._length(axis), edits.k_of(self.calls[-1].args)
+        length, k = self._length(axis), edits.lowerable_k(self.calls[-1])
         cut = [
-            edits.keeping(call.args, axis, kept) if edits.length(call.args, axis) == length else call.args
+            edits.keeping(call, axis, kept) if edits.length(call, axis) == length else call
             for call in self.calls
         ]
         fewer = k - (length - len(kept))
-        return self._attempt_args(cut) or (
-            axis == "rows" and fewer >= 1 and self._attempt_args(edits.with_k(args, fewer) for args in cut)
+        return self._attempt_edited(cut) or (
+            axis == "rows" and fewer >= 1 and self._attempt_edited(edits.with_k(call, fewer) for call in cut)
         )
 
     def _set_k(self, k: int) -> bool:
-        return self._attempt_args(edits.with_k(call.args, k) for call in self.calls)
+        return self._attempt_edited(edits.with_k(call, k) for call in self.calls)
 
     def _make_plainer(self, place: int) -> None:
         def attempt(call: Call) -> bool:
             return self.attempt((*self.calls[:place], call, *self.calls[place + 1 :]))
 
-        def any_of(options: Iterable[edits.Args]) -> bool:
-            call = self.calls[place]
-            return any(attempt(Call(call.op, args, call.layout)) for args in options if args != call.args)
+        def any_of(options: Iterable[Call]) -> bool:
+            return any(attempt(call) for call in options if call.args != self.calls[place].args)
 
         attempt(replace(self.calls[place], layout=None))
-        while any_of(edits.plainer_settings(self.calls[place].args)):
+        while any_of(edits.plainer_settings(self.calls[place])):
             pass
-        paths = list(islice(edits.number_paths(self.calls[place].args), _MOST_NUMBERS + 1))
+        paths = list(islice(edits.number_paths(self.calls[place]), _MOST_NUMBERS + 1))
         for path in paths if len(paths) <= _MOST_NUMBERS else ():
-            any_of(edits.plainer_numbers(self.calls[place].args, path))
+            any_of(edits.plainer_numbers(self.calls[place], path))
 
-    def _attempt_args(self, arguments: Iterable[edits.Args]) -> bool:
-        pairs = zip(self.calls, arguments, strict=True)
-        return self.attempt(
-            tuple(call if args == call.args else Call(call.op, args, call.layout) for call, args in pairs)
-        )
+    def _attempt_edited(self, edited: Iterable[Call]) -> bool:
+        pairs = zip(self.calls, edited, strict=True)
+        return self.attempt(tuple(old if new.args == old.args else new for old, new in pairs))
 
 
 def _is_refusal_due(outcome: Outcome) -> bool:

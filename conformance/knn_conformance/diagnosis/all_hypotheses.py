@@ -41,6 +41,7 @@ _FAMILIES: list[tuple[Callable[[], Hypotheses], set[Result]]] = [
     (wrong_distances.scales, _SELECTING | _SHEETS | {Result.RADIUS_LIST, Result.DISTANCE}),
     (wrong_arithmetic.precision, _ALL),
     (wrong_arithmetic.cancellation, _ALL),
+    (wrong_distances.rescaling, _ALL),
     (wrong_averages.averages, {Result.AVERAGE}),
     (wrong_averages.divisors, {Result.AVERAGE, Result.SHARES}),
     (wrong_averages.centroids, _CENTROIDS),

@@ -237,6 +237,8 @@ _BY_TOPIC = {
         "expanded-form-float32": "cancellation in the expanded form |z|^2 + |x|^2 - 2 z.x, in float32",
     },
     Topic.ROUNDING: {
+        "not-exact": "distances are rounded, although exact arithmetic is declared",
+        "rescaled-norm": "the norm is rescaled, as by hypot, which rounds equal distances apart",
         "scaled-before-subtracting": "points are scaled before they are subtracted, which cancels",
         "centred-first": "points are centred first, so that a far row costs the near ones their digits",
         "float16-distances": "distances are rounded to float16",

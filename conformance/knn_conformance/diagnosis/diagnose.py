@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from knn_conformance.diagnosis import symptoms
+from knn_conformance.diagnosis import codes, symptoms
 from knn_conformance.diagnosis.answered_call import AnsweredCall
 from knn_conformance.diagnosis.best_fit import modelled_causes
 from knn_conformance.diagnosis.cause import Cause
@@ -16,8 +16,8 @@ from knn_conformance.diagnosis.leftover_state import stale_operations
 from knn_conformance.diagnosis.would_pass import (
     admitted_cause,
     is_admitted,
-    looser_keys,
-    would_pass,
+    other_rules,
+    passing_under,
 )
 from knn_conformance.diagnosis.wrong_arithmetic import EXPANDED
 from knn_conformance.results import Candidate, Finding, Outcome, Run, Verdict
@@ -28,6 +28,8 @@ Group = tuple[Cause | None, Sequence[Outcome]]
 # Rounding shows differently in each operation, and a declaration that admits it describes them all.
 _ROUNDING = (Topic.FLOAT32, Topic.EXPANDED)
 _STALE = Cause("state-left-over")
+_NOT_COVERED = " (in calls that the key for this cause would leave out, or would not excuse)"
+_WHERE_ROUNDING_SHOWS = ("when-large", "when-far-from-origin")
 _SEVERAL = 4
 _ANSWERED = (Verdict.WRONG, Verdict.REFUSED)
 
@@ -56,29 +58,38 @@ class _Diagnosis:
             first = outcomes[0]
             symptom = first.call.op if first.verdict is Verdict.WRONG else symptoms.wording(first)
             merged[cause or (first.verdict, symptom)].append((cause, outcomes))
-        found = map(self._finding, merged.values())
+        found = (finding for groups in merged.values() for finding in self._findings_of(groups))
         yield from sorted(found, key=lambda finding: (not finding.code, -len(finding.outcomes)))
 
-    def _finding(self, groups: Sequence[Group]) -> Finding:
+    def _findings_of(self, groups: Sequence[Group]) -> Iterator[Finding]:
+        """One, or two where keys account for only some of the failures."""
         outcomes = sorted((outcome for _, group in groups for outcome in group), key=_smallness)
         cause, passed = max(groups, key=lambda group: len(group[1]))[0], self._passes_like(outcomes)
         if cause == _STALE:
             # A later call of a case brings its own history along.
             outcomes.sort(key=lambda outcome: outcome.index == 0)
-            return Finding(
-                tuple(outcomes), cause.sentence, code=cause.code, needs_history=outcomes[0].index == 0
+            yield Finding(
+                tuple(outcomes), _STALE.sentence, code=_STALE.code, needs_history=outcomes[0].index == 0
             )
+            return
+        if cause:
+            scopes = (each.scope for each, _ in groups if each and each.scope)
+            seen = next((f" (seen only {s.text})" for s in scopes if all(map(s.holds, outcomes))), "")
+            finding = Finding((), cause.sentence + seen, code=cause.code)
+        else:
+            finding = Finding((), clue=clue(outcomes, passed))
         options = [cause.declares] if cause and cause.declares else []
-        if not cause or cause.topic is Topic.SIZE:
-            options += looser_keys()
-        keys = would_pass(outcomes, passed, self.declaration, options)
-        if cause is None:
-            return Finding(tuple(outcomes), would_pass=keys, clue=clue(outcomes, passed))
-        scopes = [
-            each.scope for each, _ in groups if each and each.scope and all(map(each.scope.holds, outcomes))
-        ]
-        seen = f" (seen only {scopes[0].text})" if scopes else ""
-        return Finding(tuple(outcomes), cause.sentence + seen, keys, code=cause.code)
+        if not (cause and codes.says_how(cause.code)):
+            options += other_rules(self.declaration)
+        for keys in options:
+            if cured := passing_under(keys, outcomes, passed, self.declaration):
+                yield replace(finding, outcomes=tuple(cured), would_pass=keys)
+                taken = set(map(id, cured))
+                outcomes = [outcome for outcome in outcomes if id(outcome) not in taken]
+                finding = replace(finding, cause=finding.cause and finding.cause + _NOT_COVERED)
+                break
+        if outcomes:
+            yield replace(finding, outcomes=tuple(outcomes))
 
     def _groups(self) -> Iterator[Group]:
         unanswered: dict[tuple[Verdict, str], list[Outcome]] = defaultdict(list)
@@ -152,11 +163,15 @@ class _Diagnosis:
         )
         shared = named[0][0] if named else None
         rounded = [outcome for _, outcomes in named for outcome in outcomes]
-        if shared and shared.topic is Topic.FLOAT32 and would_pass(rounded, (), self.declaration, [EXPANDED]):
+        if (
+            shared
+            and shared.topic is Topic.FLOAT32
+            and passing_under(EXPANDED, rounded, (), self.declaration)
+        ):
             # At a large offset both lose every digit. Only float32 would show elsewhere too.
             shared = Cause("expanded-form", declares=EXPANDED, scope=shared.scope)
         for cause, outcomes in groups:
-            is_open = cause is None or cause.topic in (*_ROUNDING, Topic.SIZE)
+            is_open = cause is None or cause.topic in _ROUNDING or cause.code in _WHERE_ROUNDING_SHOWS
             if (
                 shared
                 and is_open

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from knn_conformance.diagnosis.cause import Cause, Keys
+from knn_conformance.diagnosis.cause import Cause
 from knn_conformance.diagnosis.equivalent_calls import without_extra_fields
 from knn_conformance.diagnosis.scopes import size_scopes, stated, valid_problem
 from knn_conformance.results import Outcome, Verdict
@@ -51,18 +51,16 @@ def confinement(failed: Sequence[Outcome], passed: Sequence[Outcome]) -> Cause |
         # Whether an extreme call overflows depends on the order of the program's steps.
         least_share = 0 if code == "when-extreme-magnitudes" else _NEARLY_ALL
         if all(map(holds, failed)) and _share(holds, failed, passed) >= least_share:
-            return Cause(code, _VERBS.get(failed[0].verdict, "fails"), _KEYS.get(code))
+            return Cause(code, _VERBS.get(failed[0].verdict, "fails"))
     sized = [
         (_share(scope.holds, failed, passed), scope.size, scope)
         for scope in size_scopes(failed)
         if scope.size
     ]
-    for share, (name, least), scope in sorted(sized, key=lambda each: (-each[0], -each[1][1])):
+    for share, (_, least), scope in sorted(sized, key=lambda each: (-each[0], -each[1][1])):
         least_share = 0.15 if least >= _LARGE else 0.4 if len(failed) >= 3 else 1
         if len(failed) >= 2 and share >= least_share:  # One failure is no trend.
-            smaller = max(sizes_of(o.call).get("k", 0) for o in passed if not scope.holds(o))
-            declares = {"max_k": smaller} if name == "k" and smaller > 0 else None
-            return Cause("when-large", _VERBS.get(failed[0].verdict, "turns wrong"), declares, scope)
+            return Cause("when-large", _VERBS.get(failed[0].verdict, "turns wrong"), scope=scope)
     return None
 
 
@@ -108,8 +106,4 @@ _CONDITIONS: dict[str, Callable[[Outcome], bool]] = {
     "when-ids-differ-in-space": partial(_ids_collide, str.strip),
     "when-ids-differ-in-case": partial(_ids_collide, str.lower),
     "when-ids-differ-in-form": partial(_ids_collide, partial(unicodedata.normalize, "NFC")),
-}
-_KEYS: dict[str, Keys] = {
-    "when-extreme-magnitudes": {"range": "ordinary"},
-    "when-k-exceeds-rows": {"excess_k": "any"},
 }

@@ -1,72 +1,77 @@
-"""Finds a declaration under which failing calls would pass."""
+"""Whether other declaration keys account for failures: the same calls are asked, and they pass."""
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from dataclasses import replace
 from statistics import median
 
 from knn_conformance.answers import derive
 from knn_conformance.answers.claims import prepare
 from knn_conformance.diagnosis.answered_call import AnsweredCall
 from knn_conformance.diagnosis.cause import Cause, Keys
-from knn_conformance.diagnosis.wrong_arithmetic import EXPANDED, FLOAT32
+from knn_conformance.diagnosis.simulation import Simulation
+from knn_conformance.diagnosis.wrong_arithmetic import EXPANDED, FLOAT32, cancellation
 from knn_conformance.judge.compare import compare
-from knn_conformance.results import Outcome, Verdict
+from knn_conformance.results import Outcome, Reply, Verdict
 from knn_conformance.spec.declaration import KEYS, Declaration
-from knn_conformance.spec.operations import GENERIC
+from knn_conformance.spec.keys import Purpose
 
-_MOST_CHECKED = 40
+_FIRST_CHECKED = 40
 _LEAST_ERRORS = 4
-_CLAIMS = ("range", "max_k")
-# A change to one of these can turn a pass into a failure. The others only admit more.
-_CONVENTIONS = ("ties", "vote_ties", "excess_k", "zero_distance", "lof_duplicates")
+_BACKWARDS = Simulation(bend=lambda d: 2 * d.max() - d)
+"""It takes the farthest rows for the nearest, which no rounding should excuse."""
 
 
-def would_pass(
-    failed: Sequence[Outcome],
-    passed: Sequence[Outcome],
-    declaration: Declaration,
-    options: Sequence[Keys],
-) -> Keys:
-    """The first of the options that holds up, or nothing."""
-    for keys in options:
-        if declaration.profile != GENERIC and any(KEYS[key].generic_only for key in keys):
-            continue
-        other = declaration.replace(**keys)
-        if other == declaration:
-            continue
-        checked = failed[:_MOST_CHECKED]
-        verdicts = list(takewhile(lambda v: not v.fails, (_verdict(outcome, other) for outcome in checked)))
-        # Only a claim is meant to take calls out of the run.
-        is_evasive = not keys.keys() & _CLAIMS and 2 * verdicts.count(Verdict.UNCLAIMED) > len(checked)
-        at_risk = passed[:_MOST_CHECKED] if keys.keys() & _CONVENTIONS else ()
-        if (
-            len(verdicts) == len(checked)
-            and not is_evasive
-            and not any(_verdict(o, other).fails for o in at_risk)
-        ):
-            return keys
-    return {}
+def passing_under(
+    keys: Keys, failed: Sequence[Outcome], passed: Sequence[Outcome], declaration: Declaration
+) -> list[Outcome]:
+    """The failures that are still asked under these keys and pass, if the keys describe the program.
+
+    They do if none of the smallest failures stays, most are still asked, and no pass is lost.
+    """
+    if not keys.keys() <= declaration.as_dict().keys():
+        return []
+    other, cured = declaration.replace(**keys), []
+    for place, outcome in enumerate(failed):
+        verdict = _verdict(outcome, other)
+        if verdict.fails and place < _FIRST_CHECKED:
+            return []
+        cured += [outcome] if verdict.is_right else []
+    conventions = [KEYS[name] for name in keys if KEYS[name].purpose is not Purpose.ROUNDING]
+    at_risk = [outcome for outcome in passed if any(key.affects(outcome.call) for key in conventions)]
+    is_lost = any(_verdict(outcome, other).fails for outcome in at_risk[:_FIRST_CHECKED])
+    return cured if 2 * len(cured) >= len(failed) and not is_lost else []
+
+
+def other_rules(declaration: Declaration) -> Iterator[Keys]:
+    """Keys that may be offered with no cause. They choose among right answers, and so hide no error."""
+    for name, declared in declaration.as_dict().items():
+        if KEYS[name].purpose is Purpose.RULE:
+            yield from ({name: value} for value in KEYS[name].values if value != declared)
 
 
 def is_admitted(failed: Sequence[Outcome], declaration: Declaration, keys: Keys) -> bool:
-    """Under these keys none of the calls would fail."""
+    """Under these keys none of the smallest failures would fail, though some might not be asked."""
     other = declaration.replace(**keys)
-    return not any(_verdict(outcome, other).fails for outcome in failed[:_MOST_CHECKED])
+    return not any(_verdict(outcome, other).fails for outcome in failed[:_FIRST_CHECKED])
 
 
 def admitted_cause(failed: Sequence[AnsweredCall], declaration: Declaration) -> Cause | None:
-    """Ties or rounding that no model repeats exactly, but that a looser declaration describes."""
-    outcomes = [each.outcome for each in failed]
+    """Ties or rounding that no simulation repeats exactly, but that a looser declaration describes."""
+    failed = failed[:_FIRST_CHECKED]
 
     def passes_with(**keys: str) -> bool:
-        return bool(would_pass(outcomes, (), declaration, [keys]))
+        return bool(passing_under(keys, [each.outcome for each in failed], (), declaration))
 
     if declaration.ties in ("first", "last") and passes_with(ties="any"):
         return Cause("ties-unordered", declares={"ties": "any"})
-    if len(failed) > 1 and passes_with(**EXPANDED) and not passes_with(arithmetic="rescaled"):
+    if declaration.arithmetic == "exact":
+        rounding = next((name for name in ("direct", "rescaled") if passes_with(arithmetic=name)), None)
+        return Cause("not-exact", declares={"arithmetic": rounding}) if rounding else None
+    is_expanded = len(failed) > 1 and passes_with(**EXPANDED) and not passes_with(arithmetic="rescaled")
+    if is_expanded and _is_like_cancellation(failed, declaration.replace(**EXPANDED)):
         return Cause("expanded-form", declares=EXPANDED)
-    errors = [got / due - 1 for each in failed[:_MOST_CHECKED] for got, due in each.wrong_numbers if due]
+    errors = [got / due - 1 for each in failed for got, due in each.wrong_numbers if due]
     errors = [error for error in errors if math.isfinite(error)]
     if len(errors) < _LEAST_ERRORS or not min(errors) < 0 < max(errors):
         return None
@@ -74,12 +79,13 @@ def admitted_cause(failed: Sequence[AnsweredCall], declaration: Declaration) -> 
     return Cause("float32-inside", declares=FLOAT32) if is_single and passes_with(**FLOAT32) else None
 
 
-def looser_keys() -> Iterator[Keys]:
-    """Those worth trying where no cause is known, mildest first."""
-    yield from ({key: "any"} for key in ("vote_ties", "ties", "excess_k"))
-    yield from ({"ties": "keep"}, {"range": "ordinary"})
-    yield from ({"arithmetic": name} for name in ("rescaled", "expanded", "wide"))
-    yield from ({"precision": "float32"}, {"precision": "float32", "arithmetic": "expanded"})
+def _is_like_cancellation(failed: Sequence[AnsweredCall], expanded: Declaration) -> bool:
+    """The expanded form does go wrong on most of these calls, and its bound on some is not merely vast."""
+    ways = next(hypothesis.ways for hypothesis in cancellation() if hypothesis.declares == EXPANDED)
+    usable = [each for each in failed if each.is_usable]
+    spoilt = sum(not all(each.is_consistent_with([way]) for way in ways) for each in usable)
+    backwards = (replace(each.outcome, reply=Reply("result", each.predict(_BACKWARDS))) for each in usable)
+    return 2 * spoilt >= len(usable) and any(_verdict(outcome, expanded).fails for outcome in backwards)
 
 
 def _verdict(outcome: Outcome, declaration: Declaration) -> Verdict:

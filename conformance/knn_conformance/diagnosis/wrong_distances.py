@@ -76,6 +76,20 @@ def norms() -> Hypotheses:
     yield from swapping("measure", forms)
 
 
+def _by_largest(gaps: Array, p: float) -> Array:
+    largest = np.abs(gaps).max(axis=2)
+    return np.asarray(largest * np.linalg.norm(gaps / (largest + (largest == 0))[..., None], p, axis=2))
+
+
+def _by_hypot(gaps: Array, p: float) -> Array:
+    return np.asarray(np.hypot.reduce(np.abs(gaps), axis=2) if p == 2 else np.linalg.norm(gaps, p, axis=2))
+
+
+def rescaling() -> Hypotheses:
+    ways: list[Step] = [partial(_norm, _by_largest), partial(_norm, _by_hypot)]
+    yield from swapping("measure", {"rescaled-norm": ways}, {"arithmetic": "rescaled"})
+
+
 def _over(kept: slice, z: Array, x: Array, metric: PlainMetric) -> Array:
     return replace(metric, scales=metric.scales and metric.scales[kept]).between(z[:, kept], x[:, kept])
 

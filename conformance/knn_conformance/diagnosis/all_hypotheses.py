@@ -16,7 +16,7 @@ from knn_conformance.diagnosis import (
 from knn_conformance.diagnosis.hypothesis import Hypotheses, Hypothesis
 from knn_conformance.spec.operations import Result
 
-_SHEETS = {Result.DERIVATION, Result.TRACE}
+_ID_ORDER = {Result.DERIVATION, Result.TRACE}
 _VOTED = {Result.VOTES, Result.WINNER_MASK, Result.WINNER, Result.SHARES}
 _CENTROIDS = {Result.CENTROID, Result.CENTROID_MASK}
 _OUTLIERS = {Result.K_DISTANCE, Result.REACH, Result.LOCAL_DENSITY, Result.OUTLIER_FACTOR}
@@ -27,18 +27,18 @@ _ALL = set(Result)
 
 _FAMILIES: list[tuple[Callable[[], Hypotheses], set[Result]]] = [
     (wrong_selection.ties, _SELECTING),
-    (wrong_id_order.ids, _SHEETS),
+    (wrong_id_order.ids, _ID_ORDER),
     (wrong_votes.winners, _VOTED | _CENTROIDS),
     (wrong_selection.own_row, _SELECTING),
-    (wrong_selection.counts, _SELECTING | _SHEETS),
-    (wrong_id_order.fields, _SHEETS),
+    (wrong_selection.counts, _SELECTING | _ID_ORDER),
+    (wrong_id_order.fields, _ID_ORDER),
     (wrong_id_order.traces, {Result.TRACE}),
-    (wrong_selection.order, _SELECTING | _SHEETS | {Result.COUNTS}),
+    (wrong_selection.order, _SELECTING | _ID_ORDER | {Result.COUNTS}),
     (wrong_averages.weights, {Result.AVERAGE, Result.WEIGHTS, Result.WINNER, Result.SHARES}),
     (wrong_distances.norms, _ALL),
     (wrong_distances.coordinates, _ALL),
     (wrong_distances.other_metrics, (_SELECTING | {Result.RADIUS_LIST, Result.COUNTS}) - {Result.WEIGHTS}),
-    (wrong_distances.scales, _SELECTING | _SHEETS | {Result.RADIUS_LIST, Result.DISTANCE}),
+    (wrong_distances.scales, _SELECTING | _ID_ORDER | {Result.RADIUS_LIST, Result.DISTANCE}),
     (wrong_arithmetic.precision, _ALL),
     (wrong_arithmetic.cancellation, _ALL),
     (wrong_distances.rescaling, _ALL),
@@ -58,7 +58,7 @@ _FAMILIES: list[tuple[Callable[[], Hypotheses], set[Result]]] = [
         {Result.AVERAGE, Result.LOCAL_DENSITY, Result.OUTLIER_FACTOR, Result.DENSITY},
     ),
     (wrong_selection.given_matrices, {Result.COUNTS, Result.PUSHED_DIAGONAL, Result.REACH}),
-    (wrong_selection.tolerances, _SELECTING | _SHEETS | _CENTROIDS | {Result.COUNTS}),
+    (wrong_selection.tolerances, _SELECTING | _ID_ORDER | _CENTROIDS | {Result.COUNTS}),
     (wrong_arithmetic.small_changes, _ALL),
     (wrong_arithmetic.results, _ALL),
 ]

@@ -37,6 +37,7 @@ _BY_TOPIC = {
         "ties-unordered": "ties at the k-th distance are broken in no fixed order, "
         "as by an unstable sort or a merge of blocks",
         "ties-dropped": "a tie across the k-th place is dropped whole",
+        "rescaled-norm": "the norm is rescaled, as by hypot, which rounds equal distances apart",
         "k-counts-distances": "k counts distinct distances, not rows",
         "equal-counted-smaller": "other equal entries are counted as smaller",
     },
@@ -238,7 +239,6 @@ _BY_TOPIC = {
     },
     Topic.ROUNDING: {
         "not-exact": "distances are rounded, although exact arithmetic is declared",
-        "rescaled-norm": "the norm is rescaled, as by hypot, which rounds equal distances apart",
         "scaled-before-subtracting": "points are scaled before they are subtracted, which cancels",
         "centred-first": "points are centred first, so that a far row costs the near ones their digits",
         "float16-distances": "distances are rounded to float16",

@@ -47,13 +47,13 @@ def shrink(
     own = failure.case.calls[: failure.index + 1]
     same_operation = [call for call in earlier if call.op == failure.call.op]
     histories = (own, (*same_operation[:1], *earlier[-_EARLIER_CALLS:], own[-1]), (*same_operation, own[-1]))
-    careful = _Search(candidate, declaration, failure, restarts=True)
+    careful = _Shrinker(candidate, declaration, failure, restarts=True)
     if not any(careful.attempt(calls) for calls in (own[-1:], *histories)):
         return None
     careful.drop_calls()
     if len(careful.calls) == 1:
         # Restarts are slow, but without them an attempt can fail only because of the ones before it.
-        quick = _Search(candidate, declaration, failure, restarts=False)
+        quick = _Shrinker(candidate, declaration, failure, restarts=False)
         quick.calls = careful.calls
         quick.simplify()
         careful.deadline += SECONDS_PER_FAILURE
@@ -63,7 +63,7 @@ def shrink(
     return careful.result()
 
 
-class _Search:
+class _Shrinker:
     def __init__(
         self, candidate: Candidate, declaration: Declaration, failure: Outcome, restarts: bool
     ) -> None:

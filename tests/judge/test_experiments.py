@@ -80,6 +80,7 @@ def test_without_the_candidate_no_experiment_is_made(diagnosed):
     assert [finding.code for finding in diagnose(run).findings] == [None]
 
 
+@pytest.mark.sweep
 def test_size_is_not_blamed_for_a_fault_that_small_input_has_too(diagnosed):
     run, _ = diagnosed("keep-ties", "knnClassify", {WINNERS: f"({WINNERS}) | (votes > k + 2)"})
     assert min(len(outcome.call.args["x"]) for outcome in run.failures) > 100

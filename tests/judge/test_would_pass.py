@@ -23,7 +23,7 @@ BY_LARGEST = """    gaps = np.abs(z[:, None] - x * 1.0)
     ("operation", "edits", "declared"),
     [
         ("radius", {HITS: f"np.delete({HITS}, slice(256, 257))"}, {}),
-        ("classify", {VOTES: f"{VOTES} % 256"}, {}),
+        pytest.param("classify", {VOTES: f"{VOTES} % 256"}, {}, marks=pytest.mark.sweep),
         ("search", {SEARCH: f"    assert k < 5\n{SEARCH}"}, {}),
         ("search", {SEARCH: f"    d = d + {FAR}\n{SEARCH}"}, {}),
         ("search", {}, {"range": "full"}),

@@ -9,7 +9,7 @@ from typing import Any
 from knn_conformance.answers import answer_kind, golden, match
 from knn_conformance.answers.matching.mismatch import Mismatch
 from knn_conformance.diagnosis.simulation import ANSWERING, Simulation
-from knn_conformance.diagnosis.simulation_setup import Setup, setup_of
+from knn_conformance.diagnosis.simulation_setup import SimulationSetup, setup_of
 from knn_conformance.results import Outcome
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.operations import Result
@@ -31,7 +31,7 @@ class AnsweredCall:
     declaration: Declaration
 
     @cached_property
-    def setups(self) -> list[Setup]:
+    def setups(self) -> list[SimulationSetup]:
         call = self.outcome.call
         return [setup_of(problem, call, self.declaration) for problem in call.problems]
 

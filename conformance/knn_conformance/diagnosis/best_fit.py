@@ -18,7 +18,7 @@ _MANY = 6
 _PLENTY = 30
 
 
-def modelled_causes(
+def simulated_causes(
     failed: Mapping[str, Sequence[AnsweredCall]], passed: Mapping[str, Sequence[AnsweredCall]]
 ) -> dict[str, tuple[Cause, list[AnsweredCall]]]:
     """For each operation that a hypothesis explains: the cause, and the failures that it leaves out."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from knn_conformance.diagnosis import codes, symptoms
 from knn_conformance.diagnosis.answered_call import AnsweredCall
-from knn_conformance.diagnosis.best_fit import modelled_causes
+from knn_conformance.diagnosis.best_fit import simulated_causes
 from knn_conformance.diagnosis.cause import Cause
 from knn_conformance.diagnosis.clues import clue
 from knn_conformance.diagnosis.codes import Topic
@@ -113,16 +113,16 @@ class _Diagnosis:
 
         wrong = self._by_operation(answered)
         remainders: dict[str, list[AnsweredCall]] = {}
-        for operation, (cause, left) in modelled_causes(wrong, self.passed).items():
+        for operation, (cause, left) in simulated_causes(wrong, self.passed).items():
             yield cause, [each.outcome for each in wrong.pop(operation) if each not in left]
             remainders |= {operation: left} if left else {}
         # A program can have a second fault.
         several = {operation: left for operation, left in remainders.items() if len(left) >= _SEVERAL}
-        for operation, (cause, left) in modelled_causes(several, self.passed).items():
+        for operation, (cause, left) in simulated_causes(several, self.passed).items():
             yield cause, [each.outcome for each in remainders[operation] if each not in left]
             remainders[operation] = left
         yield from ((None, [each.outcome for each in left]) for left in remainders.values())
-        yield from self._unmodelled(list(wrong.values()))
+        yield from self._unsimulated(list(wrong.values()))
 
     def _stale_operations(self) -> set[str]:
         failed = defaultdict(list)
@@ -134,7 +134,7 @@ class _Diagnosis:
     def _tested(self, failed: Sequence[AnsweredCall], says_how: bool) -> Cause | None:
         return cause_by_experiment(failed, self.candidate, says_how) if self.candidate else None
 
-    def _unmodelled(self, groups: Sequence[Sequence[AnsweredCall]]) -> Iterator[Group]:
+    def _unsimulated(self, groups: Sequence[Sequence[AnsweredCall]]) -> Iterator[Group]:
         failures = []
         for group in groups:
             if cause := self._tested(group, says_how=True):

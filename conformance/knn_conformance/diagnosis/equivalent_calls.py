@@ -10,7 +10,7 @@ import numpy as np
 
 from knn_conformance.diagnosis.answered_call import AnsweredCall
 from knn_conformance.diagnosis.simulation import nearest
-from knn_conformance.diagnosis.simulation_setup import Array, Setup
+from knn_conformance.diagnosis.simulation_setup import Array, SimulationSetup
 from knn_conformance.shrink.edits import POINTS, keeping, length
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.operations import Role
@@ -113,33 +113,33 @@ def _without_layout(layouts: Sequence[str], each: AnsweredCall) -> list[Call]:
     return [replace(call, layout=None, expect=None)] if call.layout in layouts else []
 
 
-def _on_points(change: Callable[[Call, Setup], Call | None], each: AnsweredCall) -> list[Call]:
+def _on_points(change: Callable[[Call, SimulationSetup], Call | None], each: AnsweredCall) -> list[Call]:
     call, s = each.outcome.call, each.setups[0]
     changed = change(call, s) if call.operation.takes(Role.ROWS) and not s.metric.is_given else None
     return [changed] if changed else []
 
 
-def _moved(call: Call, s: Setup, move: Callable[[Array], Array]) -> Call:
+def _moved(call: Call, s: SimulationSetup, move: Callable[[Array], Array]) -> Call:
     return call.giving({role: move(points).tolist() for role, points in zip(POINTS, (s.z, s.x), strict=True)})
 
 
-def _extent(s: Setup) -> float:
+def _extent(s: SimulationSetup) -> float:
     return float(np.ptp(np.vstack([s.x, s.z]), axis=0).max())
 
 
-def _in_the_plane(call: Call, s: Setup) -> Call | None:
+def _in_the_plane(call: Call, s: SimulationSetup) -> Call | None:
     is_plain_line = s.x.shape[1] == 1 and s.metric.kind.is_norm and not s.metric.scales
     return _moved(call, s, lambda points: np.pad(points, ((0, 0), (0, 1)))) if is_plain_line else None
 
 
-def _at_the_origin(call: Call, s: Setup) -> Call | None:
+def _at_the_origin(call: Call, s: SimulationSetup) -> Call | None:
     is_far = np.abs(s.x[0]).max() > _FAR_FROM_ONE * _extent(s)
     return (
         _moved(call, s, lambda points: points - s.x[0]) if is_far and s.metric.kind.ignores_shifts else None
     )
 
 
-def _at_unit_scale(call: Call, s: Setup) -> Call | None:
+def _at_unit_scale(call: Call, s: SimulationSetup) -> Call | None:
     extent, degree = _extent(s), s.metric.kind.degree
     if degree is None or 1 / _FAR_FROM_ONE < extent < _FAR_FROM_ONE**3 or not 1e-300 < extent < 1e300:
         return None

@@ -8,7 +8,7 @@ from typing import Any
 from knn_conformance.diagnosis.cause import Keys
 from knn_conformance.diagnosis.codes import TOPICS, Topic
 from knn_conformance.diagnosis.simulation import Simulation
-from knn_conformance.diagnosis.simulation_setup import Setup
+from knn_conformance.diagnosis.simulation_setup import SimulationSetup
 
 Step = Callable[..., Any]
 Mistakes = Mapping[str, Step | list[Step]]
@@ -54,7 +54,7 @@ def following(code: str, key: str, rule: str, value: float | None = None) -> Hyp
     """The program follows another convention than the declared one."""
     changes: dict[str, Any] = {key: rule}
 
-    def read(s: Setup) -> Setup:
+    def read(s: SimulationSetup) -> SimulationSetup:
         return replace(s, **changes)
 
     return Hypothesis(code, [Simulation(read=read)], value, changes)

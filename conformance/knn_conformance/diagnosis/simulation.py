@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from knn_conformance.diagnosis.simulation_setup import Array, PlainMetric, Setup
+from knn_conformance.diagnosis.simulation_setup import Array, PlainMetric, SimulationSetup
 from knn_conformance.spec.operations import Result
 from knn_reference import id_order
 from knn_reference.keep_ties import OUT_OF_REACH
@@ -28,7 +28,7 @@ def nearest(d: Array, k: int, ties: str = "first") -> list[int]:
     return list(rows[by_rank(d[rows].tolist(), k, ties)])
 
 
-def guarded_weights(divisors: Array, s: Setup) -> Array:
+def guarded_weights(divisors: Array, s: SimulationSetup) -> Array:
     rule, _, epsilon = s.zero_distance.partition(":")
     if rule == "coincident":
         return (divisors == 0) * 1.0 if (divisors == 0).any() else 1 / divisors
@@ -36,12 +36,12 @@ def guarded_weights(divisors: Array, s: Setup) -> Array:
     return 1 / guarded
 
 
-def guarded_density(reach: Array, s: Setup) -> Any:
+def guarded_density(reach: Array, s: SimulationSetup) -> Any:
     rule, _, epsilon = s.lof_duplicates.partition(":")
     return len(reach) if rule == "unit" and not reach.any() else 1 / (reach.mean() + float(epsilon or 0))
 
 
-def outlier_ratio(own: Any, around: Array, s: Setup) -> Any:
+def outlier_ratio(own: Any, around: Array, s: SimulationSetup) -> Any:
     return 1 if own == around.mean() else around.mean() / own
 
 
@@ -49,7 +49,7 @@ def gaussian_exponent(squares: Array, h: float) -> Array:
     return -squares / (2 * h * h)
 
 
-def weighted_median(values: Array, w: Array, s: Setup) -> Any:
+def weighted_median(values: Array, w: Array, s: SimulationSetup) -> Any:
     if not s.weight_power:
         return np.median(values)
     order = np.argsort(values)
@@ -60,7 +60,7 @@ def weighted_median(values: Array, w: Array, s: Setup) -> Any:
 class Simulation:
     """With no step swapped it is correct, within the ordinary range."""
 
-    read: Callable[[Setup], Setup] = _same
+    read: Callable[[SimulationSetup], SimulationSetup] = _same
     measure: Callable[[Array, Array, PlainMetric], Array] | None = None
     bend: Callable[[Array], Array] = _same
     """Changes the distances for all purposes."""
@@ -71,24 +71,24 @@ class Simulation:
     choose: Callable[[Array, int, str], Sequence[int]] = nearest
     others: Callable[[Array, int], Array] = lambda d, point: np.delete(np.arange(len(d)), point)
     """The rows that a point may choose from, given its distances."""
-    searched: Callable[[Setup, int], Array] | None = None
+    searched: Callable[[SimulationSetup, int], Array] | None = None
     """For a query, a mask of the rows that are looked at."""
     inside: Callable[[Array, float], Array] = np.less_equal
-    weigh: Callable[[Array, Setup], Array] = guarded_weights
-    divisor: Callable[[Array, Setup], Any] = lambda w, s: w.sum() or 1
+    weigh: Callable[[Array, SimulationSetup], Array] = guarded_weights
+    divisor: Callable[[Array, SimulationSetup], Any] = lambda w, s: w.sum() or 1
     pool: Callable[[Array, Array], tuple[Array, Array]] = lambda values, w: (values, w)
     """Changes the neighbours' targets and weights before they are averaged."""
-    tally: Callable[[Array, Array, Setup], Array] = _same
+    tally: Callable[[Array, Array, SimulationSetup], Array] = _same
     """Changes each class's votes, given the neighbours' classes in order."""
-    median: Callable[[Array, Array, Setup], Any] = weighted_median
+    median: Callable[[Array, Array, SimulationSetup], Any] = weighted_median
     winners: Callable[[Array, Array], Array] = lambda scores, voters: np.flatnonzero(scores == scores.max())
     """From each class's score, and the neighbours' classes in order. A label is the first of these."""
     centre: Callable[[Array], Array] = lambda members: members.mean(axis=0)
     reach: Callable[[Array, Any, Array], Array] = lambda d, own, theirs: np.maximum(d, theirs)
     reads_backwards: bool = False
     """Reachability takes the distance from the neighbour to the point."""
-    local_density: Callable[[Array, Setup], Any] = guarded_density
-    factor: Callable[[Any, Array, Setup], Any] = outlier_ratio
+    local_density: Callable[[Array, SimulationSetup], Any] = guarded_density
+    factor: Callable[[Any, Array, SimulationSetup], Any] = outlier_ratio
     exponent: Callable[[Array, float], Array] = gaussian_exponent
     log_sum: Callable[[Array], Array] = lambda exponents: np.logaddexp.reduce(exponents, axis=1)
     log_normaliser: Callable[[int, int, float], Any] = lambda n, p, h: (
@@ -96,18 +96,18 @@ class Simulation:
     )
     below: Callable[[Array, float], Any] = lambda row, entry: (row < entry).sum()
     push: Callable[[Array], Array] = lambda d: d + float(OUT_OF_REACH) * np.eye(len(d))
-    finish: Callable[[Array, Setup], Array] = _same
+    finish: Callable[[Array, SimulationSetup], Array] = _same
     """Changes the numbers of the answer."""
     id_key: Callable[[str], Any] = id_order.id_key
-    amend: Callable[[Derived, Setup], Derived] = lambda derived, s: {}
+    amend: Callable[[Derived, SimulationSetup], Derived] = lambda derived, s: {}
     """The fields of an id-order result to change."""
     carry: Callable[["Simulation", list[Derived]], "Simulation"] = _same
     """The simulation for a trace's next frame, given the frames so far."""
 
-    def _distances(self, s: Setup) -> Array:
+    def _distances(self, s: SimulationSetup) -> Array:
         return self.bend(self.measure(s.z, s.x, s.metric) if self.measure else s.distances)
 
-    def _near(self, s: Setup) -> Near:
+    def _near(self, s: SimulationSetup) -> Near:
         near = []
         for query, d in enumerate(self._distances(s)):
             rows = self._rows(s, query, self.others(d, query) if s.within else np.arange(len(d)))
@@ -115,42 +115,42 @@ class Simulation:
             near.append((chosen, self.report(d[chosen])))
         return near
 
-    def _rows(self, s: Setup, query: int, rows: Array) -> Array:
+    def _rows(self, s: SimulationSetup, query: int, rows: Array) -> Array:
         return rows[self.searched(s, query)[rows]] if self.searched else rows
 
-    def _within_radius(self, s: Setup) -> Near:
+    def _within_radius(self, s: SimulationSetup) -> Near:
         near = []
         for query, d in enumerate(self._distances(s)):
             rows = self._rows(s, query, np.flatnonzero(self.inside(self.rank_by(d), s.r)))
             near.append((rows, self.report(d[rows])))
         return near
 
-    def _listed(self, near: Near, s: Setup) -> dict[str, list[Any]]:
+    def _listed(self, near: Near, s: SimulationSetup) -> dict[str, list[Any]]:
         distances = [self.finish(d, s).tolist() for _, d in near]
         return {"indices": [rows.tolist() for rows, _ in near], "distances": distances}
 
-    def _neighbours(self, s: Setup) -> Near:
+    def _neighbours(self, s: SimulationSetup) -> Near:
         """For each query, the chosen rows and their weights."""
         power = s.weight_power
         return [(rows, self.weigh(d**power, s) if power else np.ones(len(d))) for rows, d in self._near(s)]
 
-    def _weight_matrix(self, s: Setup) -> list[Array]:
+    def _weight_matrix(self, s: SimulationSetup) -> list[Array]:
         return [np.bincount(rows, w, s.row_count) for rows, w in self._neighbours(s)]
 
-    def _votes(self, rows: Array, w: Array, s: Setup) -> Array:
+    def _votes(self, rows: Array, w: Array, s: SimulationSetup) -> Array:
         return self.tally(np.bincount(s.labels[rows], w, len(s.classes)), s.labels[rows], s)
 
-    def _shares(self, s: Setup) -> list[Array]:
+    def _shares(self, s: SimulationSetup) -> list[Array]:
         return [self._votes(rows, w, s) / self.divisor(w, s) for rows, w in self._neighbours(s)]
 
-    def _elected(self, s: Setup) -> list[Array]:
+    def _elected(self, s: SimulationSetup) -> list[Array]:
         return [self.winners(self._votes(rows, w, s), s.labels[rows]) for rows, w in self._neighbours(s)]
 
-    def _nearest_centroids(self, s: Setup) -> list[Array]:
+    def _nearest_centroids(self, s: SimulationSetup) -> list[Array]:
         means = np.array([self.centre(s.x[s.labels == column]) for column in range(len(s.classes))])
         return [self.winners(-self.rank_by(d), s.labels) for d in self._distances(replace(s, x=means))]
 
-    def _average(self, rows: Array, weights: Array, s: Setup) -> Any:
+    def _average(self, rows: Array, weights: Array, s: SimulationSetup) -> Any:
         values, w = self.pool(s.y[rows], weights)
         averages: dict[str, Callable[[], Any]] = {
             "arithmetic": lambda: values @ w / self.divisor(w, s),
@@ -160,35 +160,35 @@ class Simulation:
         }
         return averages[s.average]()
 
-    def _log_densities(self, s: Setup) -> Any:
+    def _log_densities(self, s: SimulationSetup) -> Any:
         log_sums = self.log_sum(self.exponent(self.report(self._distances(s)), s.h))
         return log_sums - self.log_normaliser(len(s.x), s.x.shape[1], s.h * s.unit)
 
-    def _counts(self, s: Setup) -> list[list[int]]:
+    def _counts(self, s: SimulationSetup) -> list[list[int]]:
         return [[self.below(row, entry) for entry in row] for row in self.rank_by(self._distances(s))]
 
-    def _reach_matrix(self, s: Setup) -> list[Array]:
+    def _reach_matrix(self, s: SimulationSetup) -> list[Array]:
         farthest, apart = _k_distances(self._near(s)), self.push(self.report(self._distances(s)))
         return [self.reach(d, own, farthest) for d, own in zip(apart, farthest, strict=True)]
 
-    def _local_densities(self, near: Near, s: Setup) -> Array:
+    def _local_densities(self, near: Near, s: SimulationSetup) -> Array:
         farthest = _k_distances(near)
         if self.reads_backwards:
             near = [(rows, s.distances[rows, point]) for point, (rows, _) in enumerate(near)]
         reach = (self.reach(d, own, farthest[rows]) for (rows, d), own in zip(near, farthest, strict=True))
         return np.array([self.local_density(each, s) for each in reach], float)
 
-    def _outlier_factors(self, s: Setup) -> list[float]:
+    def _outlier_factors(self, s: SimulationSetup) -> list[float]:
         densities = self._local_densities(near := self._near(s), s)
         return [self.factor(own, densities[rows], s) for (rows, _), own in zip(near, densities, strict=True)]
 
-    def _frames(self, setups: Sequence[Setup]) -> list[Derived]:
+    def _frames(self, setups: Sequence[SimulationSetup]) -> list[Derived]:
         derived: list[Derived] = []
         for s in setups:
             derived.append((self.carry(self, derived) if derived else self)._derived(self.read(s)))
         return [{"index": index, "derived": frame} for index, frame in enumerate(derived)]
 
-    def _derived(self, s: Setup) -> Derived:
+    def _derived(self, s: SimulationSetup) -> Derived:
         d = self._distances(s)[0]
         ranked = self.rank_by(d).tolist()
         keys = [(ranked[row], self.id_key(sample.id), row) for row, sample in enumerate(s.state.samples)]
@@ -204,22 +204,22 @@ def _k_distances(near: Near) -> Array:
     return np.array([d.max() for _, d in near])
 
 
-def _labels(winners: list[Array], s: Setup) -> list[int]:
+def _labels(winners: list[Array], s: SimulationSetup) -> list[int]:
     return [s.classes[best[0]] for best in winners]
 
 
-def _marks(winners: list[Array], s: Setup) -> list[Array]:
+def _marks(winners: list[Array], s: SimulationSetup) -> list[Array]:
     return [np.isin(np.arange(len(s.classes)), best) for best in winners]
 
 
-Answering = Callable[[Simulation, Sequence[Setup]], Any]
+Answering = Callable[[Simulation, Sequence[SimulationSetup]], Any]
 
 
-def _single(answer: Callable[[Simulation, Setup], Any]) -> Answering:
+def _single(answer: Callable[[Simulation, SimulationSetup], Any]) -> Answering:
     return lambda way, setups: answer(way, way.read(setups[0]))
 
 
-def _numbers(compute: Callable[[Simulation, Setup], Any]) -> Answering:
+def _numbers(compute: Callable[[Simulation, SimulationSetup], Any]) -> Answering:
     return _single(lambda way, s: way.finish(np.asarray(compute(way, s), float), s).tolist())
 
 

@@ -43,7 +43,7 @@ class PlainMetric(Metric):
 
 
 @dataclass(frozen=True)
-class Setup:
+class SimulationSetup:
     """What a simulation works from. The letters are those of the formulas."""
 
     z: Array
@@ -77,9 +77,9 @@ class Setup:
         return self.metric.between(self.z, self.x)
 
 
-def setup_of(problem: Problem, call: Call, declaration: Declaration) -> Setup:
+def setup_of(problem: Problem, call: Call, declaration: Declaration) -> SimulationSetup:
     rules = declaration.as_dict()
-    return Setup(
+    return SimulationSetup(
         z=np.array(problem.queries, float),
         x=np.array(problem.rows, float),
         y=np.array(problem.targets, float),
@@ -95,7 +95,7 @@ def setup_of(problem: Problem, call: Call, declaration: Declaration) -> Setup:
         average=problem.average,
         state=_state_of(problem) if problem.ids else None,
         stated_p=stated(call, Role.POWER),
-        **{each.name: rules[each.name] for each in fields(Setup) if each.name in rules},
+        **{each.name: rules[each.name] for each in fields(SimulationSetup) if each.name in rules},
     )
 
 

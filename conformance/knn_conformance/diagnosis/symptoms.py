@@ -1,4 +1,4 @@
-"""Causes that show in a failure itself, or in which calls fail, and need no model."""
+"""Causes that show in a failure itself, or in which calls fail, and need no simulation."""
 
 import re
 import unicodedata

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.diagnosis.hypothesis import DECIMALS, EPSILONS, Hypotheses, Step, swapping, swapping_for
-from knn_conformance.diagnosis.simulation_setup import Array, PlainMetric, Setup
+from knn_conformance.diagnosis.simulation_setup import Array, PlainMetric, SimulationSetup
 
 FLOAT32 = {"precision": "float32"}
 EXPANDED = {"arithmetic": "expanded"}
@@ -18,7 +18,7 @@ def _single(values: Any) -> Array:
     return np.asarray(values, np.float32).astype(float)
 
 
-def _on_points(change: Callable[[Array], Array], s: Setup) -> Setup:
+def _on_points(change: Callable[[Array], Array], s: SimulationSetup) -> SimulationSetup:
     return replace(s, z=change(s.z), x=change(s.x))
 
 
@@ -57,7 +57,7 @@ def _expanded_forms(dtype: type) -> list[Step]:
     return [partial(_expanded, dtype, order, clamp) for order in range(3) for clamp in (True, False)]
 
 
-def _scaled_first(divide: Step, s: Setup) -> Setup:
+def _scaled_first(divide: Step, s: SimulationSetup) -> SimulationSetup:
     scaled = _on_points(lambda points: divide(points, s.metric.divisors * s.h), s)
     return replace(scaled, metric=replace(s.metric, scales=None), h=1.0, unit=s.h)
 

@@ -18,7 +18,7 @@ from knn_conformance.diagnosis.hypothesis import (
     swapping_for,
 )
 from knn_conformance.diagnosis.simulation import Simulation, guarded_weights, weighted_median
-from knn_conformance.diagnosis.simulation_setup import Array, Setup
+from knn_conformance.diagnosis.simulation_setup import Array, SimulationSetup
 from knn_conformance.spec.declaration import AVERAGES
 
 
@@ -73,12 +73,12 @@ def divisors() -> Hypotheses:
     yield from swapping_for((*EPSILONS, 1.0), "divisor", small)
 
 
-def _one_middle(middle: Callable[[int], int], values: Array, w: Array, s: Setup) -> Any:
+def _one_middle(middle: Callable[[int], int], values: Array, w: Array, s: SimulationSetup) -> Any:
     return weighted_median(values, w, s) if s.weight_power else np.sort(values)[middle(len(values))]
 
 
 def _near_half(
-    tolerance: tuple[float, float], share: float, only_past: bool, values: Array, w: Array, s: Setup
+    tolerance: tuple[float, float], share: float, only_past: bool, values: Array, w: Array, s: SimulationSetup
 ) -> Any:
     """Close to half the weight, it goes this share of the way to the next target."""
     order, (absolute, relative) = np.argsort(values), tolerance

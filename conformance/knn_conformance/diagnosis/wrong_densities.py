@@ -15,21 +15,21 @@ from knn_conformance.diagnosis.hypothesis import (
     swapping_for,
 )
 from knn_conformance.diagnosis.simulation import Simulation, gaussian_exponent, guarded_density, outlier_ratio
-from knn_conformance.diagnosis.simulation_setup import Array, Setup
+from knn_conformance.diagnosis.simulation_setup import Array, SimulationSetup
 
 _SHORT_PIS = ("3.14", "3.1416", "3.14159", "3.141592", "3.141593", "3.1415926", "3.14159265", "3.141592654")
 _TAU = 2 * np.pi
 
 
-def _density_by_k(reach: Array, s: Setup) -> Any:
+def _density_by_k(reach: Array, s: SimulationSetup) -> Any:
     return guarded_density(reach, s) * s.k / len(reach)
 
 
-def _factor_by_k(own: Any, around: Array, s: Setup) -> Any:
+def _factor_by_k(own: Any, around: Array, s: SimulationSetup) -> Any:
     return 1 if np.isinf(own) else around.sum() / s.k / own
 
 
-def _among_finite(own: Any, around: Array, s: Setup) -> Any:
+def _among_finite(own: Any, around: Array, s: SimulationSetup) -> Any:
     finite = around[np.isfinite(around)]
     return outlier_ratio(own, finite if len(finite) else around, s)
 

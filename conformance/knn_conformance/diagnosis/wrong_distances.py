@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.diagnosis.hypothesis import EPSILONS, SIZES, Hypotheses, Step, swapping, swapping_for
-from knn_conformance.diagnosis.simulation_setup import Array, PlainMetric, Setup
+from knn_conformance.diagnosis.simulation_setup import Array, PlainMetric, SimulationSetup
 from knn_conformance.metrics import METRIC_KINDS
 from knn_conformance.metrics.cosine import Cosine
 from knn_conformance.metrics.dot import Dot
@@ -26,12 +26,12 @@ _COSINE = _PLAIN_METRICS[Cosine.name]
 _LARGE_POWERS = (3, 4, 5, 8, 9, 11, 16, 17, 21, 32, 33, 50, 51, 64, 100, 101, 128, 256, 512, 1024)
 
 
-def _with_power(change: Callable[[float], float], s: Setup) -> Setup:
+def _with_power(change: Callable[[float], float], s: SimulationSetup) -> SimulationSetup:
     p = s.metric.p
     return replace(s, metric=replace(s.metric, p=float(change(p)))) if p and s.metric.kind.takes_power else s
 
 
-def _as_norm(name: str, s: Setup) -> Setup:
+def _as_norm(name: str, s: SimulationSetup) -> SimulationSetup:
     return replace(s, metric=replace(_PLAIN_METRICS[name], scales=s.metric.scales)) if s.metric.p else s
 
 
@@ -193,7 +193,7 @@ def other_metrics() -> Hypotheses:
     yield from swapping_for(EPSILONS, "measure", _in_place_of(Cosine, guards))
 
 
-def _with_scales(change: Step, s: Setup) -> Setup:
+def _with_scales(change: Step, s: SimulationSetup) -> SimulationSetup:
     if not s.metric.scales:
         return s
     return replace(s, metric=replace(s.metric, scales=tuple(change(s.metric.divisors, s.metric.p))))

@@ -18,7 +18,7 @@ from knn_conformance.diagnosis.hypothesis import (
     swapping_for,
 )
 from knn_conformance.diagnosis.simulation import Derived, Simulation
-from knn_conformance.diagnosis.simulation_setup import Setup
+from knn_conformance.diagnosis.simulation_setup import SimulationSetup
 from knn_reference.id_order import id_key
 
 
@@ -57,46 +57,46 @@ def _alike(key: Step, derived: Derived) -> list[str]:
     return [row["id"] for row in derived["rows"] if counts[key(row)] > 1]
 
 
-def _placed_alike(change: Step, derived: Derived, s: Setup) -> list[str]:
+def _placed_alike(change: Step, derived: Derived, s: SimulationSetup) -> list[str]:
     return _alike(lambda row: tuple(map(change, _place(row))), derived)
 
 
-def _adjacent_duplicates(key: Step, derived: Derived, s: Setup) -> list[str]:
+def _adjacent_duplicates(key: Step, derived: Derived, s: SimulationSetup) -> list[str]:
     runs = (list(run) for _, run in groupby(derived["rows"], _place))
     found = {key(row) for run in runs if len(run) > 1 for row in run}
     return [row["id"] for row in derived["rows"] if key(row) in found]
 
 
-def _later_duplicates(derived: Derived, s: Setup) -> list[str]:
+def _later_duplicates(derived: Derived, s: SimulationSetup) -> list[str]:
     places = list(map(_place, derived["rows"]))
     return [row["id"] for rank, row in enumerate(derived["rows"]) if places[rank] in places[:rank]]
 
 
-def _tied_at(offset: int, derived: Derived, s: Setup) -> bool:
+def _tied_at(offset: int, derived: Derived, s: SimulationSetup) -> bool:
     d, place = [row["distance"] for row in derived["rows"]], s.k + offset
     return s.k <= len(d) and 0 < place < len(d) and d[place - 1] == d[place]
 
 
-def _tied_if(holds: Step, derived: Derived, s: Setup) -> bool:
+def _tied_if(holds: Step, derived: Derived, s: SimulationSetup) -> bool:
     return bool(derived["boundaryTie"] and holds(*derived["rows"][s.k - 1 : s.k + 1]))
 
 
-def _nearly_tied(absolute: float, relative: float, derived: Derived, s: Setup) -> Derived:
+def _nearly_tied(absolute: float, relative: float, derived: Derived, s: SimulationSetup) -> Derived:
     pair = [row["distance"] for row in derived["rows"][s.k - 1 : s.k + 1]]
     return {"boundaryTie": len(pair) == 2 and pair[1] - pair[0] <= absolute + relative * pair[1]}
 
 
-def _with_shared_ranks(derived: Derived, s: Setup) -> list[Derived]:
+def _with_shared_ranks(derived: Derived, s: SimulationSetup) -> list[Derived]:
     d = [row["distance"] for row in derived["rows"]]
     return [row | {"rank": d.index(row["distance"]) + 1} for row in derived["rows"]]
 
 
-def _with_ties_flagged(derived: Derived, s: Setup) -> list[Derived]:
+def _with_ties_flagged(derived: Derived, s: SimulationSetup) -> list[Derived]:
     farthest = max((row["distance"] for row in _chosen(derived)), default=-1)
     return [row | {"selected": row["distance"] <= farthest} for row in derived["rows"]]
 
 
-def _mean_in_units(unit_of: Step, derived: Derived, s: Setup) -> float | None:
+def _mean_in_units(unit_of: Step, derived: Derived, s: SimulationSetup) -> float | None:
     y = np.array([row["target"] for row in _chosen(derived)])
     return float((unit := unit_of(y, s)) * (y / unit).mean()) if len(y) else None
 

@@ -18,7 +18,7 @@ from knn_conformance.diagnosis.hypothesis import (
     swapping_for,
 )
 from knn_conformance.diagnosis.simulation import Simulation, nearest
-from knn_conformance.diagnosis.simulation_setup import Array, Setup
+from knn_conformance.diagnosis.simulation_setup import Array, SimulationSetup
 
 
 def _in_order(d: Array, rows: Array) -> Sequence[int]:
@@ -96,7 +96,7 @@ def _zeros_moved(far: float, d: Array) -> Array:
     return np.where(d == 0, far, d)
 
 
-def _without_first_if_crowded_out(s: Setup, point: int) -> Array:
+def _without_first_if_crowded_out(s: SimulationSetup, point: int) -> Array:
     found = nearest(s.distances[point], s.k + 1, "last" if s.ties == "last" else "first")
     hidden = point if point in found else found[0]
     return np.asarray(np.arange(s.row_count) != (hidden if s.within else -1))

@@ -7,7 +7,7 @@ import numpy as np
 
 from knn_conformance.diagnosis.hypothesis import BLOCKS, Hypotheses, Hypothesis, Step, swapping, swapping_for
 from knn_conformance.diagnosis.simulation import Simulation, nearest
-from knn_conformance.diagnosis.simulation_setup import Array, Setup
+from knn_conformance.diagnosis.simulation_setup import Array, SimulationSetup
 
 Sort = Callable[[Array, int], Array]
 _SORTS: tuple[Sort, ...] = (
@@ -41,7 +41,7 @@ def searches() -> Hypotheses:
     yield from swapping_for(BLOCKS, "others", others)
 
 
-def _in_box(is_scaled: bool, columns: int | None, s: Setup, query: int) -> Array:
+def _in_box(is_scaled: bool, columns: int | None, s: SimulationSetup, query: int) -> Array:
     if not s.metric.p:
         return np.ones(s.row_count, bool)
     gaps = np.abs(s.x - s.z[query]) / (s.metric.divisors if is_scaled else 1)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from knn_conformance.diagnosis.hypothesis import EPSILONS, Hypotheses, Step, swapping, swapping_for
-from knn_conformance.diagnosis.simulation_setup import Array, Setup
+from knn_conformance.diagnosis.simulation_setup import Array, SimulationSetup
 
 
 def _best(scores: Array) -> Array:
@@ -37,23 +37,23 @@ def winners() -> Hypotheses:
     yield from swapping("finish", columns)
 
 
-def _wrapped(dtype: type, votes: Array, voters: Array, s: Setup) -> Array:
+def _wrapped(dtype: type, votes: Array, voters: Array, s: SimulationSetup) -> Array:
     return votes.astype(np.int64).astype(dtype).astype(float)
 
 
 def _outright(
-    is_enough: Callable[[Array, int], Array], most: int | None, votes: Array, _: Array, s: Setup
+    is_enough: Callable[[Array, int], Array], most: int | None, votes: Array, _: Array, s: SimulationSetup
 ) -> Array:
     found = np.flatnonzero(is_enough(votes, s.k))[:most]
     return np.isin(np.arange(len(votes)), found) * 1.0 if len(found) else votes
 
 
-def _first_past_half(votes: Array, voters: Array, s: Setup) -> Array:
+def _first_past_half(votes: Array, voters: Array, s: SimulationSetup) -> Array:
     running = np.cumsum(np.eye(len(votes))[voters], axis=0)
     return next((row for row in running if row.max() > s.k / 2), votes)
 
 
-def _by_head_count(share: float, votes: Array, voters: Array, s: Setup) -> Array:
+def _by_head_count(share: float, votes: Array, voters: Array, s: SimulationSetup) -> Array:
     heads = np.bincount(voters, minlength=len(votes))
     return heads if heads.max() >= share * len(voters) else votes
 

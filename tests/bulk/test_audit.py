@@ -118,7 +118,7 @@ def test_bad_input_is_named(arguments, options, message):
 
 
 def test_the_precision_follows_the_data():
-    rows = np.array([[1, 2**-13], [1, 0]], np.float32)
+    rows = np.array([[1, 2**-13], [1, 0], [2, 0], [3, 0]], np.float32)
     single = audit(rows, np.zeros((1, 2), np.float32), [[0]])
     assert (single.passed, single.recall, single.neighbours.explained.tolist()) == (True, 0, [0])
     assert "precision float32 (assumed" in text(single)
@@ -127,15 +127,17 @@ def test_the_precision_follows_the_data():
     assert double.hints == ("--precision float32 would explain every wrong answer",)
 
 
-def test_cancellation_is_wrong_until_it_is_declared():
+def test_cancellation_that_loses_the_answer_never_passes():
     rows, query = column(0, 3, 10) + 1.7e9, [[1.7e9 + 2]]
-    assert audit(rows, query, [[0]]).hints == ("--arithmetic expanded would explain every wrong answer",)
-    assert audit(rows, query, [[0]], arithmetic="expanded").passed
+    assumed = audit(rows, query, [[0]])
+    assert assumed.outcome == "fail"
+    assert ["subtract the mean row" in hint and "--" not in hint for hint in assumed.hints] == [True]
+    assert audit(rows, query, [[0]], arithmetic="expanded").outcome == "no verdict"
 
 
 def test_an_exact_expanded_form_explains_nothing():
-    rows, query = column(1001, 1002, dtype=np.float32), column(1000, dtype=np.float32)
-    assert not audit(rows + 500, query + 500, [[1]], arithmetic="expanded").passed
+    rows, query = column(1001, 1002, 1100, 1200, dtype=np.float32), column(1000, dtype=np.float32)
+    assert audit(rows + 500, query + 500, [[1]], arithmetic="expanded").outcome == "fail"
     assert audit(rows + 5000, query + 5000, [[1]], arithmetic="expanded").passed
 
 
@@ -215,7 +217,11 @@ def test_predictions_are_judged_as_run_judges_them(average, ties, arithmetic, we
         result = audit(
             rows, [query] * len(guesses), k=2, predictions=guesses, weights=weights, **model, **keys
         )
-        assert result.predictions.wrong.tolist() == wrong, seed
+        # The tolerance of `run` reaches as far on each side as the interval does on its longer one.
+        stricter = set(result.predictions.wrong.tolist()) - set(wrong)
+        assert set(wrong) <= set(result.predictions.wrong.tolist()), seed
+        assert not stricter or (average, weights, arithmetic) == ("arithmetic", "inverse", "expanded"), seed
+        assert 0 not in stricter or not average
 
 
 def test_dependence_on_ties_and_on_rounding_is_listed():
@@ -249,8 +255,9 @@ def test_precomputed_distances():
 def test_predictions_that_rounding_leaves_open_are_never_a_silent_pass(monkeypatch):
     monkeypatch.setattr(predictions, "MOST_ROWS", 3)
     options = {"k": 1, "labels": [0, 1] * 10, "arithmetic": "expanded"}
-    with pytest.raises(KnncheckError, match="none can be judged"):
-        audit(column(*range(20)) + 1e12, [[1e12]], predictions=[1], **options)
+    result = audit(column(*range(20)) + 1e12, [[1e12]] * 2, predictions=[0, 1], **options)
+    assert (result.outcome, result.predictions.unjudged.tolist()) == ("no verdict", [1])
+    assert "1 right, 0 wrong, 1 not judged" in text(result)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -269,12 +276,16 @@ def test_scikit_learn_on_digits(dtype):
     assert not audit(train, queries, k=4, targets=labels, predictions=values, weights="inverse-square")
 
 
-def test_a_float32_expanded_program_passes_only_as_what_it_is():
+@pytest.mark.parametrize(
+    ("offset", "outcomes"), [(20, ["pass", "fail", "pass"]), (1000, ["fail", "fail", "no verdict"])]
+)
+def test_a_float32_expanded_program_passes_only_while_it_tells_rows_apart(offset, outcomes):
     random = np.random.default_rng(0)
-    train, queries = ((random.normal(size=(count, 8)) + 300).astype(np.float32) for count in (2000, 100))
+    train, queries = ((random.normal(size=(count, 8)) + offset).astype(np.float32) for count in (500, 60))
+    train[1::2] = train[::2] + random.normal(size=(250, 8)) * 3e-4  # Near ties.
     scores = (train**2).sum(axis=1) - 2 * queries @ train.T + (queries**2).sum(axis=1)[:, None]
     answers = np.argpartition(scores, 5)[:, :5]
-    assert "--arithmetic expanded would explain" in audit(train, queries, answers).hints[0]
-    assert audit(train, queries, answers, arithmetic="expanded").neighbours.explained.size
-    assert_correct(train, queries, answers, arithmetic="expanded")
+    results = [audit(train, queries, answers, arithmetic=each) for each in (None, "direct", "expanded")]
+    assert [result.outcome for result in results] == outcomes
+    assert ("--arithmetic expanded would explain every" in text(results[1])) == (outcomes[2] == "pass")
     assert_correct(train, queries, truth(train, queries, 5).indices, arithmetic="exact")

@@ -14,6 +14,7 @@ from knn_conformance.reports.json_report import dump
 from knn_conformance.spec.declaration import AVERAGES, KEYS
 
 LIVE_TIMEOUT = "3600"
+_STATUS = {"pass": 0, "fail": 1, "no verdict": 2}
 _FILES = ("train", "queries", "answers", "labels", "targets", "predictions")
 
 
@@ -22,7 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("neighbours")
     group.add_argument("--answers", metavar="FILE", help="row numbers, one row per query; k is their width")
     group.add_argument(
-        "--min-recall", type=float, metavar="R", help="pass at this recall, whatever queries are wrong"
+        "--min-recall", type=float, metavar="R", help="for an approximate index: exact recall decides"
+    )
+    group.add_argument(
+        "--distances-are",
+        metavar="FORM",
+        help="plain, squared, similarities, complements or counts (default: by the answers' format)",
     )
     group.add_argument(
         "--worst", type=int, default=5, metavar="N", help="work out this many wrong queries (default 5)"
@@ -66,6 +72,7 @@ def main(options: argparse.Namespace) -> int:
             answers,
             options.k,
             min_recall=options.min_recall,
+            distances_are=options.distances_are,
             labels=options.labels,
             targets=options.targets,
             predictions=options.predictions,
@@ -85,7 +92,7 @@ def main(options: argparse.Namespace) -> int:
             "nothing was judged, so there is no verdict",
             "pass --predictions FILE or name a candidate; for the listing alone, pass --list-ties",
         )
-    return 0 if result.passed or options.list_ties else 1
+    return 0 if options.list_ties else _STATUS[result.outcome]
 
 
 def _is_live(options: argparse.Namespace) -> bool:

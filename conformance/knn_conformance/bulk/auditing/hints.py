@@ -1,10 +1,11 @@
 """Tests the usual explanations of wrong answers, and names only those that hold."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from knn_conformance.bulk.auditing.findings import NeighbourFindings
+from knn_conformance.bulk.auditing.findings import Audit, Graded, NeighbourFindings
 from knn_conformance.bulk.auditing.inputs import PADDING, as_seen
 from knn_conformance.bulk.auditing.rounding import Rounding
 from knn_conformance.bulk.auditing.sets import count_found
@@ -20,37 +21,82 @@ _MOST_VALUES_TO_ROUND = 1 << 26
 
 
 def other_declarations(
-    rounding: Rounding, wrong: Indices, noun: str, still_wrong: Callable[[Rounding, Indices], Indices]
+    rounding: Rounding, findings: Graded, noun: str, again: Callable[[Rounding, Indices], Graded]
 ) -> Iterator[str]:
-    """Judge a sample of the wrong queries again under looser declarations."""
-    if not wrong.size:
+    """Judge a sample of the doubted queries again under looser declarations.
+
+    A flag is named only for answers that it makes right, never for those that it leaves undecided.
+    """
+    doubted = np.setdiff1d(findings.doubted, findings.unjudged)
+    if not doubted.size:
         return
-    sample = wrong[np.linspace(0, len(wrong) - 1, min(SAMPLE, len(wrong))).round().astype(int)]
-    best, flags = 0, ""
-    for keys in _looser(rounding):
-        try:
-            declaration = rounding.declaration.replace(**keys)
-            looser = Rounding(as_seen(rounding.dataset, declaration.precision), declaration)
-            explained = len(sample) - len(still_wrong(looser, sample))
-        except KnncheckError:  # The data does not fit float32.
-            continue
-        if explained > best:
+    sample = doubted[np.linspace(0, len(doubted) - 1, min(SAMPLE, len(doubted))).round().astype(int)]
+    best, flags, cancels = 0, "", False
+    for keys, looser in _looser(rounding):
+        found = again(looser, sample)
+        if (explained := len(sample) - len(found.doubted)) > best:
             best, flags = explained, " ".join(as_flags(keys))
+        cancels |= looser is rounding.expanded and 2 * np.isin(found.blind, findings.wrong).sum() > len(
+            sample
+        )
         if best == len(sample):
             break
-    if best == len(wrong):
-        yield f"{flags} would explain every wrong {noun}"
+    kind = "wrong or undecided" if findings.undecided.size else "wrong"
+    if best == len(doubted):
+        yield f"{flags} would explain every {kind} {noun}"
     elif 2 * best > len(sample):
-        yield f"{flags} would explain {best} of the {len(sample)} wrong {noun}s that were tried with it"
+        yield f"{flags} would explain {best} of the {len(sample)} {kind} {noun}s that were tried with it"
+    elif cancels:
+        yield (
+            f"in {rounding.declaration.precision}, a matrix product loses this data's distances to"
+            " cancellation; if the program uses one, subtract the mean row from its rows and queries first"
+        )
 
 
-def _looser(rounding: Rounding) -> list[dict[str, str]]:
-    declaration, options = rounding.declaration, []
-    if rounding.metric.p == 2 and declaration.arithmetic != "expanded":
-        options.append({"arithmetic": "expanded"})
-    if declaration.precision == "float64" and rounding.dataset.train.values.size <= _MOST_VALUES_TO_ROUND:
-        options += [{"precision": "float32"} | keys for keys in ({}, *options)]
-    return options
+def _looser(rounding: Rounding) -> Iterator[tuple[dict[str, str], Rounding]]:
+    options: list[tuple[dict[str, str], Rounding]] = [({}, rounding)]
+    if rounding.expanded:
+        options.append(({"arithmetic": "expanded"}, rounding.expanded))
+        yield options[-1]
+    if (
+        rounding.declaration.precision == "float64"
+        and rounding.given.train.values.size <= _MOST_VALUES_TO_ROUND
+    ):
+        try:
+            dataset = as_seen(rounding.given, "float32")
+        except KnncheckError:  # The data does not fit float32.
+            return
+        for keys, each in options:
+            declaration = each.declaration.replace(precision="float32")
+            yield {"precision": "float32"} | keys, replace(each, dataset=dataset, declaration=declaration)
+
+
+def for_a_verdict(audit: Audit) -> Iterator[str]:
+    """What to do about the queries that are undecided or not judged."""
+    if audit.outcome != "no verdict":
+        return
+    precision, deciding = audit.declaration.precision, audit.deciding
+    wider = "run the program in float64, if it is not so already, and pass --precision float64"
+    recall = "; for an approximate index, pass --min-recall" * (audit.neighbours_outcome == "no verdict")
+    if any(len(each.undecided) > len(each.blind) for each in deciding):
+        remedy = wider if precision == "float32" else "look at those queries in the output of knncheck truth"
+        yield (
+            f"some answers need more error than real {precision} programs make, though less than the worst"
+            f" case, so they are probably wrong. To be sure, {remedy}{recall}"
+        )
+    if any(each.blind.size for each in deciding):
+        remedy = wider if precision == "float32" else "have the program subtract coordinates before squaring"
+        yield (
+            f"on this data {precision} rounding would excuse even a poor answer."
+            f" Centre the data if the metric allows it, or {remedy}{recall}"
+        )
+    if audit.distances and audit.distances.unjudged.size:
+        yield "the file has no convention for its distances, and no usual one fits; pass --distances-are"
+    if audit.predictions and audit.predictions.unjudged.size:
+        yield (
+            "too many rows compete for some queries' places to try every choice. Pass the neighbours that the"
+            " program used as --answers, declare its --ties rule, or remove repeated rows"
+        )
 
 
 def other_metric(dataset: Dataset, answers: Source) -> Iterator[str]:

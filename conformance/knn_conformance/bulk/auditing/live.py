@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.bulk.auditing.inputs import PADDING, Model, row_numbers
+from knn_conformance.bulk.auditing.lists import Listing
 from knn_conformance.bulk.dataset import Dataset
 from knn_conformance.bulk.files.source import Array, Source
 from knn_conformance.errors import KnncheckError
 from knn_conformance.expect.claims import unclaimed_because
 from knn_conformance.expect.shapes import Mismatch, a_field, a_list, a_number
 from knn_conformance.results import Candidate
-from knn_conformance.search.arrays import Indices, spans
+from knn_conformance.search.arrays import spans
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 
@@ -36,24 +37,31 @@ class Live:
     reads_files: bool = False
     """Whether it runs under the Python worker, which can load arrays from .npy files."""
 
-    def neighbours(self, dataset: Dataset, k: int) -> Indices:
+    def neighbours(self, dataset: Dataset, k: int) -> Listing:
         rows: list[list[float]] = []
+        distances: list[list[float]] = []
         for span in _batches(dataset, k):
             if dataset.queries is None:
                 call = Call("searchSelf", {"x": dataset.train.values, "k": k, "metric": dataset.metric})
             else:
                 call = Call("search", {**_points(dataset, span), "k": k, "metric": dataset.metric})
             with _reading(call):
-                lists = a_list(
-                    a_field(self._ask(call), "result", "indices"), "indices", span.stop - span.start
-                )
+                reply = self._ask(call)
+                lists = a_list(a_field(reply, "result", "indices"), "indices", span.stop - span.start)
                 rows += [
                     self._padded(each, f"indices[{query}]", k) for query, each in enumerate(lists, span.start)
                 ]
+                if reply.get("distances") is not None:
+                    for query, each in enumerate(a_list(reply["distances"], "distances", len(lists))):
+                        name = f"distances[{span.start + query}]"
+                        distances.append(self._padded(a_list(each, name, len(lists[query])), name, k))
+                if len(distances) not in (0, len(rows)):
+                    raise Mismatch("only some replies have distances")
         try:
-            return row_numbers(Source(np.array(rows, np.float64), "indices"), dataset.row_count)
+            listed = row_numbers(Source(np.array(rows, np.float64), "indices"), dataset.row_count)
         except KnncheckError as error:
             raise NoAnswer(str(error)) from None
+        return Listing(listed, True, np.array(distances) if distances else None, ("plain",))
 
     def predictions(self, dataset: Dataset, model: Model, k: int) -> Array:
         if dataset.queries is None:

@@ -1,152 +1,294 @@
 """Judges predicted labels and values, and finds those that depend on a tie or on rounding."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal, localcontext
-from fractions import Fraction
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from knn_conformance.bulk.auditing.findings import PredictionFindings, WrongPrediction
+from knn_conformance.bulk.auditing.findings import PredictionFindings, WrongPrediction, by_grade
+from knn_conformance.bulk.auditing.grading import COARSE, Grade, excuses_poor_rows, grade, poor_places
 from knn_conformance.bulk.auditing.inputs import Model
-from knn_conformance.bulk.auditing.rounding import Rounding
-from knn_conformance.bulk.searching import distance_bounds, search_some
-from knn_conformance.expect.averages import averages_of
-from knn_conformance.expect.derive import derive, exact_answer
-from knn_conformance.expect.distances import Gauge
+from knn_conformance.bulk.auditing.rounding import Bound, Rounding, Typical, rows_below
+from knn_conformance.bulk.auditing.screening import Reading, Screen, above_zero, holds
+from knn_conformance.bulk.searching import search_some
+from knn_conformance.expect import ranges
+from knn_conformance.expect.averages import averages_of, bound_average
+from knn_conformance.expect.contests import Neighbourhood, neighbourhood
+from knn_conformance.expect.derive import exact_answer
+from knn_conformance.expect.distances import Gauge, gauges_of
 from knn_conformance.expect.intervals import CONTEXT, Interval, Unjudgeable
-from knn_conformance.expect.matching import match
-from knn_conformance.expect.scene import Scene
-from knn_conformance.expect.shapes import Mismatch
+from knn_conformance.expect.scene import scene_of
 from knn_conformance.expect.votes import Ballot
-from knn_conformance.search.arrays import Array, Indices
+from knn_conformance.search.arrays import Array, Indices, Mask
 from knn_conformance.search.neighbours import Neighbours
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
-from knn_conformance.spec.expectation import Expectation
-from knn_reference.metrics import Distances, Metric
 from knn_reference.reals import nearest_double
 
-MOST_ROWS = 4096
-"""How many rows beyond k may compete for a query's places before it is left unjudged."""
-_GIVEN = Metric("precomputed")
-
-
-@dataclass(frozen=True)
-class _Verdict:
-    wrong: bool = False
-    depends: Literal["tie", "rounding", "open"] | None = None
+MOST_ROWS = 1024
+"""How many rows beyond k may compete for a query's places before it is crowded."""
+MOST_CROWDED = 16
+"""So many crowded queries get a search for all their rivals, which can cost a pass over every row."""
+_LOOSE_SHARE = 0.1
 
 
 def judge_predictions(
-    rounding: Rounding, model: Model, queries: Indices, predicted: Array | None, found: Neighbours, k: int
+    rounding: Rounding,
+    model: Model,
+    queries: Indices,
+    predicted: Array | None,
+    found: Neighbours,
+    k: int,
+    used: dict[int, Indices] | None = None,
 ) -> PredictionFindings:
-    """`found` holds one more than k neighbours where there are that many, for each of `queries`."""
-    lows, highs = distance_bounds(rounding.dataset, queries[:, None], found.indices)
-    lows, highs = rounding.low(lows), rounding.high(highs)
-    contested = (lows[:, k:] <= highs[:, k - 1, None]).any(axis=1)
+    """`found` holds one more than k neighbours where there are that many, for each of `queries`.
+
+    `used` holds the program's own neighbours for the queries at which they are exact.
+    """
     given = [None] * len(queries) if predicted is None else predicted.tolist()
-
-    verdicts: dict[int, _Verdict] = {}
-    screen = _Screen(rounding.declaration, model)
-    for place in np.flatnonzero(~contested).tolist():
-        rows = found.indices[place, :k]
-        verdict = screen.verdict(
-            rows, found.distances[place, :k], lows[place, :k], highs[place, :k], given[place]
-        )
-        verdicts[place] = verdict or _decide(rounding, model, queries[place], np.sort(rows), k, given[place])
-    places = np.flatnonzero(contested)
-    for position, rows, whole in rounding.rows_below(queries[places], highs[places, k - 1], k, k + MOST_ROWS):
-        place = int(places[position])
-        verdicts[place] = (
-            _decide(rounding, model, queries[place], rows, k, given[place])
-            if whole
-            else _Verdict(depends="open")
-        )
-
-    def depending(*causes: str) -> Indices:
-        return queries[sorted(place for place, verdict in verdicts.items() if verdict.depends in causes)]
-
-    wrong = queries[sorted(place for place, verdict in verdicts.items() if verdict.wrong)]
+    claim = _Predictions(rounding, model, queries, given, found, k)
+    with localcontext(CONTEXT):
+        exact, on_tie = claim.without_rounding(used or {})
+        grades = np.zeros(len(queries), np.int64)
+        if predicted is not None:
+            grades = grade(rounding, queries, claim.truth, exact, claim)
+        on_rounding = np.zeros(len(queries), bool)
+        on_rounding[claim.depending_on_rounding(np.flatnonzero(~on_tie))] = True
+    on_rounding |= ~on_tie & (grades == Grade.UNJUDGED)
     return PredictionFindings(
-        predicted is not None, wrong, depending("tie"), depending("rounding", "open"), depending("open")
+        judged=predicted is not None,
+        on_tie=queries[on_tie],
+        on_rounding=queries[on_rounding],
+        **by_grade(queries, grades),
     )
 
 
-class _Bounded(Gauge):
-    """Distances whose intervals are already known."""
+@dataclass(frozen=True, eq=False)
+class _Outcomes:
+    """The labels, as points, or the averages that a program can predict from distances within a gauge."""
 
-    def __init__(self, scene: Scene, lows: Sequence[float], highs: Sequence[float]) -> None:
-        super().__init__(scene, 0)
-        self._ends = lows, highs
+    gauge: Gauge
+    classifies: bool
 
-    def interval(self, row: int) -> Interval:
-        return Interval(*(Decimal(ends[row]) for ends in self._ends))
+    def allow(self, got: Any) -> bool | None:
+        """None where there are too many selections to tell."""
+        if self._near.groups and not holds(self._bounds, got):
+            return False
+        if self._selections is None:
+            return True if len(self._bounds) == 1 and self.classifies else None
+        return any(holds(self._of(rows), got) for rows in self._selections)
+
+    def has_choice(self) -> bool:
+        if self._selections is None:
+            return len(self._bounds) > 1 or not self.classifies
+        first, *rest = self._selections
+        return len(own := self._of(first)) > 1 or any(self._of(rows) != own for rows in rest)
+
+    @cached_property
+    def _near(self) -> Neighbourhood:
+        return neighbourhood(self.gauge)
+
+    @cached_property
+    def _selections(self) -> list[list[int]] | None:
+        scene = self.gauge.scene
+        return self._near.selections((scene.labels if self.classifies else scene.targets).__getitem__)
+
+    @cached_property
+    def _bounds(self) -> list[Interval]:
+        if self.classifies:
+            return list(map(Interval.point, Ballot.bounding(self.gauge, self._near).winners()))
+        return [bound_average(self.gauge, self._near)]
+
+    def _of(self, rows: list[int]) -> list[Interval]:
+        if self.classifies:
+            return list(map(Interval.point, Ballot(self.gauge, rows).winners()))
+        return averages_of(self.gauge, rows)
 
 
-class _Screen:
-    """Settles a query whose neighbours are certain without reading their coordinates, where it can."""
+@dataclass(frozen=True, eq=False)
+class _Predictions:
+    rounding: Rounding
+    model: Model
+    queries: Indices
+    given: list[Any]
+    found: Neighbours
+    k: int
 
-    def __init__(self, declaration: Declaration, model: Model) -> None:
-        self._declaration, self._model = declaration, model
-        self._counted: dict[tuple[int, ...], tuple[list[int], bool]] = {}
+    @cached_property
+    def truth(self) -> Neighbours:
+        return self.found.narrowed(self.k)
 
-    def verdict(
-        self, rows: Indices, distances: Array, lows: Array, highs: Array, got: Any
-    ) -> _Verdict | None:
-        values = self._model.values[rows].tolist()
-        uniform = self._model.weights == "uniform"
-        if not uniform and not (lows[0] > 0 and math.isfinite(highs[-1])):
-            return None
-        try:
-            with localcontext(CONTEXT):
-                if uniform and self._model.classifies:
-                    return self._count(tuple(sorted(values)), got)
-                outer = self._gauge(values, lows, highs)
-                if self._model.classifies:
-                    return self._vote(outer, got)
-                return self._average(
-                    outer, outer if uniform else self._gauge(values, distances, distances), got
-                )
-        except Unjudgeable:
-            return None
+    @cached_property
+    def _screen(self) -> Screen:
+        return Screen(self.rounding.declaration, self.model, self.truth)
 
-    def _gauge(self, values: Sequence[Any], lows: Array, highs: Array) -> Gauge:
-        model, ends = self._model, lows.tolist()
-        scene = Scene(
-            self._declaration, _GIVEN, (), (), [Distances(ends, Fraction)], k=len(values),
-            labels=values, classes=sorted(set(values)), targets=values,
-            weights=model.weights, average=model.average,
-        )  # fmt: skip
-        return _Bounded(scene, ends, highs.tolist())
+    @cached_property
+    def _crowded(self) -> Mask:
+        return self.truth.tie_counts > self.k + MOST_ROWS
 
-    def _count(self, labels: tuple[int, ...], got: Any) -> _Verdict:
-        if labels not in self._counted:
-            ones = np.ones(len(labels))
-            ballot = Ballot(self._gauge(labels, ones, ones), range(len(labels)))
-            self._counted[labels] = ballot.winners(), sum(bool(won.high) for won in ballot.winner_mask()) > 1
-        winners, tied = self._counted[labels]
-        return _Verdict(got is not None and got not in winners, "tie" if tied else None)
+    def without_rounding(self, used: dict[int, Indices]) -> tuple[Mask, Mask]:
+        """Which predictions are exact, and which depend on a tie."""
+        exact, on_tie = np.zeros((2, len(self.queries)), bool)
+        declaration = self.rounding.declaration
+        for place, (query, got) in enumerate(zip(self.queries.tolist(), self.given, strict=True)):
+            distances = self.truth.distances[place]
+            reading = self._screen.read(place, distances, distances, got, used.get(query))
+            exact[place], on_tie[place] = reading.surely, reading.choice
+            # The screen tries only a few of the selections that an average can come from.
+            untried = reading.maybe and declaration.ties == "any"
+            untried &= not (reading.surely or reading.countless or self.model.classifies)
+            if (reading.close or untried) and not self._crowded[place]:
+                rows = np.union1d(self.truth.indices[place], self.truth.ties(place))
+                if got is not None and not reading.surely:
+                    exact[place] = bool(self._outcomes(None, place, rows, declaration).allow(got))
+                if reading.close:
+                    free = declaration.replace(ties="any", vote_ties="any")
+                    on_tie[place] = self._outcomes(None, place, rows, free).has_choice()
+        return exact, on_tie
 
-    def _vote(self, gauge: Gauge, got: Any) -> _Verdict | None:
-        mask = Ballot(gauge, range(len(gauge.scene.labels))).winner_mask()
-        able = [label for label, won in zip(gauge.scene.classes, mask, strict=True) if won.high]
-        return _Verdict(got not in (None, *able)) if len(able) == 1 else None
+    def depending_on_rounding(self, places: Indices) -> list[int]:
+        typical, places = Typical(self.rounding), places[~self._crowded[places]]
+        wanted = self.model.weights != "uniform" and (self.model.classifies or self.model.average == "median")
+        return [
+            place
+            for place, reading, rows in self._contests(typical, places, wanted)
+            if (reading is None or reading.close)
+            and (rows is None or self._outcomes(typical, place, rows).has_choice())
+        ]
 
-    def _average(self, outer: Gauge, inner: Gauge, got: Any) -> _Verdict | None:
-        """Right if no error in the distances is needed to explain it, and wrong if the most is too little."""
-        rows = range(len(outer.scene.targets))
-        widest, *others = averages_of(outer, rows)
-        if others:
-            return None
-        if got is None:
-            return _Verdict()
-        if not (math.isfinite(got) and float(widest.low) <= got <= float(widest.high)):
-            return _Verdict(wrong=True)
-        narrowest = widest if inner is outer else averages_of(inner, rows)[0]
-        return _Verdict() if narrowest.low <= Decimal(got) <= narrowest.high else None
+    def explained(self, typical: Typical, places: Indices) -> Mask:
+        return np.asarray(self._grades(typical, places) == Grade.EXPLAINED)
+
+    def at_worst(self, rounding: Rounding, places: Indices) -> Indices:
+        grades = self._grades(rounding, places)
+        return np.where(grades == Grade.EXPLAINED, Grade.WORST_CASE, grades)
+
+    def blind(self, typical: Typical, places: Indices) -> Mask:
+        queries, truth = self.queries[places], self.truth.only(places)
+        blind = excuses_poor_rows(typical, queries, truth, self.k, poor_places(self.k))
+        if self.model.weights != "uniform":
+            ends = zip(places.tolist(), *typical.order_ends(queries[:, None], truth.indices), strict=True)
+            blind |= np.array([self._screen.loosest_share(*each) > _LOOSE_SHARE for each in ends])
+        return blind
+
+    def _grades(self, bound: Bound, places: Indices) -> Indices:
+        """EXPLAINED where the bound allows the prediction, and otherwise WRONG or UNJUDGED."""
+        grades = np.full(len(self.queries), Grade.UNJUDGED)
+        values = self.model.values
+        # No weights can take a prediction outside all the labels or targets.
+        if self.model.classifies:
+            outside = ~np.isin(self.given, values)
+        else:
+            room, given = COARSE * np.abs(values).max(), np.array(self.given)
+            outside = ~((values.min() - room <= given) & (given <= values.max() + room))
+        grades[outside] = Grade.WRONG
+        for place, reading, rows in self._contests(bound, places[~outside[places]], True):
+            if reading is not None and not reading.maybe:
+                grades[place] = Grade.WRONG
+            elif rows is not None and not (reading and reading.countless):
+                with suppress(Unjudgeable):
+                    allowed = self._outcomes(bound, place, rows).allow(self.given[place])
+                    grades[place] = {True: Grade.EXPLAINED, False: Grade.WRONG, None: Grade.UNJUDGED}[allowed]
+        return grades[places]
+
+    def _contests(
+        self, bound: Bound, places: Indices, read: bool
+    ) -> Iterator[tuple[int, Reading | None, Indices | None]]:
+        """Each place, the screen's reading if only exact neighbours compete for it, and the competing rows
+        unless they are too many. Without `read`, the places that have a reading are left out."""
+        if not places.size:
+            return
+        k, truth, queries = self.k, self.truth, self.queries
+        lows, highs = bound.order_ends(queries[places, None], self.found.indices[places])
+        ceilings = highs[:, :k].max(axis=1)
+        contested = (lows[:, k:] <= ceilings[:, None]).any(axis=1)
+        nearer = np.arange(k) < truth.nearer[places, None]
+        apart = np.where(nearer, highs[:, :k], -np.inf).max(axis=1) < lows[:, k - 1]
+        if read and self.model.weights != "uniform":
+            lows, highs = bound.ends(queries[places, None], truth.indices[places])
+
+        def reading(at: int) -> Reading:
+            return self._screen.read(places[at], lows[at, :k], highs[at, :k], self.given[places[at]])
+
+        if read:
+            for at in np.flatnonzero(~contested).tolist():
+                yield int(places[at]), reading(at), truth.indices[places[at]]
+        crowded = self._crowded[places]
+        searched = np.flatnonzero(crowded)[:MOST_CROWDED]
+        for group in (np.flatnonzero(contested & ~crowded), searched):
+            most = k + MOST_ROWS + int(truth.tie_counts[places[group]].max(initial=0))
+            for position, rows, _, whole in rows_below(
+                bound, queries[places[group]], ceilings[group], k, most
+            ):
+                at = group[position]
+                place, few = int(places[at]), whole and len(rows) <= 2 * k + MOST_ROWS
+                only_ties = whole and apart[at] and len(rows) == truth.nearer[place] + truth.tie_counts[place]
+                if not only_ties or self.rounding.declaration.ties == "keep":
+                    yield place, None, rows if few else None
+                elif read:
+                    yield place, reading(at), rows if few else None
+
+    def _outcomes(
+        self, bound: Bound | None, place: int, rows: Indices, rules: Declaration | None = None
+    ) -> _Outcomes:
+        """By exact arithmetic on the only rows that can matter. With no bound, distances have no error."""
+        rounding = self.rounding if bound is None else bound.rounding if isinstance(bound, Typical) else bound
+        query, rows = self.queries[place], np.sort(rows)
+        declaration = rules.replace(arithmetic="exact") if rules else rounding.declaration
+        scene = scene_of(_call(rounding, self.model, query, rows, self.k), declaration)
+        assert scene is not None
+        worst = gauges_of(scene)[0]
+        if bound is rounding:
+            ranges.note_distances(scene, [worst])
+        return _Outcomes(_Narrowed(worst, bound, query, rows), self.model.classifies)
+
+
+class _Narrowed(Gauge):
+    """The worst-case intervals, cut down to those of a bound or, with none, to the exact distances."""
+
+    def __init__(self, worst: Gauge, bound: Bound | None, query: int, rows: Indices) -> None:
+        super().__init__(worst.scene, 0)
+        everyone = range(len(rows))
+        self._worst, self._bound, self._pairs = worst, bound, (np.array(query), rows)
+        self._places = list(map(worst.place, everyone))
+        if isinstance(bound, Typical) and not self.is_exact:
+            self._places = self._cut(self._places, *bound.order_ends(*self._pairs))
+
+    @cached_property
+    def _values(self) -> list[Interval]:
+        everyone = range(len(self._places))
+        if self._bound is None:
+            return [Interval.point(self._worst.exact(row)) for row in everyone]
+        values = list(map(self._worst.value, everyone))
+        if isinstance(self._bound, Typical):
+            values = self._cut(values, *self._bound.ends(*self._pairs))
+        return above_zero(values)
+
+    def _cut(self, intervals: list[Any], lows: Array, highs: Array) -> list[Any]:
+        exact = map(self._worst.exact, range(len(intervals)))
+        return [
+            Interval(max(wide[0], min(Decimal(low), at)), min(wide[1], max(Decimal(high), at)))
+            for wide, at, low, high in zip(intervals, exact, lows.tolist(), highs.tolist(), strict=True)
+        ]
+
+    def signature(self, row: int) -> Any:
+        return self._worst.signature(row)
+
+    def value(self, row: int) -> Interval:
+        return self._values[row]
+
+    def place(self, row: int) -> tuple[Any, Any]:
+        return self._places[row]
+
+    def outermost(self, row: int) -> tuple[Any, Any]:
+        return self._worst.outermost(row)
+
+    def is_unrounded(self, row: int) -> bool:
+        return self._worst.is_unrounded(row)
 
 
 def _call(rounding: Rounding, model: Model, query: int, rows: Indices, k: int) -> Call:
@@ -158,28 +300,6 @@ def _call(rounding: Rounding, model: Model, query: int, rows: Indices, k: int) -
     return model.call(points, train, model.values[rows].tolist(), k, dataset.metric)
 
 
-def _decide(rounding: Rounding, model: Model, query: int, rows: Indices, k: int, got: Any) -> _Verdict:
-    """The judge's own verdict, on the only rows that can matter."""
-    call, declaration = _call(rounding, model, query, rows, k), rounding.declaration
-    expectation = derive(call, declaration)
-    if "unclaimed" in expectation:
-        return _Verdict(depends="open")
-    depends: Literal["tie", "rounding"] | None = "rounding" if _has_choice(expectation) else None
-    if depends or (declaration.ties, declaration.vote_ties) != ("any", "any"):
-        exactly = declaration.replace(precision="float64", arithmetic="exact", ties="any", vote_ties="any")
-        depends = "tie" if _has_choice(derive(call, exactly)) else depends
-    try:
-        if got is not None:
-            match(call, expectation, [got, *expectation["nearest"][1:]], declaration)
-    except Mismatch:
-        return _Verdict(True, depends)
-    return _Verdict(False, depends)
-
-
-def _has_choice(expectation: Expectation) -> bool:
-    return any(other.get("row") == 0 for other in expectation.get("alternatives", ()))
-
-
 def with_worst(
     findings: PredictionFindings, rounding: Rounding, model: Model, predicted: Array, k: int, count: int
 ) -> PredictionFindings:
@@ -189,7 +309,10 @@ def with_worst(
         return findings
     found = search_some(rounding.dataset, queries, k)
     for place, query in enumerate(queries.tolist()):
-        rows = np.union1d(found.indices[place], found.ties(place))
+        ties = found.ties(place)
+        if rounding.declaration.ties != "keep":
+            ties = np.concatenate([ties[: 2 * k], ties[-k:]])
+        rows = np.union1d(found.indices[place], ties)
         exact = exact_answer(_call(rounding, model, query, rows, k), rounding.declaration)[0]
         values = map(model.shown, model.values[rows].tolist())
         listed = zip(rows.tolist(), rounding.dataset.exact_distances(query, rows), values, strict=True)

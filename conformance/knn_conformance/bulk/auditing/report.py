@@ -5,10 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from knn_conformance import __version__
 from knn_conformance.bulk.auditing.findings import (
     Audit,
+    DistanceFindings,
+    Graded,
     NeighbourFindings,
+    OrderFindings,
+    Outcome,
     PredictionFindings,
     WrongNeighbours,
 )
@@ -16,6 +22,7 @@ from knn_conformance.search.arrays import Indices
 
 FORMAT = 1
 _MOST_LISTED = 6
+_WORDS: dict[Outcome, str] = {"pass": "PASS", "fail": "FAIL", "no verdict": "NO VERDICT"}
 
 
 def report_lines(audit: Audit) -> Iterator[str]:
@@ -31,22 +38,61 @@ def report_lines(audit: Audit) -> Iterator[str]:
         yield from (f"  {line}" for line in rest)
     if audit.neighbours:
         yield from _neighbour_lines(audit, audit.neighbours)
+    if audit.order:
+        yield from _order_lines(audit, audit.order)
+    if audit.distances:
+        yield from _distance_lines(audit, audit.distances)
+    yield from (f"not judged: {note}" for note in audit.not_judged)
     if audit.predictions:
         yield from _prediction_lines(audit, audit.predictions)
     yield from (f"hint: {hint}" for hint in audit.hints)
 
 
+def _counts(audit: Audit, found: Graded, by_kind: bool = False) -> str:
+    """`by_kind` tells the exact answers from the other right ones."""
+    right, explained = audit.query_count - len(found.doubted), len(found.explained)
+    counts = (
+        [f"{right - explained:,} exact", f"{explained:,} explained by rounding"]
+        if by_kind
+        else [f"{right:,} right"]
+    )
+    counts += [f"{len(found.undecided):,} undecided"] * bool(found.undecided.size)
+    counts += [f"{len(found.wrong):,} wrong"]
+    counts += [f"{len(found.unjudged):,} not judged"] * bool(found.unjudged.size)
+    return ", ".join(counts)
+
+
+def _doubted(found: Graded) -> Iterator[str]:
+    yield from _queries("undecided, needing worst-case rounding", np.setdiff1d(found.undecided, found.blind))
+    yield from _queries("undecided, where rounding would excuse a poor answer", found.blind)
+    yield from _queries("not judged", found.unjudged)
+    yield from _queries("wrong", found.wrong)
+
+
+def _order_lines(audit: Audit, found: OrderFindings) -> Iterator[str]:
+    yield f"{_WORDS[found.outcome]} order: {_counts(audit, found)}"
+    yield from _doubted(found)
+    for each in found.worst:
+        earlier = "an empty place" if each.earlier is None else "row {} at {!r}".format(*each.earlier)
+        yield f"  query {each.query}: {earlier} comes before row {each.later[0]} at {each.later[1]!r}"
+
+
+def _distance_lines(audit: Audit, found: DistanceFindings) -> Iterator[str]:
+    form = "" if found.form == "plain" else f" (read as {found.form})"
+    yield f"{_WORDS[found.outcome]} distances{form}: {_counts(audit, found)}"
+    yield from _doubted(found)
+    for each in found.worst:
+        yield f"  query {each.query}: row {each.row} should have {each.expected!r}, not {each.got!r}"
+
+
 def _neighbour_lines(audit: Audit, found: NeighbourFindings) -> Iterator[str]:
-    wrong, explained = len(found.wrong), len(found.explained)
     # Rounded down, so that only a perfect score shows as 1.
     recall = f"recall {math.floor(found.recall * 10**6) / 10**6:.6f}"
     if audit.min_recall is not None:
-        recall += f" ({'at least' if audit.neighbours_pass else 'below'} {audit.min_recall})"
-    exact = audit.query_count - wrong - explained
-    counts = f"{exact:,} exact, {explained:,} explained by rounding, {wrong:,} wrong"
-    yield f"{'PASS' if audit.neighbours_pass else 'FAIL'} neighbours: {recall}; {counts}"
+        recall += f" ({'at least' if audit.neighbours_outcome == 'pass' else 'below'} {audit.min_recall})"
+    yield f"{_WORDS[audit.neighbours_outcome]} neighbours: {recall}; {_counts(audit, found, by_kind=True)}"
     yield from _queries("explained by rounding", found.explained)
-    yield from _queries("wrong", found.wrong)
+    yield from _doubted(found)
     for query in found.worst:
         yield f"  query {query.query}: {query.found} of {found.k} right; k-th distance {query.boundary!r}"
         yield from (f"    {fault}" for fault in _faults(query))
@@ -78,16 +124,13 @@ def _faults(query: WrongNeighbours) -> Iterator[str]:
 def _prediction_lines(audit: Audit, found: PredictionFindings) -> Iterator[str]:
     depend = f"{len(found.on_tie):,} depend on a tie, {len(found.on_rounding):,} on rounding"
     if found.judged:
-        wrong, unjudged = len(found.wrong), len(found.unjudged)
-        counts = f"{audit.query_count - wrong - unjudged:,} right, {wrong:,} wrong"
-        counts += f", {unjudged:,} not judged" if unjudged else ""
-        yield f"{'FAIL' if wrong else 'PASS'} predictions: {counts}; {depend}"
+        yield f"{_WORDS[found.outcome]} predictions: {_counts(audit, found)}; {depend}"
     else:
         yield f"NOT JUDGED predictions: none were given; {depend}"
     yield from _queries("depend on a tie", found.on_tie)
     yield from _queries("depend on rounding", found.on_rounding)
-    yield from _queries("left open by the declared rounding", found.unjudged)
-    yield from _queries("wrong", found.wrong)
+    yield from _queries("explained by rounding", found.explained)
+    yield from _doubted(found)
     for query in found.worst:
         yield f"  query {query.query}: expected {query.expected!r}, got {query.got!r}"
         rows = [f"row {row} at {distance:.6g}: {value!r}" for row, distance, value in query.neighbours]
@@ -111,6 +154,7 @@ def document(audit: Audit) -> dict[str, Any]:
         "knncheck": __version__,
         "format": FORMAT,
         "passed": audit.passed,
+        "outcome": audit.outcome,
         "judged": audit.judged,
         "queries": audit.query_count,
         "k": audit.k,
@@ -120,13 +164,16 @@ def document(audit: Audit) -> dict[str, Any]:
         "recall": audit.recall,
         "min_recall": audit.min_recall,
         "neighbours": _plain(audit.neighbours),
+        "order": _plain(audit.order),
+        "distances": _plain(audit.distances),
+        "not_judged": audit.not_judged,
         "predictions": _plain(audit.predictions),
         "failure": audit.failure,
         "hints": audit.hints,
     }
 
 
-def _plain(findings: NeighbourFindings | PredictionFindings | None) -> dict[str, Any] | None:
+def _plain(findings: Graded | None) -> dict[str, Any] | None:
     if findings is None:
         return None
     return {

@@ -1,13 +1,14 @@
 """Judges each query's answer as a set of rows."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from decimal import localcontext
 
 import numpy as np
 
-from knn_conformance.bulk.auditing.findings import NeighbourFindings, WrongNeighbours
+from knn_conformance.bulk.auditing.findings import NeighbourFindings, WrongNeighbours, by_grade
+from knn_conformance.bulk.auditing.grading import Grade, excuses_poor_rows, grade, poor_places
 from knn_conformance.bulk.auditing.inputs import PADDING
-from knn_conformance.bulk.auditing.rounding import Rounding
+from knn_conformance.bulk.auditing.rounding import Rounding, Typical, rows_below
 from knn_conformance.bulk.dataset import Dataset
 from knn_conformance.bulk.searching import distance_bounds
 from knn_conformance.expect import binding
@@ -16,7 +17,7 @@ from knn_conformance.expect.contests import grouped
 from knn_conformance.expect.distances import gauges_of
 from knn_conformance.expect.intervals import CONTEXT
 from knn_conformance.expect.scene import Scene
-from knn_conformance.search.arrays import Indices, Mask, owners_of
+from knn_conformance.search.arrays import Indices, Mask, among
 from knn_conformance.search.neighbours import Neighbours
 
 _MOST_RIVALS = 256
@@ -25,22 +26,18 @@ _MOST_RIVALS = 256
 def count_found(answers: Indices, truth: Neighbours, row_count: int) -> Indices:
     """Rows at the k-th distance fill only the places that the strictly nearer ones leave."""
     count, k = truth.indices.shape
-    starts = np.arange(count)[:, None] * (row_count + 1)
     ordered = np.sort(answers, axis=1)
     ordered[:, 1:][ordered[:, 1:] == ordered[:, :-1]] = PADDING
-    given, nearest = starts + ordered, starts + truth.indices
-    tied = owners_of(np.diff(truth.tie_offsets)) * (row_count + 1) + truth.tie_indices
-    at_boundary = _among(given, tied)
-    nearer = _among(given, np.sort(nearest, axis=1).ravel()) & ~at_boundary
-    found: Indices = nearer.sum(axis=1) + np.minimum(
-        at_boundary.sum(axis=1), _among(nearest, tied).sum(axis=1)
-    )
-    return np.minimum(found, k)
-
-
-def _among(values: Indices, ascending: Indices) -> Mask:
-    found: Mask = ascending[np.minimum(np.searchsorted(ascending, values), len(ascending) - 1)] == values
+    at_boundary = truth.is_tied(np.arange(count)[:, None], ordered)
+    nearer = _in_each(ordered, np.sort(truth.indices, axis=1), row_count) & ~at_boundary
+    found: Indices = nearer.sum(axis=1) + np.minimum(at_boundary.sum(axis=1), k - truth.nearer)
     return found
+
+
+def _in_each(rows: Indices, ascending: Indices, row_count: int) -> Mask:
+    """Whether each row is on the same line of `ascending`."""
+    starts = np.arange(len(rows))[:, None] * (row_count + 1)
+    return among(starts + rows, (starts + ascending).ravel())
 
 
 def judge_sets(
@@ -54,40 +51,65 @@ def judge_sets(
     sound = ((ordered != PADDING).sum(axis=1) == k) & (chosen[:, 1:] != chosen[:, :-1]).all(axis=1)
     if dataset.queries is None:
         sound &= (chosen != queries[:, None]).all(axis=1)
-    doubtful = np.flatnonzero(sound & (found < k))
-    explained = np.zeros(len(queries), bool)
-    if doubtful.size:
-        explained[doubtful] = _explained(
-            rounding, queries[doubtful], chosen[doubtful], truth.indices[doubtful]
-        )
-    return NeighbourFindings(k, found, queries[~(sound & (found == k)) & ~explained], queries[explained])
+    grades, places = np.full(len(queries), Grade.WRONG), np.flatnonzero(sound)
+    claim = _Sets(queries[places], chosen[places], truth.only(places))
+    grades[places] = grade(rounding, claim.queries, claim.truth, found[places] == k, claim)
+    return NeighbourFindings(k=k, found=found, **by_grade(queries, grades))
 
 
-def _explained(rounding: Rounding, queries: Indices, chosen: Indices, nearest: Indices) -> Mask:
-    """An answer is explained when none of its rows is surely farther than a row that it leaves out."""
-    dataset, starts = rounding.dataset, np.arange(len(queries))[:, None] * rounding.dataset.row_count
-    first_missed = _among(starts + nearest, (starts + chosen).ravel()).argmin(axis=1)
-    missed = nearest[np.arange(len(queries)), first_missed]
+@dataclass(frozen=True, eq=False)
+class _Sets:
+    """A set can be computed if none of its rows is surely farther than a row that it leaves out."""
+
+    queries: Indices
+    chosen: Indices
+    truth: Neighbours
+
+    def explained(self, typical: Typical, places: Indices) -> Mask:
+        queries, nearest = self.queries[places, None], self.truth.indices[places]
+        lows, _ = typical.order_ends(queries, self.chosen[places])
+        _, highs = typical.order_ends(queries, nearest)
+        highs[_in_each(nearest, self.chosen[places], typical.dataset.row_count)] = np.inf
+        explained: Mask = lows.max(axis=1) <= highs.min(axis=1)
+        # The worst case is the narrower where sums are exact, as they are on small whole numbers.
+        explained[explained] = self._possible(typical.rounding, places[explained])
+        return explained
+
+    def blind(self, typical: Typical, places: Indices) -> Mask:
+        k = self.chosen.shape[1]
+        return excuses_poor_rows(typical, self.queries[places], self.truth.only(places), k, poor_places(k))
+
+    def at_worst(self, rounding: Rounding, places: Indices) -> Indices:
+        return np.where(self._possible(rounding, places), Grade.WORST_CASE, Grade.WRONG)
+
+    def _possible(self, rounding: Rounding, places: Indices) -> Mask:
+        if not places.size:
+            return np.zeros(0, bool)
+        return _possible(rounding, self.queries[places], self.chosen[places], self.truth.indices[places])
+
+
+def _possible(rounding: Rounding, queries: Indices, chosen: Indices, nearest: Indices) -> Mask:
+    """By the intervals that `run` uses."""
+    dataset = rounding.dataset
+    missed = nearest[np.arange(len(queries)), _in_each(nearest, chosen, dataset.row_count).argmin(axis=1)]
     lows, highs = distance_bounds(dataset, queries[:, None], chosen)
     missed_low, missed_high = distance_bounds(dataset, queries, missed)
-    possible = rounding.low(lows.max(axis=1)) <= rounding.high(missed_high)
-
-    explained, uneven = np.zeros(len(queries), bool), []
+    possible, uneven = rounding.low(lows.max(axis=1)) <= rounding.high(missed_high), []
     for place in np.flatnonzero(possible):
         farthest = chosen[place, highs[place] >= lows[place].max()]
-        explained[place] = _admits(rounding, queries[place], farthest, missed[place, None])
-        if explained[place] and not _error_follows_distance(rounding, queries[place]):
+        possible[place] = _admits(rounding, queries[place], farthest, missed[place, None])
+        if possible[place] and not _error_follows_distance(rounding, queries[place]):
             uneven.append(place)
 
     # Where a row can have a narrower interval than a nearer one, the two extreme rows prove too little.
-    places = np.array(uneven, np.int64)
+    places, k = np.array(uneven, np.int64), chosen.shape[1]
     ceilings = rounding.high(highs[places].max(axis=1))
-    k = chosen.shape[1]
-    for position, rows, _ in rounding.rows_below(queries[places], ceilings, k, k + _MOST_RIVALS):
+    for position, rows, distances, _ in rows_below(rounding, queries[places], ceilings, k, k + _MOST_RIVALS):
         place = places[position]
         suspects = chosen[place, highs[place] >= missed_low[place]]
-        explained[place] = _admits(rounding, queries[place], suspects, np.setdiff1d(rows, chosen[place]))
-    return explained
+        rivals = np.setdiff1d(rows[distances <= highs[place].max()], chosen[place])
+        possible[place] = _admits(rounding, queries[place], suspects, rivals)
+    return possible
 
 
 def _scene(rounding: Rounding, query: int, rows: list[list[float]]) -> Scene:
@@ -111,7 +133,7 @@ def _error_follows_distance(rounding: Rounding, query: int) -> bool:
     """It does not for dot products, nor where the expanded form is exact for some rows."""
     point = rounding.dataset.point(query)
     scene = Scene(rounding.declaration, rounding.metric, [point], [[0.0] * len(point)], ())
-    return rounding.metric.name != "dot" and not (
+    return rounding.traits.error_follows_distance and not (
         binding.is_expanded(scene) and binding.signature(scene, 0, 0) is binding.EXACT
     )
 

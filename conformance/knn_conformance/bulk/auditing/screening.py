@@ -225,7 +225,7 @@ class Screen:
 
         maybe = rule == "keep" or holds([Interval.hull([lowest, highest])], got)
         surely = maybe and any(len(each) == 1 and holds(each, got) for each in map(averages, selections()))
-        countless = math.comb(max(len(ties.counts) - 1, 0), self._k - len(nearer)) > MOST_SELECTIONS
+        countless = rule == "any" and math.comb(len(ties.counts) - 1, self._k - len(nearer)) > MOST_SELECTIONS
         return Reading(surely, maybe, lowest.high < highest.low, len(least) > 1, countless)
 
 

@@ -34,14 +34,5 @@ def search_some(dataset: Dataset, queries: Indices, k: int) -> Neighbours:
     return found.without(queries) if within else found
 
 
-def pairs_of(found: Neighbours) -> tuple[Neighbours]:
-    return (found,)
-
-
-def decide_among(dataset: Dataset, queries: Indices, found: Neighbours, k: int) -> Neighbours:
-    """Call `found.narrowed(k)` instead."""
-    return found.narrowed(k)
-
-
 def distance_bounds(dataset: Dataset, queries: Indices, rows: Indices) -> tuple[Doubles, Doubles]:
     return pair_bounds(*dataset.arrays, queries, rows, dataset.metric)

@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from knn_conformance.answers.kind import exact_answer
 from knn_conformance.bulk.auditing.findings import PredictionFindings, WrongPrediction, by_grade
 from knn_conformance.bulk.auditing.grading import COARSE, Grade, excuses_poor_rows, grade, poor_places
 from knn_conformance.bulk.auditing.inputs import Model
 from knn_conformance.bulk.auditing.rounding import Bound, Rounding, Typical, rows_below
 from knn_conformance.bulk.auditing.screening import Reading, Screen, above_zero, holds
 from knn_conformance.bulk.searching import search_some
-from knn_conformance.expect import ranges
 from knn_conformance.expect.averages import averages_of, bound_average
 from knn_conformance.expect.contests import Neighbourhood, neighbourhood
-from knn_conformance.expect.derive import exact_answer
-from knn_conformance.expect.distances import Gauge, gauges_of
+from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import CONTEXT, Interval, Unjudgeable
 from knn_conformance.expect.scene import scene_of
 from knn_conformance.expect.votes import Ballot
+from knn_conformance.metrics import gauges_of, note_range
 from knn_conformance.search.arrays import Array, Indices, Mask
 from knn_conformance.search.neighbours import Neighbours
 from knn_conformance.spec.cases import Call
@@ -239,11 +239,10 @@ class _Predictions:
         rounding = self.rounding if bound is None else bound.rounding if isinstance(bound, Typical) else bound
         query, rows = self.queries[place], np.sort(rows)
         declaration = rules.replace(arithmetic="exact") if rules else rounding.declaration
-        scene = scene_of(_call(rounding, self.model, query, rows, self.k), declaration)
-        assert scene is not None
+        scene = scene_of(_call(rounding, self.model, query, rows, self.k).problem, declaration)
         worst = gauges_of(scene)[0]
         if bound is rounding:
-            ranges.note_distances(scene, [worst])
+            note_range([worst])
         return _Outcomes(_Narrowed(worst, bound, query, rows), self.model.classifies)
 
 

@@ -15,9 +15,9 @@ import numpy as np
 
 from knn_conformance.bulk.dataset import Dataset
 from knn_conformance.bulk.searching import distance_bounds, search_some
-from knn_conformance.expect.distances import gauges_of
 from knn_conformance.expect.intervals import CONTEXT, FORMATS
 from knn_conformance.expect.scene import Scene
+from knn_conformance.metrics import gauges_of
 from knn_conformance.search.arrays import Doubles, Indices, spans, squared_norms
 from knn_conformance.spec.declaration import Declaration
 from knn_reference.metrics import Distances, Metric, parse_metric

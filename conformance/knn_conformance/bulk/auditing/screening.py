@@ -18,7 +18,7 @@ import numpy as np
 from knn_conformance.bulk.auditing.inputs import Model
 from knn_conformance.expect.averages import averages_of
 from knn_conformance.expect.contests import MOST_SELECTIONS
-from knn_conformance.expect.distances import Gauge
+from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import UNIT, Interval
 from knn_conformance.expect.scene import Scene
 from knn_conformance.expect.weights import weights_of

@@ -11,12 +11,13 @@ from knn_conformance.bulk.auditing.inputs import PADDING
 from knn_conformance.bulk.auditing.rounding import Rounding, Typical, rows_below
 from knn_conformance.bulk.dataset import Dataset
 from knn_conformance.bulk.searching import distance_bounds
-from knn_conformance.expect import binding
 from knn_conformance.expect.admissible import admits_set
 from knn_conformance.expect.contests import grouped
-from knn_conformance.expect.distances import gauges_of
+from knn_conformance.expect.gauge import EXACT
 from knn_conformance.expect.intervals import CONTEXT
 from knn_conformance.expect.scene import Scene
+from knn_conformance.metrics import gauges_of
+from knn_conformance.metrics.norm_ties import is_expanded, signature
 from knn_conformance.search.arrays import Indices, Mask, among
 from knn_conformance.search.neighbours import Neighbours
 
@@ -134,7 +135,7 @@ def _error_follows_distance(rounding: Rounding, query: int) -> bool:
     point = rounding.dataset.point(query)
     scene = Scene(rounding.declaration, rounding.metric, [point], [[0.0] * len(point)], ())
     return rounding.traits.error_follows_distance and not (
-        binding.is_expanded(scene) and binding.signature(scene, 0, 0) is binding.EXACT
+        is_expanded(scene) and signature(scene, 0, 0) is EXACT
     )
 
 

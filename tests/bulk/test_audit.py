@@ -194,11 +194,14 @@ def test_every_set_is_judged_as_run_judges_it(metric, arithmetic):
 @pytest.mark.parametrize("arithmetic", ["direct", "expanded"])
 @pytest.mark.parametrize("ties", ["any", "first", "keep"])
 @pytest.mark.parametrize("average", [None, "arithmetic", "median"])
-def test_predictions_are_judged_as_run_judges_them(average, ties, arithmetic, weights):
+@pytest.mark.parametrize(
+    "seeds", [range(2), pytest.param(range(2, 16), marks=pytest.mark.sweep)], ids=["few", "many"]
+)
+def test_predictions_are_judged_as_run_judges_them(seeds, average, ties, arithmetic, weights):
     keys = {"precision": "float32", "arithmetic": arithmetic, "ties": ties, "zero_distance": "add:0.001"}
     keys["vote_ties"] = "any" if ties == "any" else "smallest"
     declaration = declare({"profile": "generic"}, keys)
-    for seed in range(8):
+    for seed in seeds:
         random = np.random.default_rng(seed)
         points = awkward_points(random, 9) if seed % 2 else random.normal(size=(9, 2)).astype(np.float32)
         query, *rows = points.tolist()

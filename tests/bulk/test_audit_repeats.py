@@ -39,34 +39,45 @@ def weighed(selection, weights):
 
 @pytest.mark.parametrize("ties", ["any", "first", "last", "keep"])
 @pytest.mark.parametrize("weights", ["uniform", "inverse"])
-@pytest.mark.parametrize("within", [False, True])
-def test_predictions_on_repeated_rows_against_a_listing(within, weights, ties):
-    for seed in range(3):
-        random = np.random.default_rng(seed)
-        train, k = [0.0] * 9 + random.choice([0.0, 1, 2], 5).tolist(), seed + 2
-        train, values = random.permutation(train).tolist(), random.integers(0, 3, 14).tolist()
-        points = train if within else [0.0, 1.0, 2.0]
-        options = {"k": k, "weights": weights, "ties": ties, "vote_ties": ["any", "smallest"][seed % 2]}
-        labels, means = [set() for _ in points], [set() for _ in points]
-        for query, point in enumerate(points):
-            for selection in selections(train, point, query if within else None, k, ties):
-                shares, votes = weighed(selection, weights), Counter()
-                for row, share in shares.items():
-                    votes[values[row]] += share
-                best = sorted(label for label in votes if votes[label] == max(votes.values()))
-                labels[query].update(best[:1] if options["vote_ties"] == "smallest" else best)
-                means[query].add(sum(label * vote for label, vote in votes.items()) / votes.total())
-        data = np.array(train)[:, None], None if within else np.array(points)[:, None]
-        for model, valid, guesses in (("labels", labels, [0, 1, 2]), ("targets", means, [0.5, 1])):
-            for guess in guesses:
-                found = audit(
-                    *data, predictions=[guess] * len(points), **{model: values}, **options
-                ).predictions
-                doubted = set(found.doubted.tolist()) | set(found.explained.tolist())
-                assert doubted == {query for query, each in enumerate(valid) if guess not in each}, (
-                    seed,
-                    model,
-                )
+@pytest.mark.parametrize(
+    ("seed", "within"),
+    [
+        (1, False),
+        *(
+            pytest.param(*each, marks=pytest.mark.sweep)
+            for each in [(0, False), (2, False), (0, True), (1, True), (2, True)]
+        ),
+    ],
+)
+def test_predictions_on_repeated_rows_against_a_listing(seed, within, weights, ties):
+    random = np.random.default_rng(seed)
+    train, k = [0.0] * 9 + random.choice([0.0, 1, 2], 5).tolist(), seed + 2
+    train, values = random.permutation(train).tolist(), random.integers(0, 3, 14).tolist()
+    points = train if within else [0.0, 1.0, 2.0]
+    options = {"k": k, "weights": weights, "ties": ties, "vote_ties": ["any", "smallest"][seed % 2]}
+    labels, means = [set() for _ in points], [set() for _ in points]
+    for query, point in enumerate(points):
+        for selection in selections(train, point, query if within else None, k, ties):
+            shares, votes = weighed(selection, weights), Counter()
+            for row, share in shares.items():
+                votes[values[row]] += share
+            best = sorted(label for label in votes if votes[label] == max(votes.values()))
+            labels[query].update(best[:1] if options["vote_ties"] == "smallest" else best)
+            means[query].add(sum(label * vote for label, vote in votes.items()) / votes.total())
+    data = np.array(train)[:, None], None if within else np.array(points)[:, None]
+    for model, valid, guesses in (("labels", labels, [0, 1, 2]), ("targets", means, [0.5, 1])):
+        for guess in guesses:
+            found = audit(*data, predictions=[guess] * len(points), **{model: values}, **options).predictions
+            doubted = set(found.doubted.tolist()) | set(found.explained.tolist())
+            assert doubted == {query for query, each in enumerate(valid) if guess not in each}, (
+                seed,
+                model,
+            )
+
+
+def test_a_row_is_not_among_its_own_copies():
+    options = {"k": 1, "labels": [1] + [0] * 19, "predictions": [1] * 20}
+    assert audit(np.zeros((20, 1)), None, **options).predictions.wrong.tolist() == [0]
 
 
 def test_an_average_of_too_many_choices_needs_the_program_s_neighbours():

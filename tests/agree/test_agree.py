@@ -167,6 +167,7 @@ def test_the_page_keeps_a_name_as_text(folder):
 
 
 @pytest.mark.skipif(not find_spec("skl2onnx"), reason="skl2onnx is not installed")
+@pytest.mark.sweep
 def test_onnx_is_blamed_for_the_distance_weights():
     only = ("--only", "generic/reported/*weights*", "--only", "generic/guards/*regress*", "--timeout", "120")
     report = agree("--adapter", "sklearn", "--adapter", "onnx", status=1, cases=only)
@@ -180,6 +181,7 @@ def test_onnx_is_blamed_for_the_distance_weights():
     reason="Node, Chromium or Playwright is not installed",
 )
 @pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.sweep
 def test_the_browser_agrees_with_python_and_node(profile):
     words = [
         "--example",

@@ -3,8 +3,7 @@
 import pytest
 
 from knn_conformance.agree.sameness import are_same
-from knn_conformance.expect.derive import derive
-from knn_conformance.judge.compare import golden
+from knn_conformance.answers import derive, golden
 from knn_conformance.results import Outcome, Reply, Verdict
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import declare

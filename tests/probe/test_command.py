@@ -31,7 +31,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_what_it_writes_is_what_run_reads(folder, capsys):
-    assert main(["probe", "knn.py", "--out", "ci/probed.toml", "--json", "probe.json"]) == 0
+    assert main(["probe", "knn.py", "--max-k", "3", "--out", "ci/probed.toml", "--json", "probe.json"]) == 0
     printed = capsys.readouterr().out
     assert "ties: first" in printed and "weights: cannot be observed" in printed
 
@@ -45,6 +45,7 @@ def test_what_it_writes_is_what_run_reads(folder, capsys):
     assert main([*report["command"][1:], "--only", "generic/ties"]) == 0
 
 
+@pytest.mark.sweep
 def test_a_wrong_program_fits_nothing(folder, capsys):
     (folder / "knn.py").write_text(MODULE.replace("SHIFT = 0", "SHIFT = 1"))
     assert main(["probe", "knn.py", "--write", "--max-k", "3"]) == 1
@@ -67,6 +68,7 @@ def test_a_limit_is_written_as_a_comment_and_confirmed_by_the_user(folder, capsy
     assert main(["run"]) == 0
 
 
+@pytest.mark.sweep
 def test_what_the_settings_claim_is_kept(folder, capsys):
     (folder / "knncheck.toml").write_text('module = "knn.py"\nmetrics = ["euclidean", "dot"]\nmax_k = 3\n')
     assert main(["probe", "--out", "probed.toml"]) == 1

@@ -100,6 +100,7 @@ def test_a_limit_from_wrong_answers_is_a_fault(key):
     assert found.has_fault and key not in found.keys and not found.unconfirmed
 
 
+@pytest.mark.sweep
 def test_errors_beside_wrong_answers_are_no_limit():
     beyond = limited(lambda x, k: k > 4, refuse)["search"]
     functions = {"search": beyond}
@@ -110,30 +111,35 @@ def test_errors_beside_wrong_answers_are_no_limit():
     assert statuses["max_k"] is Status.NOTHING_FITS and "max_k" not in found.keys
 
 
+UNMET = [
+    (searching(euclidean=squares), "metrics", ["euclidean", "manhattan"]),
+    (searching(other=squares), "metrics", ["euclidean", "manhattan"]),
+    (searching(euclidean=squares, manhattan=norm(np.inf)), "metrics", ["euclidean", "manhattan"]),
+    (searching(euclidean=squares), "scales", True),
+    (searching(euclidean=squares), "operations", ["search", "radius"]),
+    (searching(euclidean=squares), "range", "full"),
+    (searching(euclidean=squares), "ties", "last"),
+    (searching(euclidean=squares), "excess_k", "refuse"),
+    (searching(euclidean=squares), "arithmetic", "exact"),
+    (
+        searching(euclidean=lambda z, x: (z * z).sum(1)[:, None] + (x * x).sum(1) - 2 * z @ x.T),
+        "arithmetic",
+        "direct",
+    ),
+    (searching(euclidean=lambda z, x: squares(*map(np.float32, (z, x)))), "precision", "float64"),
+    (limited(SIZES["max_k"][0], refuse), "max_k", 6),
+    (limited(SIZES["dimensions"][0], refuse), "dimensions", [2, 7]),
+    (regressing(), "weights", ["uniform", "inverse"]),
+    (regressing(), "averages", ["arithmetic", "median"]),
+]
+
+
 @pytest.mark.parametrize(
     ("functions", "key", "value"),
     [
-        (searching(euclidean=squares), "metrics", ["euclidean", "manhattan"]),
-        (searching(other=squares), "metrics", ["euclidean", "manhattan"]),
-        (searching(euclidean=squares, manhattan=norm(np.inf)), "metrics", ["euclidean", "manhattan"]),
-        (searching(euclidean=squares), "scales", True),
-        (searching(euclidean=squares), "operations", ["search", "radius"]),
-        (searching(euclidean=squares), "range", "full"),
-        (searching(euclidean=squares), "ties", "last"),
-        (searching(euclidean=squares), "excess_k", "refuse"),
-        (searching(euclidean=squares), "arithmetic", "exact"),
-        (
-            searching(euclidean=lambda z, x: (z * z).sum(1)[:, None] + (x * x).sum(1) - 2 * z @ x.T),
-            "arithmetic",
-            "direct",
-        ),
-        (searching(euclidean=lambda z, x: squares(*map(np.float32, (z, x)))), "precision", "float64"),
-        (limited(SIZES["max_k"][0], refuse), "max_k", 6),
-        (limited(SIZES["dimensions"][0], refuse), "dimensions", [2, 7]),
-        (regressing(), "weights", ["uniform", "inverse"]),
-        (regressing(), "averages", ["arithmetic", "median"]),
+        pytest.param(*each, id=each[1], marks=() if place in (0, 4, 6) else pytest.mark.sweep)
+        for place, each in enumerate(UNMET)
     ],
-    ids=lambda value: "" if isinstance(value, dict) else str(value),
 )
 def test_what_is_declared_and_not_met_is_a_fault(functions, key, value):
     found, statuses = probed(functions, **SMALL | {key: value})
@@ -141,12 +147,14 @@ def test_what_is_declared_and_not_met_is_a_fault(functions, key, value):
     assert [key for key, status in statuses.items() if status is Status.NOTHING_FITS] == [key]
 
 
+@pytest.mark.sweep
 def test_a_declared_guard_is_not_replaced():
     functions = regressing(weigh=lambda d: 1 / (d + 1e-8), weighting="inverse")
     found, statuses = probed(functions, **SMALL, zero_distance="add:1e-12")
     assert found.keys["zero_distance"] == "add:1e-12" and statuses["zero_distance"] is Status.NOTHING_FITS
 
 
+@pytest.mark.sweep
 def test_a_program_is_not_held_to_what_it_disclaims():
     functions = searching(euclidean=squares, manhattan=norm(np.inf), chebyshev=norm(np.inf))
     found, _ = probed(functions, **SMALL, metrics="euclidean", ties="any", arithmetic="rescaled")
@@ -169,12 +177,14 @@ def test_a_wrong_answer_counts_though_another_operation_refuses_the_metric():
     assert found.keys["metrics"] == ["euclidean", "manhattan"] and found.has_fault
 
 
+@pytest.mark.sweep
 def test_only_one_metric_can_stand_in_for_others():
     functions = searching(other=squares, manhattan=norm(np.inf), chebyshev=norm(np.inf))
     found, _ = probed(functions, **SMALL)
     assert found.keys["metrics"] == ["euclidean", "manhattan", "chebyshev"] and found.has_fault
 
 
+@pytest.mark.sweep
 def test_the_default_metric_is_a_claim():
     found, _ = probed(searching(other=norm(1)), **SMALL)
     assert found.keys["metrics"] == ["euclidean", "manhattan"] and found.has_fault
@@ -193,6 +203,7 @@ def test_a_euclidean_program_that_never_reads_the_metric_is_only_euclidean():
         assert found.fits and found.keys["metrics"] == ["euclidean"]
 
 
+@pytest.mark.sweep
 def test_a_minkowski_that_ignores_p_is_wrong():
     found, statuses = probed(searching(euclidean=squares, minkowski=squares), **SMALL)
     assert statuses["metrics"] is Status.NOTHING_FITS and "minkowski" in found.keys["metrics"]
@@ -214,6 +225,7 @@ def centred(z, x):
     return squares(z - x.mean(axis=0), x - x.mean(axis=0))
 
 
+@pytest.mark.sweep
 def test_a_main_operation_is_dropped_only_by_the_user():
     found, _ = probed(masking(kept), **SMALL)
     assert found.unconfirmed == {"operations": ["neighboursOf"]} and run_fails(masking(kept), found)
@@ -231,6 +243,7 @@ def test_a_program_that_centres_its_rows_is_wide():
     assert found.fits and found.keys["arithmetic"] == "wide"
 
 
+@pytest.mark.sweep
 def test_ties_that_break_only_in_the_fixtures_are_not_put_down_to_arithmetic():
     functions = masking(lambda d, k: (broken if d.shape[1] > 50 else kept)(d, k))
     ties = [case for case in corpus("keep-ties") if case.calls[0].op == "neighboursOf"]
@@ -250,8 +263,10 @@ def test_no_arithmetic_excuses_a_radius_that_leaves_out_its_boundary():
 @pytest.mark.parametrize(
     "functions",
     [
-        regressing(lambda means: [float(f"{mean:.10g}") for mean in means]),
-        regressing(lambda means: means * (1 + 1e-9)),
+        pytest.param(
+            regressing(lambda means: [float(f"{mean:.10g}") for mean in means]), marks=pytest.mark.sweep
+        ),
+        pytest.param(regressing(lambda means: means * (1 + 1e-9)), marks=pytest.mark.sweep),
         masking(lambda d, k: kept(d, k, 1 + 1e-8)),
     ],
     ids=["ten digits", "a bias", "a tolerance for ties"],
@@ -261,12 +276,14 @@ def test_float32_excuses_only_its_own_errors(functions):
     assert not found.fits and found.declaration.precision == "float64" and run_fails(functions, found)
 
 
+@pytest.mark.sweep
 def test_results_in_float32_are_float32():
     found, _ = probed(regressing(np.float32), **SMALL)
     assert found.fits and found.keys["precision"] == "float32"
 
 
 @pytest.mark.parametrize("weigh", [lambda d: 1 / d, lambda d: 1 / np.sqrt(d * d + 1e-12)])
+@pytest.mark.sweep
 def test_no_guard_or_arithmetic_excuses_another_formula(weigh):
     functions = regressing(weigh=weigh, weighting="inverse")
     guards = [case for case in corpus("generic") if case.family in ("guards", "duplicates")]

@@ -1,6 +1,7 @@
 """Declarations recovered from behaviour alone."""
 
 import random
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -12,11 +13,11 @@ from knn_conformance.corpus.files import load_cases
 from knn_conformance.errors import KnncheckError
 from knn_conformance.judge.reference_candidate import ReferenceCandidate
 from knn_conformance.judge.runner import run_cases
-from knn_conformance.probe.calls import NORMS
+from knn_conformance.metrics import METRIC_KINDS
 from knn_conformance.probe.investigation import probe
 from knn_conformance.probe.observations import Status
-from knn_conformance.results import Verdict
-from knn_conformance.spec.declaration import claiming_all
+from knn_conformance.results import Reply, Verdict
+from knn_conformance.spec.declaration import KEYS, claiming_all, declare
 from knn_conformance.spec.operations import OPERATIONS
 from support.anonymous import Anonymous, random_candidate
 from support.in_process import InProcess
@@ -46,7 +47,7 @@ def without_effect(secret):
     """The keys that no call within the secret declaration depends on."""
     operations = secret.operations
     taken = {name for op in operations for name in OPERATIONS[op].arguments}
-    has_norm = "metric" in taken and set(secret.metrics) & set(NORMS)
+    has_norm = "metric" in taken and any(METRIC_KINDS[name].is_norm for name in secret.metrics)
     always_euclidean = {"centroid", "kde", "logKde"} & set(operations)
     matters = {
         "max_k": "k" in taken,
@@ -154,12 +155,18 @@ def test_the_reference_is_exact_over_the_full_range():
     assert (found.arithmetic, found.range, found.ties) == ("exact", "full", "last")
 
 
-EPSILONS = ["floor:3.7e-09", "add:0.125", "add:2.220446049250313e-16", "floor:40.0"]
+def test_an_epsilon_is_solved_for():
+    claims = {
+        "operations": ["shares"],
+        "weights": "inverse",
+        "metrics": "euclidean",
+        "zero_distance": "add:3e-09",
+    }
+    found = by_experiment(Anonymous("forward", "generic", **claims), max_k=2, dimensions=[2])
+    assert found.declaration.zero_distance == "add:3e-09"
 
 
-@pytest.mark.parametrize(
-    "guard", [EPSILONS[0], *(pytest.param(each, marks=pytest.mark.sweep) for each in EPSILONS[1:])]
-)
+@pytest.mark.parametrize("guard", ["floor:3.7e-09", "add:0.125", "add:2.220446049250313e-16", "floor:40.0"])
 @pytest.mark.parametrize(
     "claims",
     [
@@ -169,6 +176,7 @@ EPSILONS = ["floor:3.7e-09", "add:0.125", "add:2.220446049250313e-16", "floor:40
     ],
     ids=["from a share", "from a label", "from an average"],
 )
+@pytest.mark.sweep
 def test_any_epsilon_is_solved_for(guard, claims):
     candidate = Anonymous("forward", "generic", metrics="euclidean", zero_distance=guard, **claims)
     assert by_experiment(candidate, **SMALL).declaration.zero_distance == guard
@@ -181,6 +189,7 @@ def test_any_epsilon_is_solved_for(guard, claims):
         {"operations": ["search"], "metrics": "manhattan,minkowski"},
     ],
 )
+@pytest.mark.sweep
 def test_expansion_is_found_where_the_first_metric_hides_it(claims):
     assert (
         by_experiment(Anonymous("expanded", "generic", **claims), **SMALL).declaration.arithmetic
@@ -219,6 +228,7 @@ def test_the_fixtures_loosen_what_the_experiments_missed():
     assert "but not first" in evidence(found, "ties")
 
 
+@pytest.mark.sweep
 def test_a_refused_metric_is_left_out_and_a_wrong_one_stays_claimed():
     right = module(only=["search"])["search"]
 
@@ -263,3 +273,28 @@ def test_precision_follows_what_a_module_does_with_its_arrays(kind, precision):
 def test_a_candidate_that_answers_nothing_has_no_verdict():
     with pytest.raises(KnncheckError, match="answers no generic call"):
         by_experiment(InProcess({"search": lambda z, x, k, metric: 1 / 0}), dimensions=[2])
+
+
+@pytest.mark.parametrize("metric", [name for name, kind in METRIC_KINDS.items() if not kind.is_norm])
+def test_a_program_with_one_metric_gets_only_inputs_that_are_valid_for_it(metric):
+    keys = {"profile": "generic", "operations": "search", "metrics": metric, "ties": "first"}
+    candidate = ReferenceCandidate(declare(keys))
+    candidate.declared, ask, errors = {"metrics": metric}, candidate.ask, []
+
+    def only_its_own(call, precision):
+        if call.metric["name"] != metric:
+            return Reply("error", message="another metric")
+        reply = ask(call, precision)
+        errors.extend([reply.message] if reply.kind == "error" else [])
+        return reply
+
+    candidate.ask = only_its_own
+    found = by_experiment(candidate, max_k=8, dimensions=[5])
+    assert found.fits and not errors and f"right: {metric}" in evidence(found, "metrics")
+    assert found.declaration.ties == "first"
+
+
+def test_a_key_without_an_experiment_is_an_error(monkeypatch):
+    monkeypatch.setitem(KEYS, "periodic", replace(KEYS["scales"], name="periodic"))
+    with pytest.raises(NotImplementedError, match="periodic"):
+        by_experiment(InProcess({}))

@@ -4,22 +4,21 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import lru_cache
+from typing import Any
 
-from knn_conformance.expect.claims import prepare, unclaimed_because
+from knn_conformance.answers.claims import prepare
 from knn_conformance.judge.runner import operations_present, run_cases
 from knn_conformance.results import Candidate, Run
 from knn_conformance.spec.cases import Call, Case
-from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.declaration import KEYS, Declaration
 from knn_conformance.spec.expectation import Expectation
-from knn_conformance.spec.operations import GENERIC
-
-RULES = ("precision", "arithmetic", "ties", "vote_ties", "excess_k", "zero_distance", "lof_duplicates")
-"""The keys that bear on what may be answered. The others only say what is asked."""
 
 
-def rules_of(declaration: Declaration) -> dict[str, str]:
-    keys = RULES if declaration.profile == GENERIC else RULES[:2]
-    return {key: getattr(declaration, key) for key in keys}
+@lru_cache
+def rules_of(declaration: Declaration) -> dict[str, Any]:
+    """The keys that bear on what may be answered. The others only say what is asked."""
+    return {key: value for key, value in declaration.as_dict().items() if not KEYS[key].selects_calls}
 
 
 class Expectations:
@@ -41,7 +40,7 @@ class Expectations:
         """The case with the answers stored that this candidate will be held to."""
         calls = [
             replace(call, expect=self.of(case, index, declaration)[1])
-            if call.op in present and not unclaimed_because(call, declaration)
+            if call.op in present and not declaration.excludes(call)
             else replace(call, expect=None)
             for index, call in enumerate(case.calls)
         ]

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
+from typing import Any, assert_never
 
 from knn_conformance.judge.runner import operations_present
 from knn_conformance.results import Candidate
-from knn_conformance.spec.declaration import Declaration
-from knn_conformance.spec.operations import GENERIC, OPERATIONS
-
-_LIST_OF = {"metric": "metrics", "weights": "weights", "average": "averages"}
+from knn_conformance.spec.declaration import KEYS, Declaration, declare
+from knn_conformance.spec.keys import Key
+from knn_conformance.spec.operations import OPERATIONS
 
 
 def common_claims(entrants: Sequence[tuple[Candidate, Declaration]]) -> list[Declaration]:
@@ -20,22 +19,26 @@ def common_claims(entrants: Sequence[tuple[Candidate, Declaration]]) -> list[Dec
 
 
 def _shared(first: Declaration, second: Declaration) -> Declaration | None:
-    def both(key: str) -> list[Any]:
-        ours, theirs = getattr(first, key), getattr(second, key)
-        return [value for value in ours or theirs or () if value in (theirs or ours)]
+    ours, theirs = first.as_dict(), second.as_dict()
+    # Precision changes the answers, but it also decides which numbers a case can hold.
+    keys = [key for key in KEYS.values() if key.selects_calls or key.name == "precision"]
+    shared = theirs | ours
+    for key in (key for key in keys if key.name in ours and key.name in theirs):
+        shared[key.name] = _within_both(key, ours[key.name], theirs[key.name])
+    for key in (key for key in keys if shared.get(key.name) == []):
+        if key.role is None:
+            return None
+        shared["operations"] = [op for op in shared["operations"] if not OPERATIONS[op].takes(key.role)]
+        del shared[key.name]
+    return declare(shared) if shared["operations"] else None
 
-    operations = [op for op in first.claimed_operations if op in second.claimed_operations]
-    if first.dimensions and second.dimensions and not both("dimensions"):
-        return None
-    keys: dict[str, Any] = {
-        "precision": "float32" if "float32" in (first.precision, second.precision) else "float64",
-        "range": "full" if first.range == second.range == "full" else "ordinary",
-        "max_k": min(filter(None, (first.max_k, second.max_k)), default=None),
-        "dimensions": both("dimensions") or None,
-    }
-    if first.profile == GENERIC:
-        keys["scales"] = first.scales and second.scales
-        for argument, key in _LIST_OF.items():
-            keys[key] = both(key) or None
-            operations = [op for op in operations if keys[key] or argument not in OPERATIONS[op].arguments]
-    return first.replace(operations=operations, **keys) if operations else None
+
+def _within_both(key: Key, ours: Any, theirs: Any) -> Any:
+    match key.kind:
+        case "choices" | "counts":
+            return [value for value in ours if value in theirs]
+        case "count" | "switch":
+            return min(ours, theirs)
+        case "choice":
+            return ours if ours == theirs else max(ours, theirs, key=key.by_strictness.index)
+    assert_never(key.kind)

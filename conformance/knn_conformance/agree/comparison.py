@@ -10,10 +10,10 @@ from knn_conformance.agree.asking import Expectations, rules_of
 from knn_conformance.agree.differences import Agreement, DifferenceGroup, Outcomes, Pair, Relation
 from knn_conformance.agree.sameness import are_same
 from knn_conformance.judge.compare import compare
-from knn_conformance.judge.sizes import bulk_of
 from knn_conformance.results import Finding, Outcome, Run, Verdict
 from knn_conformance.spec.cases import Case
 from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.sizes import bulk_of
 
 CallKey = tuple[str, int]
 

@@ -3,11 +3,8 @@
 from contextlib import suppress
 from typing import Any
 
-from knn_conformance.judge.compare import golden
+from knn_conformance.answers import answer_kind, golden
 from knn_conformance.results import Outcome
-from knn_conformance.spec.operations import Result
-
-_LISTS = (Result.NEIGHBOUR_LIST, Result.RADIUS_LIST)
 
 
 def are_same(first: Outcome, second: Outcome) -> bool:
@@ -28,12 +25,12 @@ def first_difference(first: Outcome, second: Outcome) -> int | None:
 
 
 def _rows(outcome: Outcome, with_distances: bool) -> list[Any]:
-    kind, result = outcome.call.operation.result, outcome.reply and outcome.reply.result
-    if kind in _LISTS:
+    kind, result = answer_kind(outcome.call), outcome.reply and outcome.reply.result
+    if isinstance(result, dict) and "indices" in kind.stored:
         with suppress(TypeError, KeyError, ValueError):  # A result of the wrong shape is compared as it is.
-            columns = [result["indices"], *([result["distances"]] if with_distances else [])]  # type: ignore[index]
+            columns = [result["indices"], *([result["distances"]] if with_distances else [])]
             rows = [_plain(list(map(list, zip(*row, strict=True)))) for row in zip(*columns, strict=True)]
-            return [sorted(row) for row in rows] if kind is Result.RADIUS_LIST else rows
+            return rows if kind.is_ordered else [sorted(row) for row in rows]
     if outcome.expectation and "frames" in outcome.expectation:
         result = _judged_part(result, golden(outcome.call, outcome.expectation))
     plain = _plain(result)

@@ -1,176 +1,193 @@
-"""One arrangement of points, turned into a call of any operation of any profile."""
+"""One arrangement of points, turned into a call of any operation of any profile, under any metric."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from knn_conformance.guest.recipes import RECIPE, lcg
+from knn_conformance.corpus.families.draw import Draw, recipe
+from knn_conformance.metrics import metric_kind
+from knn_conformance.metrics.kind import MetricKind
 from knn_conformance.spec.cases import Call
-from knn_conformance.spec.operations import GENERIC, ID_ORDER, OPERATIONS
+from knn_conformance.spec.declaration import KEYS, Declaration
+from knn_conformance.spec.operations import ID_ORDER, OPERATIONS, Role
+from knn_conformance.spec.problem import Point
 from knn_reference import generic
 from knn_reference.reals import nearest_double
 
-Points = Sequence[Sequence[float]]
-NORMS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
 MOST_SAMPLES = 32
 _CLASSES = 5
 
 
 @dataclass(frozen=True)
 class Setup:
-    """The arguments that a candidate may support only some values of."""
+    """The arguments that a candidate may support only some values of. Three are named as their roles are."""
 
     dimensions: int = 2
-    metric: str = "euclidean"
-    weights: str = "uniform"
-    average: str = "arithmetic"
+    metric: str = Declaration.metrics[0]
+    weights: str = Declaration.weights[0]
+    average: str = Declaration.averages[0]
     scaled: bool = False
 
+    @property
+    def kind(self) -> MetricKind:
+        return metric_kind(self.metric)
+
+    def choosing(self, role: Role, value: Any) -> "Setup":
+        return replace(self, **{role.argument: value})
+
     def line(self, positions: Iterable[float]) -> list[list[float]]:
-        """Points along the first axis. Under cosine the line passes beside the origin."""
-        rest = [float(self.metric == "cosine"), *[0.0] * self.dimensions][: self.dimensions - 1]
+        """Points along the first axis, or beside it if the metric is not defined at the origin."""
+        beside = float(any(self.kind.valid_point([0] * self.dimensions)))
+        rest = [beside, *[0.0] * self.dimensions][: self.dimensions - 1]
         return [[position, *rest] for position in positions]
 
 
 @dataclass(frozen=True)
 class Arrangement:
-    z: Points
-    x: Points
+    queries: Sequence[Point]
+    rows: Sequence[Point]
     k: int = 1
     labels: Sequence[int] | None = None
-    y: Sequence[float] | None = None
-    r: float | None = None
+    targets: Sequence[float] | None = None
+    radius: float | None = None
     """By default, half way from the first query's k-th distance to the next."""
-    h: float = 2.0
-    p: float = 3.0
+    bandwidth: float = 2.0
+    power: float = 3.0
     copies: int = 1
     """How many times the queries are repeated."""
 
     def moved(self, offset: float = 0.0, factor: float = 1.0) -> "Arrangement":
-        z, x = ([[offset + factor * value for value in row] for row in rows] for rows in (self.z, self.x))
-        return replace(self, z=z, x=x, h=self.h * factor)
+        moved = self.mapped(lambda point: [offset + factor * value for value in point])
+        return replace(moved, bandwidth=self.bandwidth * factor)
+
+    def mapped(self, change: Callable[[Point], Point]) -> "Arrangement":
+        return replace(self, queries=list(map(change, self.queries)), rows=list(map(change, self.rows)))
 
 
-class Draw:
-    """Repeatable random choices."""
-
-    def __init__(self, seed: int) -> None:
-        self._numbers: Iterator[int] = lcg(seed * 2654435761 % 2**32)
-
-    def below(self, count: int) -> int:
-        return next(self._numbers) * count >> 32
-
-    def shuffled(self, items: Iterable[Any]) -> list[Any]:
-        return sorted(items, key=lambda _: next(self._numbers))
-
-    def points(self, count: int, dimensions: int, levels: int = 4096) -> list[list[float]]:
-        """Coordinates from -4 to 4 that are exact in float32, and never zero."""
-        return [
-            [(self.below(levels) + 0.5) * 8 / levels - 4 for _ in range(dimensions)] for _ in range(count)
-        ]
+def drawing(seed: int) -> Draw:
+    return Draw((seed + 1) * 2654435761)  # Neighbouring seeds of the generator start alike.
 
 
 def scattered(setup: Setup, seed: int, k: int = 1, rows: int = 9, queries: int = 6) -> Arrangement:
-    draw = Draw(seed)
-    levels = 4 if setup.metric == "hamming" else 4096
-    z, x = (draw.points(count, setup.dimensions, levels) for count in (queries, rows))
-    return Arrangement(z, x, k)
+    """Coordinates from -4 to 4 that are exact in float32, or what the metric makes of those."""
+    draw = drawing(seed)
+    points = (draw.points(count, setup.dimensions, 2048, 512) for count in (queries, rows))
+    return Arrangement(next(points), next(points), k).mapped(setup.kind.telling_point)
 
 
-def takes(op: str, argument: str) -> bool:
-    arguments = OPERATIONS[op].arguments
-    return argument in arguments or (argument == "k" and "state" in arguments)
+def takes(op: str, role: Role) -> bool:
+    """id-order's state holds a k."""
+    return OPERATIONS[op].takes(role) or (role is Role.K and OPERATIONS[op].takes(Role.STATE))
 
 
-def is_among_rows(op: str) -> bool:
-    """Whether the operation finds the neighbours of the rows themselves."""
-    return takes(op, "x") and not takes(op, "z")
+def is_within(op: str) -> bool:
+    return OPERATIONS[op].is_within
+
+
+def has_density_guard(op: str) -> bool:
+    return KEYS["lof_duplicates"].affects(Call(op, {}))
 
 
 def is_specified(op: str, setup: Setup) -> bool:
     if OPERATIONS[op].profile == ID_ORDER:
-        return setup.dimensions == 2 or (op == "distance" and setup.dimensions <= MOST_SAMPLES)
-    needs_positive = op == "lof" or (takes(op, "weights") and setup.weights != "uniform")
-    return not (setup.metric == "dot" and needs_positive)
+        return setup.dimensions == 2 or (takes(op, Role.FIRST_POINT) and setup.dimensions <= MOST_SAMPLES)
+    divides = has_density_guard(op) or (takes(op, Role.WEIGHTS) and setup.weights != Setup.weights)
+    return not (divides and setup.kind.can_be_negative)
 
 
 def call_of(op: str, points: Arrangement, setup: Setup) -> Call:
     """An operation without queries gets the first query as one more row."""
     operation = OPERATIONS[op]
     if operation.profile == ID_ORDER:
-        return Call(op, _id_order_arguments(op, points))
-    if is_among_rows(op) or op == "apartFrom":
-        rows = [*points.x, points.z[0]]
-        points = replace(points, z=rows, x=rows)
-    return Call(op, {name: _argument(name, op, points, setup) for name in operation.arguments})
+        given = _of_id_order(op, points)
+    else:
+        setup = setup if takes(op, Role.METRIC) else replace(setup, metric=Setup.metric)
+        points = points.mapped(setup.kind.valid_point)
+        if operation.is_within or operation.roles == (Role.DISTANCES,):
+            rows = [*points.rows, points.queries[0]]
+            points = replace(points, queries=rows, rows=rows)
+        given = {role: _ARGUMENTS[role](points, setup) for role in operation.roles}
+        if setup.kind.is_given:
+            given[operation.roles[0]] = _distances(points)
+    return Call(op, {role.argument: given[role] for role in operation.roles})
 
 
 def distances_from_first(points: Arrangement, setup: Setup) -> list[float]:
     """In ascending order, as nearest doubles."""
-    z = _given(points)[:1] if setup.metric == "precomputed" else points.z[:1]
-    found = generic.search(z, points.x, len(points.x), _metric(points, setup))
+    points = points.mapped(setup.kind.valid_point)
+    queries = _distances(points) if setup.kind.is_given else points.queries
+    found = generic.search(queries[:1], points.rows, len(points.rows), _metric(points, setup))
     return [nearest_double(distance) for distance in found["distances"][0]]
 
 
-def _argument(name: str, op: str, points: Arrangement, setup: Setup) -> Any:
-    is_given = OPERATIONS[op].profile == GENERIC and takes(op, "metric") and setup.metric == "precomputed"
-    labels = _labels(points)
-    match name:
-        case "d":
-            return _given(points)
-        case "z" | "x" if is_given and (name == "z" or is_among_rows(op)):
-            return _given(points)
-        case "z" if points.copies > 1:
-            return {RECIPE: {"rows": points.copies * len(points.z), "cycle": points.z}}
-        case "m":
-            return [[int(entry < row[0]) for entry in row] for row in _given(points)]
-        case "g":
-            classes = sorted(set(labels))
-            return [[int(label == each) for each in classes] for label in labels]
-        case "labels":
-            return labels
-        case "y":
-            return _targets(points)
-        case "r" if points.r is None:
-            distances = distances_from_first(points, setup)[points.k - 1 : points.k + 1]
-            return distances[0] / 2 + distances[-1] / 2
-        case "metric":
-            return _metric(points, setup)
-        case "weights" | "average":
-            return getattr(setup, name)
-    return getattr(points, name)
+def _queries(points: Arrangement) -> Any:
+    if points.copies == 1:
+        return points.queries
+    return recipe(points.copies * len(points.queries), cycle=points.queries)
 
 
 def _labels(points: Arrangement) -> list[int]:
-    return list(points.labels or (row % _CLASSES for row in range(len(points.x))))
+    return list(points.labels or (row % _CLASSES for row in range(len(points.rows))))
+
+
+def _one_hot(labels: Sequence[int]) -> list[list[int]]:
+    return [[int(label == each) for each in sorted(set(labels))] for label in labels]
 
 
 def _targets(points: Arrangement) -> list[float]:
-    return list(points.y or (row * 37 % 101 + 1 for row in range(len(points.x))))[: len(points.x)]
+    count = len(points.rows)
+    return list(points.targets or (row * 37 % 101 + 1 for row in range(count)))[:count]
+
+
+def _radius(points: Arrangement, setup: Setup) -> float:
+    if points.radius is not None:
+        return points.radius
+    distances = distances_from_first(points, setup)[points.k - 1 : points.k + 1]
+    return distances[0] / 2 + distances[-1] / 2
 
 
 def _metric(points: Arrangement, setup: Setup) -> dict[str, Any]:
     metric: dict[str, Any] = {"name": setup.metric}
-    if setup.metric == "minkowski":
-        metric["p"] = points.p
+    if setup.kind.takes_power:
+        metric["p"] = points.power
     if setup.scaled:
-        metric["scales"] = [(4.0, 0.25, 2.0)[axis % 3] for axis in range(len(points.x[0]))]
+        metric["scales"] = [(4.0, 0.25, 2.0)[axis % 3] for axis in range(len(points.rows[0]))]
     return metric
 
 
-def _given(points: Arrangement) -> list[list[float]]:
+def _distances(points: Arrangement) -> list[list[float]]:
     """A matrix of distances, for the operations that take one."""
-    return [[sum(abs(a - b) for a, b in zip(z, x, strict=True)) for x in points.x] for z in points.z]
+    return [[sum(abs(a - b) for a, b in zip(z, x, strict=True)) for x in points.rows] for z in points.queries]
 
 
-def _id_order_arguments(op: str, points: Arrangement) -> dict[str, Any]:
-    geometry = {"metric": "L2", "p": 2, "scales": [1] * len(points.z[0])}
-    if op == "distance":
-        return {"a": points.x[0], "b": points.z[0], **geometry}
-    rows = enumerate(zip(points.x[:MOST_SAMPLES], _targets(points), strict=False))
+_ARGUMENTS: dict[Role, Callable[[Arrangement, Setup], Any]] = {
+    Role.QUERIES: lambda points, _: _queries(points),
+    Role.ROWS: lambda points, _: points.rows,
+    Role.DISTANCES: lambda points, _: _distances(points),
+    Role.MASK: lambda points, _: [[int(entry < row[0]) for entry in row] for row in _distances(points)],
+    Role.ONE_HOT_LABELS: lambda points, _: _one_hot(_labels(points)),
+    Role.LABELS: lambda points, _: _labels(points),
+    Role.TARGETS: lambda points, _: _targets(points),
+    Role.K: lambda points, _: points.k,
+    Role.RADIUS: _radius,
+    Role.BANDWIDTH: lambda points, _: points.bandwidth,
+    Role.METRIC: _metric,
+    Role.WEIGHTS: lambda _, setup: setup.weights,
+    Role.AVERAGE: lambda _, setup: setup.average,
+}
+
+
+def _of_id_order(op: str, points: Arrangement) -> dict[Role, Any]:
+    query = points.queries[0]
+    geometry: dict[Role, Any] = {Role.METRIC: "L2", Role.POWER: 2, Role.SCALES: [1] * len(query)}
+    if takes(op, Role.FIRST_POINT):
+        return {Role.FIRST_POINT: points.rows[0], Role.SECOND_POINT: query, **geometry}
+    rows = enumerate(zip(points.rows[:MOST_SAMPLES], _targets(points), strict=False))
     samples = [
         {"id": f"s{row:02}", "x": x, "y": y, "category": "AB"[row % 2], "target": target}
         for row, ((x, y), target) in rows
     ]
-    query = dict(zip("xy", points.z[0], strict=True))
-    return {"state": {"samples": samples, "query": query, "k": points.k, **geometry, "provenance": "probe"}}
+    state = {"samples": samples, "query": dict(zip("xy", query, strict=True)), "k": points.k}
+    return {
+        Role.STATE: state | {role.argument: geometry[role] for role in geometry} | {"provenance": "probe"}
+    }

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+from knn_conformance.answers.claims import prepare
 from knn_conformance.errors import KnncheckError
-from knn_conformance.expect.claims import prepare
 from knn_conformance.judge.compare import compare
 from knn_conformance.judge.runner import Patience
 from knn_conformance.probe.calls import Arrangement, Setup, call_of, is_specified, takes
@@ -15,7 +15,7 @@ from knn_conformance.probe.observations import KeyEvidence, Observation, Status
 from knn_conformance.results import Candidate, Outcome, Reply, Verdict
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import KEYS, Declaration, claiming_all, declare
-from knn_conformance.spec.operations import GENERIC
+from knn_conformance.spec.operations import GENERIC, Role
 
 _DECLINED = (Verdict.REFUSED, Verdict.CRASH, Verdict.TIMEOUT)
 
@@ -44,7 +44,7 @@ class ProbedCandidate:
         self._judged: dict[tuple[str, Declaration, str | None], Outcome] = {}
         self._patience = Patience()
         widest = claiming_all({"profile": declared["profile"]}).changes()
-        self._all_arguments = {key: widest[key] for key in widest.keys() - {"operations", "range"}}
+        self._all_arguments = {key: value for key, value in widest.items() if KEYS[key].generic_only}
 
     @property
     def declaration(self) -> Declaration:
@@ -62,9 +62,12 @@ class ProbedCandidate:
         """The values of a list that it can be held to."""
         return tuple(self.declared.get(key, KEYS[key].values))
 
-    def ops(self, *arguments: str) -> list[str]:
-        """The usable operations that take all of these arguments."""
-        return [op for op in self.usable_ops if all(takes(op, argument) for argument in arguments)]
+    def ops(self, *roles: Role) -> list[str]:
+        """The usable operations that take any of these arguments."""
+        return [op for op in self.usable_ops if any(takes(op, role) for role in roles)]
+
+    def dimensions_near(self, wanted: int) -> int:
+        return min(self.declaration.dimensions or [wanted], key=lambda size: abs(size - wanted))
 
     def k(self, wanted: int) -> int:
         return min(wanted, int(self.keys.get("max_k") or wanted))

@@ -9,13 +9,11 @@ from knn_conformance.probe.candidate import ProbedCandidate, excused, failing, i
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.spec.declaration import KEYS, as_flags, declare
 
-_SCOPE = ("range", "max_k", "dimensions", "metrics", "scales", "weights", "averages")
-
 
 def hold_to_claims(probed: ProbedCandidate, key: str) -> None:
     if key in probed.declared:
         _hold_to_declared(probed, key)
-    elif key in _SCOPE:
+    elif KEYS[key].selects_calls:
         _hold_to_default(probed, key)
 
 

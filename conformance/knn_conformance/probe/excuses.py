@@ -9,13 +9,15 @@ from dataclasses import replace
 from typing import Any
 
 from knn_conformance.answers.claims import as_float32
-from knn_conformance.probe.calls import NORMS, Arrangement, Setup, is_among_rows
+from knn_conformance.metrics import metric_kind
+from knn_conformance.probe.calls import Arrangement, Setup, is_within
 from knn_conformance.probe.candidate import ProbedCandidate, excused, smallest
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome
 from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import KEYS
+from knn_conformance.spec.operations import Role
 
-LOOSENESS = ("exact", "direct", "rescaled", "expanded", "wide")
 # Gaps that direct arithmetic resolves, and that the bound for wide does not.
 _NEAR = {"float64": 2.0**-47, "float32": 2.0**-18}
 
@@ -59,7 +61,8 @@ def _are_float32(numbers: Sequence[float]) -> bool:
 def check_arithmetic(probed: ProbedCandidate, untied: Sequence[Call]) -> None:
     """`untied` are calls with no tie, in which `expanded` and `wide` make errors of their own."""
     found, default = probed.declaration.arithmetic, probed.defaults.arithmetic
-    if "arithmetic" in probed.declared or LOOSENESS.index(found) <= LOOSENESS.index(default):
+    looseness = KEYS["arithmetic"].by_strictness.index
+    if "arithmetic" in probed.declared or looseness(found) <= looseness(default):
         return
     probed.subject = "arithmetic"
 
@@ -82,13 +85,13 @@ def _nothing_to_round(probed: ProbedCandidate) -> Iterator[Call]:
     """Ties, duplicates and rows at the radius, in mirror images about a query at the origin."""
     declaration = probed.declaration
     near = 1 + _NEAR[declaration.precision]
-    setups = [replace(probed.setup, metric=name) for name in declaration.metrics if name in NORMS]
+    setups = [replace(probed.setup, metric=name) for name in declaration.metrics if metric_kind(name).is_norm]
     for setup in setups or [replace(probed.setup, metric=Setup.metric)]:
-        ops = [op for op in probed.usable_ops if setups or op not in probed.ops("metric")]
+        ops = [op for op in probed.usable_ops if setups or op not in probed.ops(Role.METRIC)]
         setup = replace(setup, weights=probed.weighting or setup.weights)
         for rows, k in (([-1, 1, -2, 2], 1), ([2, -2, 1, -1], 2), ([2, 1, -1, -2], 3), ([0, 1, 0, -1], 3)):
             yield from probed.calls(
-                ops, [Arrangement(setup.line([0]), setup.line(rows), probed.k(k), r=1.0)], setup
+                ops, [Arrangement(setup.line([0]), setup.line(rows), probed.k(k), radius=1.0)], setup
             )
-        close = Arrangement(setup.line([0]), setup.line([near, -near, 1, -1]), r=1.0)
-        yield from probed.calls([op for op in ops if not is_among_rows(op)], [close], setup)
+        close = Arrangement(setup.line([0]), setup.line([near, -near, 1, -1]), radius=1.0)
+        yield from probed.calls([op for op in ops if not is_within(op)], [close], setup)

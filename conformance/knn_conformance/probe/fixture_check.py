@@ -3,32 +3,33 @@
 from collections.abc import Mapping, Sequence
 from itertools import product
 
-from knn_conformance.expect.claims import prepare
+from knn_conformance.answers.claims import prepare
 from knn_conformance.judge.compare import compare
 from knn_conformance.probe.candidate import ProbedCandidate, smallest
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome
-from knn_conformance.spec.cases import Case
-from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.declaration import KEYS, Declaration
+from knn_conformance.spec.keys import Purpose
 from knn_conformance.spec.operations import GENERIC
 
-# A later key is loosened first: a looser arithmetic would excuse the most.
-_KEYS = ("arithmetic", "ties", "vote_ties", "excess_k", "range")
 _ABOUT_ROUNDING = ("centroids", "duplicates", "magnitudes", "near-ties", "radii", "reported", "ties")
 
 
-def could_loosen(case: Case, declaration: Declaration) -> bool:
-    """Whether a fixture puts one of the keys that can still be loosened to the test."""
-    if declaration.profile != GENERIC or case.family in _ABOUT_ROUNDING:
-        return True
-    stored = {field for call in case.calls for field in call.expect or ()}
-    is_strict_on_ties = declaration.ties != "any" or declaration.arithmetic == "exact"
-    return (
-        ("tied" in stored and is_strict_on_ties)
-        or ("range" in stored and declaration.range == "full")
-        or ("refusal" in stored and declaration.excess_k != "any")
-        or (case.family == "votes" and declaration.vote_ties != "any")
-    )
+def could_loosen(probed: ProbedCandidate, cases: Sequence[Case]) -> list[Case]:
+    """The fixtures that put to the test a key that can still be loosened."""
+    loose = [KEYS[key] for key, found in probed.observations.items() if found.looser]
+    rules = [key for key in loose if key.purpose is Purpose.RULE]
+
+    def is_telling(call: Call) -> bool:
+        is_extreme = "range" in (call.expect or ()) and KEYS["range"] in loose
+        return is_extreme or any(key.affects(call) for key in rules)
+
+    return [
+        case
+        for case in cases
+        if case.profile != GENERIC or case.family in _ABOUT_ROUNDING or any(map(is_telling, case.calls))
+    ]
 
 
 def loosen(probed: ProbedCandidate, failures: Sequence[Outcome]) -> bool:
@@ -61,7 +62,12 @@ def loosen(probed: ProbedCandidate, failures: Sequence[Outcome]) -> bool:
 
 def _changes(probed: ProbedCandidate) -> list[dict[str, str]]:
     """Every way to loosen, the smallest first."""
-    options = {key: [None, *probed.observations[key].looser] for key in _KEYS if key in probed.observations}
+    # A later key is loosened first, and rounding would excuse the most.
+    keys = sorted(
+        probed.observations,
+        key=lambda key: (KEYS[key].purpose is not Purpose.ROUNDING, KEYS[key].selects_calls),
+    )
+    options = {key: [None, *probed.observations[key].looser] for key in keys}
     if any(each.status is Status.NOTHING_FITS for each in probed.observations.values()):
         # A known fault is the likelier cause, so do no more than take back a claim above the default.
         options["arithmetic"] = [

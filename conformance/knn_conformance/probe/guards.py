@@ -7,11 +7,21 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from knn_conformance.probe.calls import Arrangement, Setup, call_of, distances_from_first
+from knn_conformance.answers import ANSWER_KINDS
+from knn_conformance.probe.calls import (
+    Arrangement,
+    Setup,
+    call_of,
+    distances_from_first,
+    has_density_guard,
+    is_specified,
+    takes,
+)
 from knn_conformance.probe.candidate import ProbedCandidate, is_right
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome
 from knn_conformance.spec.cases import Call
+from knn_conformance.spec.operations import OPERATIONS, Role
 
 _MACHINE_EPSILONS = (2.0**-52, 2.0**-23)
 _GAPS = (1.0, 2.0**20)
@@ -29,7 +39,8 @@ class GuardGuess:
 
 
 def find_zero_distance(probed: ProbedCandidate) -> None:
-    ops = sorted(probed.ops("weights"), key=["shares", "regress", "classify"].index)
+    # Shares show a weight best, then averages, and labels least.
+    ops = sorted(probed.ops(Role.WEIGHTS), key=lambda op: (_gives_labels(op), takes(op, Role.TARGETS)))
     failures: list[KeyEvidence] = []
     for weights, op in product([name for name in probed.allowed("weights") if name != "uniform"], ops):
         weighing = _Weighing(probed, op, replace(probed.setup, weights=weights))
@@ -46,25 +57,31 @@ def find_zero_distance(probed: ProbedCandidate) -> None:
         probed.unobserved("zero_distance", "none of its answers depends on a weight by distance")
 
 
+def _gives_labels(op: str) -> bool:
+    return ANSWER_KINDS[OPERATIONS[op].result].is_choice
+
+
 class _Weighing:
     """Sets a row that coincides with the query against others at a gap, to see who outweighs whom."""
 
     def __init__(self, probed: ProbedCandidate, op: str, setup: Setup) -> None:
-        self._bench, self._op, self._setup = probed, op, setup
-        self._shows_share = op == "shares" or (op == "regress" and setup.average == "arithmetic")
+        self._probed, self._op, self._setup = probed, op, setup
+        self._shows_share = not _gives_labels(op) and (
+            not takes(op, Role.AVERAGE) or setup.average == "arithmetic"
+        )
         self._k = 2 if self._shows_share else 3
 
     def is_possible(self) -> bool:
-        if self._setup.metric == "dot" or self._bench.k(self._k) < self._k:
+        if self._setup.kind.can_be_negative or self._probed.k(self._k) < self._k:
             return False
-        return not self._bench.declined(self._call(1.0))
+        return not self._probed.declined(self._call(1.0))
 
     def has_effect(self) -> bool:
         """Whether it does not simply weigh all alike."""
         weighted = self._call(_GAPS[-1])
-        uniform = Call(self._op, weighted.written | {"weights": "uniform"})
-        return not is_right(self._bench.leniently(uniform)) or self._bench.ask(uniform).result != (
-            self._bench.ask(weighted).result
+        uniform = weighted.giving({Role.WEIGHTS: "uniform"})
+        return not is_right(self._probed.leniently(uniform)) or self._probed.ask(uniform).result != (
+            self._probed.ask(weighted).result
         )
 
     def guesses(self) -> Iterator[GuardGuess]:
@@ -87,11 +104,7 @@ class _Weighing:
                 for rule, estimate in (("floor", ratio * divisor), ("add", ratio * divisor / (1 - ratio))):
                     unit = self._gap_for(estimate)
                     calls = [self._call(gap), *(self._call(unit * step) for step in (0.25, 1, 2, 8))]
-                    # Hamming distances on a line are all alike, so one row lies off it.
-                    aside = replace(
-                        self._arrangement(gap), x=[*self._setup.line([0]), [4] * self._setup.dimensions]
-                    )
-                    calls.append(call_of(self._op, aside, self._setup))
+                    calls += self._off_the_line()
                     yield from (GuardGuess(f"{rule}:{eps!r}", calls, source) for eps in decimals(estimate))
                 return
 
@@ -101,7 +114,7 @@ class _Weighing:
         yield GuardGuess("coincident", [*plain, self._call(low)])
         if not self._far_rows_win(low) or self._far_rows_win(high):
             return
-        closeness = 2.0 ** (-21 if self._bench.declaration.precision == "float32" else -50)
+        closeness = 2.0 ** (-21 if self._probed.declaration.precision == "float32" else -50)
         while high > low * (1 + closeness):
             middle = math.sqrt(low) * math.sqrt(high)
             low, high = (middle, high) if self._far_rows_win(middle) else (low, middle)
@@ -112,46 +125,54 @@ class _Weighing:
         for rule, estimate in (("floor", divisor / 2), ("add", divisor)):
             yield from (GuardGuess(f"{rule}:{eps!r}", calls, source) for eps in decimals(estimate))
 
+    def _off_the_line(self) -> list[Call]:
+        """A metric that only compares coordinates finds every gap on a line alike."""
+        ones = [1] * self._setup.dimensions
+        pairs = ([ones, [*ones[1:], 0]], [ones, [0] * len(ones)])
+        arrangements = [replace(self._arrangement(1.0), queries=[ones], rows=rows) for rows in pairs]
+        return self._probed.calls([self._op], arrangements, self._setup)
+
     def _far_rows_win(self, gap: float) -> bool:
-        balance = _BALANCE.get(self._setup.average, 2.5) if self._op == "regress" else 2.5
+        balance = _BALANCE.get(self._setup.average, 2.5) if takes(self._op, Role.AVERAGE) else 2.5
         return self._answer(self._call(gap)) > balance
 
     def _arrangement(self, gap: float, near: float = 0.0) -> Arrangement:
         line = self._setup.line
         if self._shows_share:
-            return Arrangement(line([0]), line([near, gap]), self._k, labels=[0, 1], y=[0, 1])
-        return Arrangement(line([0]), line([near, gap, -gap]), self._k, labels=[1, 4, 4], y=[1, 4, 4])
+            return Arrangement(line([0]), line([near, gap]), self._k, labels=[0, 1], targets=[0, 1])
+        return Arrangement(line([0]), line([near, gap, -gap]), self._k, labels=[1, 4, 4], targets=[1, 4, 4])
 
     def _call(self, gap: float, near: float = 0.0) -> Call:
         return call_of(self._op, self._arrangement(gap, near), self._setup)
 
     def _answer(self, call: Call) -> float:
-        return _last_number(self._bench.ask(call).result)
+        return _last_number(self._probed.ask(call).result)
 
     def _divisor(self, gap: float) -> float:
         distance = distances_from_first(self._arrangement(gap), self._setup)[-1]
         return distance if self._setup.weights == "inverse" else distance * distance
 
     def _gap_for(self, divisor: float) -> float:
-        power = (1 + (self._setup.weights != "inverse")) * (1 + (self._setup.metric == "sqeuclidean"))
+        power = (1 + (self._setup.weights != "inverse")) * (self._setup.kind.degree or 1)
         return max(2.0 ** round(math.log2(divisor or 1) / power), self._smallest_gap())
 
     def _smallest_gap(self) -> float:
-        return _SMALLEST_GAP[self._bench.declaration.precision]
+        return _SMALLEST_GAP[self._probed.declaration.precision]
 
 
 def find_lof_duplicates(probed: ProbedCandidate) -> None:
-    if "lof" not in probed.usable_ops or probed.setup.metric == "dot":
+    ops = [op for op in probed.usable_ops if has_density_guard(op) and is_specified(op, probed.setup)]
+    if not ops:
         probed.unobserved("lof_duplicates", "it computes no outlier factor")
-    elif failures := _first_fit(probed, "lof_duplicates", _density_guards(probed)):
+    elif failures := _first_fit(probed, "lof_duplicates", _density_guards(probed, ops[0])):
         probed.record("lof_duplicates", None, Status.NOTHING_FITS, failures)
 
 
-def _density_guards(probed: ProbedCandidate) -> Iterator[GuardGuess]:
+def _density_guards(probed: ProbedCandidate, op: str) -> Iterator[GuardGuess]:
     """Beside a coincident pair, a point at distance d has the factor ∞, d, or (d + EPS) / EPS."""
     setup = probed.setup
     arrangements = [Arrangement(setup.line([3 * gap]), setup.line([0, 0])) for gap in _GAPS]
-    calls = [call_of("lof", points, setup) for points in arrangements]
+    calls = [call_of(op, points, setup) for points in arrangements]
     yield GuardGuess("infinite", calls)
     yield GuardGuess("unit", calls)
     for points, call in zip(arrangements, calls, strict=True):

@@ -18,6 +18,7 @@ from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import KEYS, Declaration, declare
 from knn_conformance.spec.operations import GENERIC
 
+_FOUND_FIRST = {"profile", "operations"}
 _EXPERIMENTS = {
     "dimensions": limits.find_dimensions,
     "max_k": limits.find_max_k,
@@ -49,6 +50,8 @@ def probe(
     `fixtures` gives a profile's cases, which may loosen a key: unless `thorough`, only those that could are
     asked. `fresh` gives cases that only confirm. `progress` gets the calls so far.
     """
+    if unknown := KEYS.keys() - _EXPERIMENTS.keys() - _FOUND_FIRST:
+        raise NotImplementedError(f"probe has no experiment for {', '.join(sorted(unknown))}")
     started = time.perf_counter()
     candidate = _Counted(candidate, progress)
     probed = first_contact(candidate, given)
@@ -56,13 +59,13 @@ def probe(
     for key in keys:
         probed.subject = key
         _EXPERIMENTS[key](probed)
-        if key == "dimensions":
+        if key == "dimensions":  # Given distances would have shown nothing of those.
             prefer_given_distances(probed)
     for key in keys:
         hold_to_claims(probed, key)
 
-    declaration = probed.declaration
-    cases = [case for case in fixtures(declaration.profile) if thorough or could_loosen(case, declaration)]
+    cases = fixtures(probed.keys["profile"])
+    cases = cases if thorough else could_loosen(probed, cases)
     runs = _runs(probed, cases)
     while loosen(probed, [outcome for run in runs.values() for outcome in run.failures]):
         runs = _runs(probed, cases)

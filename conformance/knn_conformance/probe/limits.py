@@ -3,11 +3,11 @@
 from bisect import bisect_left
 from dataclasses import replace
 
-from knn_conformance.probe.calls import MOST_SAMPLES, Arrangement, is_among_rows, is_specified, scattered
+from knn_conformance.probe.calls import MOST_SAMPLES, Arrangement, is_specified, is_within, scattered
 from knn_conformance.probe.candidate import ProbedCandidate
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome
-from knn_conformance.spec.operations import ID_ORDER
+from knn_conformance.spec.operations import ID_ORDER, Role
 
 DIMENSIONS = (*range(1, 34), 48, 50, 64, 96, 100, 128, 200, 256, 300, 384, 512, 768, 1024, 1536)
 _SAMPLED_DIMENSIONS = (1, 2, 3, 5, 16, 31, 100, 1536)
@@ -18,9 +18,9 @@ _LARGEST_ID_ORDER_K = 64
 
 
 def find_dimensions(probed: ProbedCandidate) -> None:
-    ops = probed.ops("x") + probed.ops("a")
-    if probed.setup.metric == "precomputed":
-        ops = [op for op in ops if op not in probed.ops("metric")]
+    ops = probed.ops(Role.ROWS, Role.FIRST_POINT)
+    if probed.setup.kind.is_given:
+        ops = [op for op in ops if op not in probed.ops(Role.METRIC)]
     if not ops:
         probed.unobserved("dimensions", "none of its operations takes points of any length")
         return
@@ -50,7 +50,7 @@ def find_dimensions(probed: ProbedCandidate) -> None:
 
 
 def find_max_k(probed: ProbedCandidate) -> None:
-    ops = probed.ops("k")
+    ops = probed.ops(Role.K)
     if not ops:
         probed.unobserved("max_k", "none of its operations takes k")
         return
@@ -70,7 +70,7 @@ def find_max_k(probed: ProbedCandidate) -> None:
 def _largest_k(probed: ProbedCandidate, op: str) -> int:
     if probed.keys["profile"] == ID_ORDER:
         return probed.k(_LARGEST_ID_ORDER_K)
-    return probed.k(_LARGEST_K_AMONG_ROWS if is_among_rows(op) else _LARGEST_K)
+    return probed.k(_LARGEST_K_AMONG_ROWS if is_within(op) else _LARGEST_K)
 
 
 def _limit(probed: ProbedCandidate, op: str) -> tuple[int, Outcome] | None:

@@ -1,21 +1,23 @@
 """The profile, the operations, and a first call of each that the candidate answers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
 from knn_conformance.errors import KnncheckError
 from knn_conformance.judge.runner import declaration_of
-from knn_conformance.probe.calls import NORMS, Setup, call_of, is_specified, scattered, takes
+from knn_conformance.metrics import METRIC_KINDS
+from knn_conformance.probe.calls import Setup, call_of, has_density_guard, is_specified, scattered, takes
 from knn_conformance.probe.candidate import ProbedCandidate, is_declined, is_right
 from knn_conformance.probe.limits import DIMENSIONS
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Candidate, Outcome, Verdict
-from knn_conformance.spec.declaration import AVERAGES, KEYS, METRICS
-from knn_conformance.spec.operations import ID_ORDER, PROFILES, operations_of
+from knn_conformance.spec.declaration import KEYS
+from knn_conformance.spec.operations import ID_ORDER, PROFILES, Role, operations_of
 
-_PRECISIONS = KEYS["precision"].values
+_PRECISIONS = KEYS["precision"].by_strictness
+_CHOICES = {key.role: key for key in KEYS.values() if key.role}
 
 
 def first_contact(candidate: Candidate, given: Mapping[str, Any]) -> ProbedCandidate:
@@ -29,8 +31,8 @@ def first_contact(candidate: Candidate, given: Mapping[str, Any]) -> ProbedCandi
     if declaration.profile != ID_ORDER:
         sizes = declaration.dimensions or DIMENSIONS
         probed.adopt(dimensions=min(sizes, key=lambda size: (size == 1, size)))
-    metric = next((name for name in NORMS if name in declaration.metrics), declaration.metrics[0])
-    probed.adopt(metric=metric, weights=declaration.weights[0], average=declaration.averages[0])
+    probed.adopt(**{role.argument: getattr(declaration, key.name)[0] for role, key in _CHOICES.items()})
+    probed.adopt(metric=min(declaration.metrics, key=_plainness))
     _find_operations(probed)
     return probed
 
@@ -79,7 +81,7 @@ def _find_operations(probed: ProbedCandidate) -> None:
             f"{ops[0]}: {outcomes[ops[0]].detail}" if ops else f"it has none of {', '.join(known)}",
         )
     # A guard can make a correct outlier factor look wrong here, so that operation is always heard.
-    sound = [op for op in answering if is_right(outcomes[op]) or op == "lof"]
+    sound = [op for op in answering if is_right(outcomes[op]) or has_density_guard(op)]
     probed.usable_ops = sound or answering
     present = answering if named is None else ops
     absent = [op for op in known if op not in present]
@@ -98,12 +100,12 @@ def _find_operations(probed: ProbedCandidate) -> None:
 
 
 def prefer_given_distances(probed: ProbedCandidate) -> None:
-    """Without a norm, only a precomputed matrix lets an experiment choose its distances."""
-    given = replace(probed.setup, metric="precomputed")
-    ops = probed.ops("metric")
-    is_wanted = probed.setup.metric not in NORMS and given.metric in probed.allowed("metrics")
-    if is_wanted and ops and is_right(_first_call(probed, ops[0], given)):
-        probed.setup = given
+    """Without a norm, only a matrix of distances lets an experiment choose them."""
+    ops = probed.ops(Role.METRIC)
+    for name in probed.allowed("metrics") if ops and not probed.setup.kind.is_norm else ():
+        given = replace(probed.setup, metric=name)
+        if given.kind.is_given and is_right(_first_call(probed, ops[0], given)):
+            probed.setup = given
 
 
 def _first_call(probed: ProbedCandidate, op: str, setup: Setup, precision: str | None = None) -> Outcome:
@@ -117,23 +119,23 @@ def _first_call(probed: ProbedCandidate, op: str, setup: Setup, precision: str |
 
 
 def _fields(op: str) -> list[str]:
-    chosen = [name for name in ("metric", "weights", "average") if takes(op, name)]
-    return ["precision", *(["dimensions"] if takes(op, "x") or op == "distance" else []), *chosen]
+    sized = ["dimensions"] if takes(op, Role.ROWS) or takes(op, Role.FIRST_POINT) else []
+    return ["precision", *sized, *(role.argument for role in _CHOICES if takes(op, role))]
 
 
 def _search(probed: ProbedCandidate, op: str, settled: set[str]) -> Outcome:
     """Adopt the first arguments that the operation gets right or, failing that, answers at all."""
     free = [field for field in _fields(op) if field not in settled]
-    if probed.setup.metric == "precomputed" and not takes(op, "metric"):
+    if probed.setup.kind.is_given and not takes(op, Role.METRIC):
         free.append("dimensions")
-    if probed.setup.metric == "dot":
-        free.append("metric")
+    if probed.setup.kind.can_be_negative:
+        free.append(Role.METRIC.argument)
     first = _first_call(probed, op, probed.setup)
     current = probed.declaration.precision
     for precision in _PRECISIONS[_PRECISIONS.index(current) :] if "precision" in free else [current]:
         answered: list[tuple[Setup, Outcome]] = []
         for setup in _setups(probed, op, free):
-            if answered and setup.dimensions != answered[0][0].dimensions and setup.metric != "precomputed":
+            if answered and setup.dimensions != answered[0][0].dimensions and not setup.kind.is_given:
                 continue
             outcome = _first_call(probed, op, setup, precision)
             if outcome.verdict is Verdict.TIMEOUT:
@@ -150,18 +152,23 @@ def _search(probed: ProbedCandidate, op: str, settled: set[str]) -> Outcome:
     return first
 
 
-def _setups(probed: ProbedCandidate, op: str, free: Sequence[str]) -> Iterator[Setup]:
+def _setups(probed: ProbedCandidate, op: str, free: Sequence[str]) -> list[Setup]:
     """Given distances come last, because they show nothing of arithmetic or dimensions."""
     base = probed.setup
     values: dict[str, Sequence[Any]] = {
         "dimensions": sorted(probed.declared.get("dimensions", DIMENSIONS), key=lambda size: size == 1),
-        "metric": [*(name for name in METRICS if name not in ("dot", "precomputed")), "dot"],
-        "weights": KEYS["weights"].values,
-        "average": AVERAGES,
+        **{role.argument: key.values for role, key in _CHOICES.items()},
+        Role.METRIC.argument: sorted(METRIC_KINDS, key=_plainness),
     }
-    options = [values[name] if name in free else [getattr(base, name)] for name in values]
-    setups = [Setup(*fields) for fields in product(*options)]
-    if "metric" in free:
-        given = [replace(each, metric="precomputed", dimensions=base.dimensions) for each in setups]
-        setups += dict.fromkeys(given)
-    return (setup for setup in setups if is_specified(op, setup))
+    values = {name: options for name, options in values.items() if name in free}
+    setups = [replace(base, **dict(zip(values, each, strict=True))) for each in product(*values.values())]
+    if Role.METRIC.argument in free:
+        given = (replace(each, dimensions=base.dimensions) for each in setups if each.kind.is_given)
+        setups = [*(each for each in setups if not each.kind.is_given), *dict.fromkeys(given)]
+    return [setup for setup in setups if is_specified(op, setup)]
+
+
+def _plainness(metric: str) -> tuple[bool, ...]:
+    """The metric that shows the most at the start comes first."""
+    kind = METRIC_KINDS[metric]
+    return not kind.is_norm, kind.is_given, kind.can_be_negative

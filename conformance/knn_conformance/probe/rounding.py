@@ -3,26 +3,27 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from knn_conformance.answers import ANSWER_KINDS
+from knn_conformance.metrics import metric_kind
 from knn_conformance.probe.calls import (
-    NORMS,
     Arrangement,
-    Draw,
     Setup,
     distances_from_first,
-    is_among_rows,
+    drawing,
+    has_density_guard,
+    is_within,
     scattered,
     takes,
 )
 from knn_conformance.probe.candidate import ProbedCandidate, excused, is_declined, is_right
-from knn_conformance.probe.excuses import LOOSENESS, check_float32
+from knn_conformance.probe.excuses import check_float32
 from knn_conformance.probe.guards import find_lof_duplicates
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.probe.strictest import choose
 from knn_conformance.results import Outcome, Verdict
 from knn_conformance.spec.cases import Call
-from knn_conformance.spec.operations import GENERIC, ID_ORDER, OPERATIONS, Result
+from knn_conformance.spec.operations import GENERIC, ID_ORDER, OPERATIONS, Role
 
-_DENSITIES = (Result.DENSITY, Result.LOG_DENSITY)
 # As powers of two: where squares lose whole numbers, and where they overflow.
 _FAR = {"float64": 30, "float32": 14}
 _EXTREME = {"float64": 600, "float32": 80}
@@ -42,10 +43,10 @@ def find_precision(probed: ProbedCandidate) -> None:
         why = "it is asked in float32" if is_declared else "it answers for float32 arrays only"
         probed.record("precision", "float32", Status.FOUND, [KeyEvidence(why)])
         return
-    ops = [op for op in probed.usable_ops if op != "lof"] or probed.usable_ops
+    ops = [op for op in probed.usable_ops if not has_density_guard(op)] or probed.usable_ops
     calls = probed.calls(ops, [_twins(probed.setup, seed) for seed in range(max(3, 12 // len(ops)))])
     guards = {}
-    for precision in ("float64", "float32") if ops == ["lof"] else ():
+    for precision in ("float64", "float32") if has_density_guard(ops[0]) else ():
         probed.keys["precision"] = precision
         find_lof_duplicates(probed)
         guards[precision] = probed.keys["lof_duplicates"]
@@ -54,7 +55,9 @@ def find_precision(probed: ProbedCandidate) -> None:
         # Always as float64 arrays, so that a module which keeps the type it is given is held to the stricter.
         return probed.leniently(call, "float64", precision=precision, lof_duplicates=guards.get(precision))
 
-    choose(probed, "precision", ("float64", "float32"), calls, "on rows that differ in the 32nd bit", judge)
+    choose(probed, "precision", calls, "on rows that differ in the 32nd bit", judge)
+    # The fixtures cannot loosen it: their replies are to inputs of this precision.
+    probed.revise("precision", probed.keys["precision"], probed.observations["precision"].status)
     if probed.keys["precision"] == "float32" and "precision" not in probed.declared:
         check_float32(
             probed, excused(*([judge(call, each) for call in calls] for each in ("float64", "float32")))
@@ -63,20 +66,21 @@ def find_precision(probed: ProbedCandidate) -> None:
 
 def _twins(setup: Setup, seed: int, gap: float = 2.0**-32) -> Arrangement:
     """Two rows about `gap` apart, and one far away."""
-    draw = Draw(seed)
-    row, shift, *queries = draw.points(8, setup.dimensions)
+    draw = drawing(seed)
+    row, shift, *queries = draw.points(8, setup.dimensions, 2048, 512)
     row = [value / 3 for value in row]
     twin = [value + step * gap for value, step in zip(row, shift, strict=True)]
     far = [-9 * value + 20 for value in row]
-    z = [twin] if setup.metric == "hamming" else queries
-    return Arrangement(z, [*draw.shuffled([row, twin]), far], y=[1 / 3, 38 / 7, 75 / 11, 11 / 13])
+    if setup.kind.telling_point(row) != row:  # It only compares coordinates, so other queries see no gap.
+        queries = [twin]
+    return Arrangement(queries, [*draw.shuffled([row, twin]), far], targets=[1 / 3, 38 / 7, 75 / 11, 11 / 13])
 
 
 def _measuring(probed: ProbedCandidate) -> tuple[list[str], Setup]:
     """The operations that compute distances in a way that `arithmetic` describes, and their arguments."""
-    ops = probed.ops("x") + probed.ops("state") + probed.ops("a")
-    if probed.setup.metric not in NORMS:
-        return [op for op in ops if not takes(op, "metric")], replace(probed.setup, metric=Setup.metric)
+    ops = probed.ops(Role.ROWS, Role.STATE, Role.FIRST_POINT)
+    if not probed.setup.kind.is_norm:
+        return [op for op in ops if not takes(op, Role.METRIC)], replace(probed.setup, metric=Setup.metric)
     return ops, probed.setup
 
 
@@ -86,15 +90,23 @@ def find_arithmetic(probed: ProbedCandidate) -> None:
         probed.unobserved("arithmetic", "it computes no norm of coordinate differences")
         return
     calls = untied_calls(probed) + _in_each_form(probed, list(_tied(setup)))
-    values = list(LOOSENESS)
-    selecting = [op for op in ops if OPERATIONS[op].result not in _DENSITIES and not is_among_rows(op)]
-    selecting += [op for op in ops if op in ("searchSelf", "neighboursIn")]
-    if selecting and probed.keys["profile"] != ID_ORDER:
-        calls += probed.calls(selecting, list(_below_rounding(setup, _far(probed) ** -4)), setup)
-    else:
-        values.remove("exact")
-    experiment = "with distant origins, outliers, exact ties, many dimensions and a large batch"
-    choose(probed, "arithmetic", values, calls, experiment, lambda call, v: probed.judge(call, arithmetic=v))
+    selecting = list(filter(_shows_its_selection, ops))
+    calls += probed.calls(selecting, list(_below_rounding(setup, _far(probed) ** -4)), setup)
+    choose(
+        probed,
+        "arithmetic",
+        calls,
+        "with distant origins, outliers, exact ties, many dimensions and a large batch",
+        lambda call, value: probed.judge(call, arithmetic=value),
+        untested=None if selecting else "exact",
+    )
+
+
+def _shows_its_selection(op: str) -> bool:
+    """Whether the answer changes when one of two rows that are almost equally near is taken for the other."""
+    if is_within(op):
+        return "indices" in ANSWER_KINDS[OPERATIONS[op].result].stored
+    return OPERATIONS[op].profile != ID_ORDER and not takes(op, Role.BANDWIDTH)
 
 
 def untied_calls(probed: ProbedCandidate) -> list[Call]:
@@ -105,11 +117,13 @@ def untied_calls(probed: ProbedCandidate) -> list[Call]:
     arrangements = [
         Arrangement(setup.line([far + 2]), setup.line([far, far + 3, far + 10])),
         scattered(setup, seed=3, rows=6, queries=4).moved(offset=far),
-        replace(cluster, x=[*cluster.x, outlier], labels=range(6)),
-        replace(twins, x=[outlier, *twins.x]),
+        replace(cluster, rows=[*cluster.rows, outlier], labels=range(6)),
+        replace(twins, rows=[outlier, *twins.rows]),
     ]
     calls = _in_each_form(probed, arrangements) + _large_calls(probed, ops, setup, far)
-    return calls + probed.calls([op for op in ops if takes(op, "r")], list(_pruning(setup, far)), setup)
+    return calls + probed.calls(
+        [op for op in ops if takes(op, Role.RADIUS)], list(_pruning(setup, far)), setup
+    )
 
 
 def _far(probed: ProbedCandidate) -> float:
@@ -119,16 +133,17 @@ def _far(probed: ProbedCandidate) -> float:
 def _in_each_form(probed: ProbedCandidate, arrangements: Sequence[Arrangement]) -> list[Call]:
     ops, setup = _measuring(probed)
     calls = probed.calls(ops, arrangements, setup)
-    if "minkowski" in probed.declaration.metrics:  # Only squares can be expanded.
-        squares = [replace(each, p=2) for each in arrangements]
-        calls += probed.calls(probed.ops("metric")[:1], squares, replace(setup, metric="minkowski"))
+    for name in probed.declaration.metrics:
+        if metric_kind(name).takes_power:  # Only squares can be expanded.
+            squares = [replace(each, power=2) for each in arrangements]
+            calls += probed.calls(probed.ops(Role.METRIC)[:1], squares, replace(setup, metric=name))
     return calls
 
 
 def _tied(setup: Setup) -> Iterator[Arrangement]:
     for rows in ([-1, 1, 7], [1, -1, 7, 4, 9]):  # The mean of the rows is no double.
-        yield Arrangement(setup.line([0]), setup.line(rows), r=1.0)
-    yield Arrangement(setup.line([-1]), setup.line([0, 2, 3]), r=1.0)
+        yield Arrangement(setup.line([0]), setup.line(rows), radius=1.0)
+    yield Arrangement(setup.line([-1]), setup.line([0, 2, 3]), radius=1.0)
     for ring in (*_CIRCLES, *_DIAMONDS) if setup.dimensions > 1 else ():
         x = [[*row, *[0] * (setup.dimensions - 2)] for row in ring]
         yield from (Arrangement(setup.line([0]), rows) for rows in (x, x[::-1]))
@@ -137,7 +152,7 @@ def _tied(setup: Setup) -> Iterator[Arrangement]:
 def _below_rounding(setup: Setup, hair: float) -> Iterator[Arrangement]:
     """Two rows whose distances differ by less than any floating-point type can show."""
     for side in (1, -1):
-        yield Arrangement(setup.line([side * hair]), setup.line([-1, 1]), r=1.0)
+        yield Arrangement(setup.line([side * hair]), setup.line([-1, 1]), radius=1.0)
         if setup.dimensions > 1:
             rest = [1.0] * (setup.dimensions - 1)
             yield Arrangement(setup.line([side * hair]), [[0.0, *rest], [3 * side * hair, *rest]][::side])
@@ -148,16 +163,15 @@ def _pruning(setup: Setup, far: float) -> Iterator[Arrangement]:
     """A row well inside the radius, which a bound taken from a distant centre can lose."""
     for tenths in range(1, 9):
         points = Arrangement(setup.line([-tenths / 10]), setup.line([0, 2 * far, 3 * far]))
-        yield replace(points, r=distances_from_first(points, setup)[0] * (1 + 1 / far))
+        yield replace(points, radius=distances_from_first(points, setup)[0] * (1 + 1 / far))
 
 
 def _large_calls(probed: ProbedCandidate, ops: list[str], setup: Setup, far: float) -> list[Call]:
-    claimed = probed.declaration.dimensions or (_MANY_DIMENSIONS, _BATCH_DIMENSIONS)
-    wide = replace(setup, dimensions=min(claimed, key=lambda size: abs(size - _MANY_DIMENSIONS)))
+    wide = replace(setup, dimensions=probed.dimensions_near(_MANY_DIMENSIONS))
     calls = probed.calls(ops, [scattered(wide, seed=5, rows=8, queries=2).moved(offset=far)], wide)
-    batch = replace(setup, dimensions=min(claimed, key=lambda size: abs(size - _BATCH_DIMENSIONS)))
+    batch = replace(setup, dimensions=probed.dimensions_near(_BATCH_DIMENSIONS))
     points = Arrangement(batch.line([far + 2]), batch.line([far, far + 3, far + 10]), copies=_BATCH_QUERIES)
-    return calls + probed.calls([op for op in ops if takes(op, "z")][:1], [points], batch)
+    return calls + probed.calls([op for op in ops if takes(op, Role.QUERIES)][:1], [points], batch)
 
 
 def find_range(probed: ProbedCandidate) -> None:
@@ -192,10 +206,10 @@ def _extreme_calls(probed: ProbedCandidate) -> Iterator[Call]:
         extremes = [
             points.moved(factor=2.0**power) for points in arrangements for power in (exponent, -exponent)
         ]
-        ops = probed.usable_ops if setup == probed.setup else probed.ops("metric")[:1]
+        ops = probed.usable_ops if setup == probed.setup else probed.ops(Role.METRIC)[:1]
         yield from probed.calls(ops, extremes, setup)
     largest = 2.0 ** (1023 if declaration.precision == "float64" else 127)
     line = probed.setup.line
     yield from probed.calls(
-        probed.ops("y"), [Arrangement(line([0]), line([1, 2]), probed.k(2), y=[largest] * 2)]
+        probed.ops(Role.TARGETS), [Arrangement(line([0]), line([1, 2]), probed.k(2), targets=[largest] * 2)]
     )

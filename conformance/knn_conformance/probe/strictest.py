@@ -6,17 +6,19 @@ from knn_conformance.probe.candidate import ProbedCandidate, is_right, smallest
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome
 from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import KEYS
 
 
 def choose(
     probed: ProbedCandidate,
     key: str,
-    values: Sequence[str],
     calls: Sequence[Call],
     experiment: str,
     judge: Callable[[Call, str], Outcome],
+    untested: str | None = None,
 ) -> None:
-    """`values` go from strict to loose. `experiment` completes the words "fits 12 calls"."""
+    """`experiment` completes the words "fits 12 calls". `untested` is a value that the calls cannot show."""
+    values = [value for value in KEYS[key].by_strictness if value != untested]
     judged = {value: [judge(call, value) for call in calls] for value in values}
     if all(_expectations(judged[value]) == _expectations(judged[values[0]]) for value in values):
         probed.unobserved(key, "no call that it answers tells the values apart")

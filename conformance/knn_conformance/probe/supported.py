@@ -7,14 +7,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from knn_conformance.probe.calls import NORMS, Arrangement, Setup, call_of, is_specified, scattered
+from knn_conformance.answers import ANSWER_KINDS
+from knn_conformance.metrics import metric_kind
+from knn_conformance.probe.calls import Arrangement, Setup, call_of, is_specified, scattered
 from knn_conformance.probe.candidate import ProbedCandidate, failing, is_declined, smallest
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome, Verdict
-from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import KEYS
+from knn_conformance.spec.operations import OPERATIONS, Role
 
-_METRICS_TO_WORK_WITH = (*NORMS, "precomputed", "hamming", "cosine", "dot")
+# A metric that compares coordinates has few values in the plane.
+_TELLING_DIMENSIONS = 9
 
 
 @dataclass(frozen=True)
@@ -26,24 +29,29 @@ class _Attempt:
 
 
 def find_metrics(probed: ProbedCandidate) -> None:
-    if right := _find_list(probed, "metrics", "metric"):
-        probed.adopt(metric=min(right, key=_METRICS_TO_WORK_WITH.index))
+    if right := _find_list(probed, "metrics"):
+        # The later experiments need to choose their distances, and to make them tie.
+        best = max(
+            map(metric_kind, right),
+            key=lambda kind: (kind.is_norm, kind.is_given, not kind.can_be_negative, kind.ties_can_bind),
+        )
+        probed.adopt(metric=best.name)
 
 
 def find_weights(probed: ProbedCandidate) -> None:
-    if right := _find_list(probed, "weights", "weights"):
+    if right := _find_list(probed, "weights"):
         probed.adopt(weights=right[0])
         probed.weighting = right[-1]
 
 
 def find_averages(probed: ProbedCandidate) -> None:
-    if right := _find_list(probed, "averages", "average"):
+    if right := _find_list(probed, "averages"):
         probed.adopt(average=right[0])
 
 
 def find_scales(probed: ProbedCandidate) -> None:
-    metrics = [name for name in probed.declaration.metrics if name in NORMS]
-    ops = probed.ops("metric")
+    metrics = [name for name in probed.declaration.metrics if metric_kind(name).is_norm]
+    ops = probed.ops(Role.METRIC)
     if not (metrics and ops):
         probed.unobserved("scales", "it has no metric that takes scales")
         return
@@ -57,7 +65,7 @@ def find_scales(probed: ProbedCandidate) -> None:
         )
         attempts += [scaled for scaled, control in pairs if not control.outcome.verdict.fails]
     is_wrong = bool(_wrong(attempts))
-    if is_wrong and _answers_alike(probed, attempts, "metric", scaled=False):
+    if is_wrong and _answers_alike(probed, attempts, Role.METRIC, scaled=False):
         probed.record(
             "scales", False, Status.FOUND, [KeyEvidence("ignored: it answers as it does without them")]
         )
@@ -71,18 +79,18 @@ def find_scales(probed: ProbedCandidate) -> None:
         probed.unobserved("scales", "it fails the same calls without scales")
 
 
-def _find_list(probed: ProbedCandidate, key: str, argument: str) -> list[str]:
+def _find_list(probed: ProbedCandidate, key: str) -> list[str]:
     """Record the values to claim, and return those of them that it gets right."""
-    ops = probed.ops(argument)
+    role = KEYS[key].role
+    assert role is not None
+    ops = probed.ops(role)
     if not ops:
-        probed.unobserved(key, f"none of its operations takes {argument}")
+        probed.unobserved(key, f"none of its operations takes {role.argument}")
         return []
-    changes: dict[str, dict[str, Any]] = {name: {argument: name} for name in KEYS[key].values}
-    tried = _without_faulty_operations(
-        {name: _attempts(probed, ops, replace(probed.setup, **changes[name]), argument) for name in changes}
-    )
+    setups = {name: probed.setup.choosing(role, name) for name in KEYS[key].values}
+    tried = _without_faulty_operations({name: _attempts(probed, ops, setups[name], role) for name in setups})
     right = [name for name in tried if not failing(each.outcome for each in tried[name])]
-    model, ignored = _fallback(probed, argument, tried, right)
+    model, ignored = _fallback(probed, role, tried, right)
     # Where it falls back on one value, another that gets the same answers may be right only by chance.
     unshown = [name for name in ignored if name not in right or name not in probed.declared.get(key, ())]
     right = [name for name in right if name not in unshown]
@@ -102,20 +110,22 @@ def _find_list(probed: ProbedCandidate, key: str, argument: str) -> list[str]:
 
 
 def _fallback(
-    probed: ProbedCandidate, argument: str, tried: Mapping[str, Sequence[_Attempt]], right: Sequence[str]
+    probed: ProbedCandidate, role: Role, tried: Mapping[str, Sequence[_Attempt]], right: Sequence[str]
 ) -> tuple[str | None, list[str]]:
     """The one value that it uses for those that it does not know, and the values that get its answers."""
     # An operation that refuses a value outright reads the argument, so it has no excuse for ignoring another.
     strict = set()
     for attempts in tried.values():
         answering = {each.op for each in attempts if not is_declined(each.outcome)}
-        strict |= {each.op for each in attempts if each.setup.metric != "precomputed"} - answering
+        strict |= {each.op for each in attempts if not each.setup.kind.is_given} - answering
     wrong = [name for name in tried if _wrong(tried[name])]
     suspects = [name for name in wrong if not strict & {each.call.op for each in _wrong(tried[name])}]
 
     def alike(model: str, names: Sequence[str]) -> list[str]:
         others = (name for name in names if name != model)
-        return [name for name in others if _answers_alike(probed, tried[name], argument, **{argument: model})]
+        return [
+            name for name in others if _answers_alike(probed, tried[name], role, **{role.argument: model})
+        ]
 
     model = max(right, key=lambda model: len(alike(model, suspects)), default=None)
     ignored = alike(model, suspects) if model else []
@@ -123,14 +133,16 @@ def _fallback(
 
 
 def _attempts(
-    probed: ProbedCandidate, ops: Sequence[str], setup: Setup, argument: str = ""
+    probed: ProbedCandidate, ops: Sequence[str], setup: Setup, role: Role = Role.METRIC
 ) -> list[_Attempt]:
     # A label says less than a number, so where labels are all there is it takes more queries.
-    queries = 40 if list(ops) == ["classify"] else 8
+    queries = 40 if all(ANSWER_KINDS[OPERATIONS[op].result].is_choice for op in ops) else 8
+    if setup.kind.degree in (0, None):
+        setup = replace(setup, dimensions=probed.dimensions_near(_TELLING_DIMENSIONS))
     # A value must serve with every weighting that is claimed. Only weights show a distance's size.
-    weighted = setup if argument == "weights" else replace(setup, weights=probed.weighting or setup.weights)
-    first = replace(scattered(setup, seed=6, k=probed.k(3), rows=7, queries=queries), p=1.25)
-    second = replace(scattered(setup, seed=7, k=probed.k(4), rows=10, queries=queries), p=5.0)
+    weighted = setup if role is Role.WEIGHTS else replace(setup, weights=probed.weighting or setup.weights)
+    first = replace(scattered(setup, seed=6, k=probed.k(3), rows=7, queries=queries), power=1.25)
+    second = replace(scattered(setup, seed=7, k=probed.k(4), rows=10, queries=queries), power=5.0)
     attempts = []
     for op in (op for op in ops if is_specified(op, setup)):
         for points, used in ((first, setup), (second, weighted if is_specified(op, weighted) else setup)):
@@ -148,14 +160,12 @@ def _without_faulty_operations(tried: Mapping[str, list[_Attempt]]) -> dict[str,
     return {name: attempts for name, attempts in kept.items() if attempts}
 
 
-def _answers_alike(
-    probed: ProbedCandidate, attempts: Sequence[_Attempt], argument: str, **other: Any
-) -> bool:
+def _answers_alike(probed: ProbedCandidate, attempts: Sequence[_Attempt], role: Role, **other: Any) -> bool:
     """Whether each answer is the one that it gives when the argument alone is changed."""
     for each in (each for each in attempts if not is_declined(each.outcome)):
         call = call_of(each.op, each.points, each.setup)
-        changed = call_of(each.op, each.points, replace(each.setup, **other)).written[argument]
-        first, second = probed.ask(call), probed.ask(Call(each.op, call.written | {argument: changed}))
+        changed = call_of(each.op, each.points, replace(each.setup, **other)).given(role)
+        first, second = probed.ask(call), probed.ask(call.giving({role: changed}))
         if (first.kind, repr(first.result)) != (second.kind, repr(second.result)):
             return False
     return True

@@ -7,9 +7,12 @@ from typing import Any
 from knn_conformance import __version__
 from knn_conformance.agree.differences import Agreement, DifferenceGroup, Outcomes, Relation
 from knn_conformance.agree.sameness import first_difference
-from knn_conformance.reports import answers as parts
+from knn_conformance.answers import answer_kind
+from knn_conformance.answers.kind import Part
 from knn_conformance.reports import json_report, summary
+from knn_conformance.reports.explanation import BRIEF, count_of, expected_text, explain
 from knn_conformance.reports.model import Report
+from knn_conformance.reports.plain import explanation_lines
 from knn_conformance.reports.text import clip, indented, listing, plural, shell, spell
 from knn_conformance.results import Outcome
 from knn_conformance.spec.declaration import as_flags
@@ -89,13 +92,13 @@ def answer_rows(agreement: Agreement, example: SmallestCall) -> list[list[str]]:
 def _got_and_exact(outcome: Outcome, row: int) -> tuple[str, str]:
     expectation, reply = outcome.expectation or {}, outcome.reply
     result = reply.result if reply else None
-    has_row = row < parts.count_of(expectation)
-    found = parts.parts_of(outcome.call, expectation, result, row) if has_row else []
+    has_row = row < count_of(expectation)
+    found = answer_kind(outcome.call).parts(outcome.call, expectation, result, row) if has_row else []
+    found = [part for part in found if part.is_main or part.differs]
     if "frames" in expectation:
         distances = _frame_distances(outcome, row) if has_row else []
-        found = [part for part in found if part.name in ("selectedIds", "regression") or part.differs]
         found += [part for part in distances if part.differs]
-    exact = "; ".join(f"{part.name} {spell(part.expected, _WIDTH)}".strip() for part in found) or "a refusal"
+    exact = "; ".join(f"{part.name} {expected_text(part, _WIDTH)}".strip() for part in found) or "a refusal"
     if reply and reply.kind != "result":
         return f"{'a refusal' if reply.kind == 'error' else reply.kind}: {clip(reply.message, _WIDTH)}", exact
     if not found or (outcome.verdict.fails and outcome.row is None):
@@ -103,16 +106,14 @@ def _got_and_exact(outcome: Outcome, row: int) -> tuple[str, str]:
     return "; ".join(f"{part.name} {spell(part.got, _WIDTH)}".strip() for part in found), exact
 
 
-def _frame_distances(outcome: Outcome, row: int) -> list[parts.Part]:
+def _frame_distances(outcome: Outcome, row: int) -> list[Part]:
     """The first distance of an id-order frame that is not the nearest double."""
     if outcome.verdict.fails or not (outcome.reply and outcome.expectation) or outcome.reply.kind != "result":
         return []
     result = outcome.reply.result
     listed = (result[row]["derived"] if isinstance(result, list) else result)["rows"]
     pairs = zip(listed, outcome.expectation["frames"][row]["nearest"], strict=True)
-    found = (
-        parts.Part(f"distance of {spell(each['id'], 20)}", exact, each["distance"]) for each, exact in pairs
-    )
+    found = (Part(f"distance of {spell(each['id'], 20)}", exact, each["distance"]) for each, exact in pairs)
     return [part for part in found if part.differs][:1]
 
 
@@ -170,10 +171,6 @@ def report_lines(agreement: Agreement, notes: Sequence[str] = ()) -> Iterator[st
 
 
 def _example_lines(agreement: Agreement, group: DifferenceGroup) -> Iterator[str]:
-    # Imported here because they load the reference, which identical answers never need.
-    from knn_conformance.reports.explanation import BRIEF, explain
-    from knn_conformance.reports.plain import explanation_lines
-
     example = example_of(group)
     outcome, declaration = example.outcome, agreement.runs[example.lead].declaration
     yield from explanation_lines(

@@ -75,14 +75,19 @@ class Declaration:
     operations: tuple[str, ...] | None = _key(
         None, Purpose.CLAIM, "choices", "operations that must be present", *OPERATIONS,
     )
-    precision: str = _key("float64", Purpose.ROUNDING, "choice", "the number type", "float64", "float32")
+    precision: str = _key(
+        "float64", Purpose.ROUNDING, "choice", "the number type", "float64", "float32",
+        by_strictness=("float64", "float32"),
+    )
     arithmetic: str = _key(
         "direct", Purpose.ROUNDING, "choice", "how distances are computed", *ARITHMETICS,
         keeps_passes=(("direct", "rescaled"),),
+        by_strictness=("exact", "direct", "rescaled", "expanded", "wide"),
     )
     # Only a call's derived answer tells whether it needs the full range.
     range: str = _key(
         "ordinary", Purpose.CLAIM, "choice", "whether overflow and underflow are avoided", "ordinary", "full",
+        by_strictness=("full", "ordinary"),
     )
     max_k: int | None = _key(None, Purpose.LIMIT, "count", "the largest k supported", excludes=_above_max_k)
     dimensions: tuple[int, ...] | None = _key(
@@ -90,7 +95,7 @@ class Declaration:
     )
     metrics: tuple[str, ...] = _key(
         ("euclidean",), Purpose.CLAIM, "choices", "the metrics supported", *METRICS,
-        generic_only=True, excludes=_other_metric,
+        generic_only=True, excludes=_other_metric, role=Role.METRIC,
     )
     scales: bool = _key(
         False, Purpose.CLAIM, "switch", "whether per-coordinate scales are supported",
@@ -99,25 +104,26 @@ class Declaration:
     weights: tuple[str, ...] = _key(
         ("uniform",), Purpose.CLAIM, "choices", "the weightings supported",
         "uniform", "inverse", "inverse-square",
-        generic_only=True, excludes=_other_choice(Role.WEIGHTS),
+        generic_only=True, excludes=_other_choice(Role.WEIGHTS), role=Role.WEIGHTS,
     )
     averages: tuple[str, ...] = _key(
         ("arithmetic",), Purpose.CLAIM, "choices", "the averages supported", *AVERAGES,
-        generic_only=True, excludes=_other_choice(Role.AVERAGE),
+        generic_only=True, excludes=_other_choice(Role.AVERAGE), role=Role.AVERAGE,
     )
     ties: str = _key(
         "any", Purpose.RULE, "choice", "which rows win at equal distance", "any", "first", "last", "keep",
         generic_only=True, affects=_may_tie, keeps_passes=(("any", "first"),),
+        by_strictness=("first", "last", "keep", "any"),
     )
     vote_ties: str = _key(
         "any", Purpose.RULE, "choice", "which label wins a tied vote", "any", "smallest",
         generic_only=True, affects=_computes(Result.WINNER, Result.CENTROID),
-        keeps_passes=(("any", "smallest"),),
+        keeps_passes=(("any", "smallest"),), by_strictness=("smallest", "any"),
     )
     excess_k: str = _key(
         "any", Purpose.RULE, "choice", "what happens when k exceeds the rows", "any", "refuse", "clamp",
         generic_only=True, affects=lambda call: (k_of(call) or 0) >= rows_of(call),
-        keeps_passes=(("any", "clamp"),),
+        keeps_passes=(("any", "clamp"),), by_strictness=("refuse", "clamp", "any"),
     )
     zero_distance: str = _key(
         "coincident", Purpose.GUARD, "choice", "the guard on a weight", "coincident", "floor:EPS", "add:EPS",

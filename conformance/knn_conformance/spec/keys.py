@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.spec.cases import Call
+from knn_conformance.spec.operations import Role
 
 
 class Purpose(Enum):
@@ -49,6 +50,10 @@ class Key:
     """Whether the value can change the call's answer. Where it can, a stored answer is derived anew."""
     keeps_passes: tuple[tuple[str, str], ...] = ()
     """Changes of value under which an answer that passed still does."""
+    role: Role | None = None
+    """The argument whose values it lists."""
+    by_strictness: tuple[str, ...] = ()
+    """For a choice without a constant: its values, from the one that asks the most to the least."""
 
     @property
     def selects_calls(self) -> bool:

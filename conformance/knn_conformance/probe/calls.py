@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from knn_conformance.corpus.families.draw import Draw, recipe
+from knn_conformance.corpus.draw import Draw
+from knn_conformance.guest.recipes import RECIPE
 from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.kind import MetricKind
 from knn_conformance.spec.cases import Call
@@ -123,7 +124,7 @@ def distances_from_first(points: Arrangement, setup: Setup) -> list[float]:
 def _queries(points: Arrangement) -> Any:
     if points.copies == 1:
         return points.queries
-    return recipe(points.copies * len(points.queries), cycle=points.queries)
+    return {RECIPE: {"rows": points.copies * len(points.queries), "cycle": points.queries}}
 
 
 def _labels(points: Arrangement) -> list[int]:

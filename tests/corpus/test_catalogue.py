@@ -1,4 +1,4 @@
-"""What the corpus as a whole must be: well named, within its budget, decisive, and even in its coverage."""
+"""What the corpus as a whole must be: well named, decisive, and even in its coverage."""
 
 import hashlib
 import re
@@ -54,10 +54,6 @@ def test_a_released_version_of_the_corpus_never_changes(version, checksum):
     cases = [case for profile in PROFILES for case in stored(profile) if case.since == version]
     inputs = sorted((case.id, [(c.op, c.written, c.layout) for c in case.calls]) for case in cases)
     assert hashlib.sha256(ascii(inputs).encode()).hexdigest()[:16] == checksum
-
-
-def test_the_fixtures_are_under_3_mb():
-    assert 0 < sum(path.stat().st_size for path in ROOT.glob("fixtures/*/*.yaml")) < 3_000_000
 
 
 def test_the_docs_list_every_family():

@@ -36,7 +36,7 @@ class Style:
 
 ROOMY = Style(120, 32)
 DENSE = Style(240, 0, for_answers=Style(1000, 0, whole_as=""))
-"""For the corpus, whose size is limited."""
+"""For the corpus, which every run reads."""
 
 
 def as_yaml(document: dict[str, Any], style: Style = ROOMY) -> str:

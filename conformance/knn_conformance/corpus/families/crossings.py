@@ -1,11 +1,12 @@
 """Every operation on every kind of data at size, for shortcuts that are wrong only where two conditions meet.
 
 Size, k and layout take turns, so that each operation and each kind of data meets each of their values.
+Every turn is written out as a number, so no case depends on the order or length of a table.
 """
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from knn_conformance.corpus.families import data_kinds as data
 from knn_conformance.corpus.families.data_kinds import DataKind, usual_distance
@@ -21,33 +22,58 @@ from knn_conformance.corpus.families.template import (
     since,
 )
 
-_KINDS = (
-    *(data.TIED_LINE, data.TIED_PLANE, data.SIGNED, data.SORTED, data.BYTES, data.BITS, data.FRACTIONS),
-    *(data.TINY, data.HUGE, data.REMOTE, data.ON_ROWS, data.STRAGGLERS),
-)
-_ROWS = (300, 1100, 600)
-_LAYOUTS = (None, "fortran", None, "strided", None, "integer", None)
+
+class _Cycle(NamedTuple):
+    """Values that take turns, by the remainder of the turn."""
+
+    period: int
+    values: dict[int, Any]
+
+    def at(self, turn: int) -> Any:
+        return self.values[turn % self.period]
+
+
+_KINDS = {
+    0: data.TIED_LINE,
+    1: data.TIED_PLANE,
+    2: data.SIGNED,
+    3: data.SORTED,
+    4: data.BYTES,
+    5: data.BITS,
+    6: data.FRACTIONS,
+    7: data.TINY,
+    8: data.HUGE,
+    9: data.REMOTE,
+    10: data.ON_ROWS,
+    11: data.STRAGGLERS,
+}
+_ROWS = _Cycle(3, {0: 300, 1: 1100, 2: 600})
+_LAYOUTS = _Cycle(7, {0: None, 1: "fortran", 2: None, 3: "strided", 4: None, 5: "integer", 6: None})
 # Squares of these would overflow 64-bit integers.
 _NEVER_INTEGERS = (data.HUGE, data.REMOTE)
-_FEW, _ANY = (1, 2, 3), (1, 3, 21, 5, 41)
-# For each operation: as many queries as its answers leave room for, and the values of k.
-_BUDGETS: dict[str, tuple[int, tuple[int, ...]]] = {
-    "neighboursOf": (9, (1, 2, 5, 3)),
-    "knnVotes": (6, _ANY),
-    "knnClassify": (9, _ANY),
-    "knnRegress": (3, _ANY),
-    "knnWeighted": (2, _ANY),
-    "centroidPredict": (20, (1,)),
-    "kernelDensity": (2, (1,)),
-    "search": (2, _FEW[:2]),
-    "radius": (2, (1,)),
-    "classify": (30, _ANY),
-    "regress": (3, _ANY),
-    "centroid": (30, (1,)),
-    "logKde": (2, (1,)),
+_NO_K, _ANY_K = _Cycle(1, {0: 1}), _Cycle(5, {0: 1, 1: 3, 2: 21, 3: 5, 4: 41})
+# For each operation: its turn, its number of queries, and its values of k.
+_OPERATIONS = {
+    "neighboursOf": (0, 9, _Cycle(4, {0: 1, 1: 2, 2: 5, 3: 3})),
+    "knnVotes": (1, 6, _ANY_K),
+    "knnClassify": (2, 9, _ANY_K),
+    "knnRegress": (3, 3, _ANY_K),
+    "knnWeighted": (4, 2, _ANY_K),
+    "centroidPredict": (5, 20, _NO_K),
+    "kernelDensity": (6, 2, _NO_K),
+    "search": (7, 2, _Cycle(2, {0: 1, 1: 2})),
+    "radius": (8, 2, _NO_K),
+    "classify": (9, 30, _ANY_K),
+    "regress": (10, 3, _ANY_K),
+    "centroid": (11, 30, _NO_K),
+    "logKde": (12, 2, _NO_K),
+    "knnShares": (13, 2, _ANY_K),
+    "knnCloseness": (14, 1, _Cycle(3, {0: 1, 1: 2, 2: 3})),
+    "shares": (15, 2, _ANY_K),
+    "kde": (16, 2, _NO_K),
 }
-# These share their work with an operation above, and meet every other kind of data.
-_SECONDARY = {"knnShares": (2, _ANY), "knnCloseness": (1, _FEW), "shares": (2, _ANY), "kde": (2, (1,))}
+# These share their work with another operation, and meet every other kind of data.
+_SECONDARY = ("knnShares", "knnCloseness", "shares", "kde")
 
 
 def drafts() -> Iterator[Draft]:
@@ -77,30 +103,35 @@ def _asked(template: Template, op: str) -> Iterator[Draft]:
 
 
 def _each_kind() -> Iterator[Draft]:
-    for (i, kind), (j, (op, (queries, ks))) in product(
-        enumerate(_KINDS), enumerate((_BUDGETS | _SECONDARY).items())
-    ):
+    for (i, kind), (op, (j, queries, ks)) in product(_KINDS.items(), _OPERATIONS.items()):
         if (op in _SECONDARY or kind is data.BITS) and (i + j) % 2:
             continue
-        layout = _LAYOUTS[(i + 3 * j) % len(_LAYOUTS)]
+        layout = _LAYOUTS.at(i + 3 * j)
         if layout == "integer" and kind in _NEVER_INTEGERS:
             layout = None
-        template = kind.template(_ROWS[(i + j) % len(_ROWS)], queries, ks[(i + 2 * j) % len(ks)], seed=10 + j)
+        template = kind.template(_ROWS.at(i + j), queries, ks.at(i + 2 * j), seed=10 + j)
         yield from _asked(template.but(layout=layout), op)
 
 
 def _each_metric() -> Iterator[Draft]:
     """With a label for almost every row, the winner at k = 1 shows the nearest row in a few bytes."""
-    norms: list[dict[str, Any]] = [{"name": name} for name in ("sqeuclidean", "manhattan", "chebyshev")]
-    norms += [{"name": "minkowski", "p": 3}, {"name": "manhattan", "scales": [0.25, 8]}]
-    products: list[dict[str, Any]] = [{"name": "cosine"}, {"name": "dot"}]
-    pairs: list[tuple[DataKind, dict[str, Any]]] = [
-        *product((data.TINY, data.STRAGGLERS), norms),
-        *product((data.ASKEW, data.SIGNED, data.BYTES), products),
-        *product((data.FRACTIONS, data.BYTES), norms[:3]),
-    ]
-    for turn, (kind, metric) in enumerate(pairs):
-        rows = min(_ROWS[1 + turn % 2], kind.most_rows)
+    plain: dict[int, dict[str, Any]] = {
+        0: {"name": "sqeuclidean"},
+        1: {"name": "manhattan"},
+        2: {"name": "chebyshev"},
+    }
+    norms = plain | {3: {"name": "minkowski", "p": 3}, 4: {"name": "manhattan", "scales": [0.25, 8]}}
+    products: dict[int, dict[str, Any]] = {0: {"name": "cosine"}, 1: {"name": "dot"}}
+    first_turns = (
+        *((0, data.TINY, norms), (5, data.STRAGGLERS, norms)),
+        *((10, data.ASKEW, products), (12, data.SIGNED, products), (14, data.BYTES, products)),
+        *((16, data.FRACTIONS, plain), (19, data.BYTES, plain)),
+    )
+    turns = (
+        (first + i, kind, metric) for first, kind, metrics in first_turns for i, metric in metrics.items()
+    )
+    for turn, kind, metric in turns:
+        rows = min(600 if turn % 2 else 1100, kind.most_rows)
         template = kind.template(rows, 8 if kind is data.BYTES else 24, 1, seed=turn).but(
             labels=recipe(rows, seed=8, levels=50)
         )
@@ -111,21 +142,26 @@ def _each_metric() -> Iterator[Draft]:
 
 
 def _each_weighting() -> Iterator[Draft]:
-    kinds = (data.ON_ROWS, data.TINY, data.STRAGGLERS, data.FRACTIONS, data.HUGE)
-    for turn, (weights, average) in enumerate(product(("uniform", *INVERSE_WEIGHTS), OTHER_AVERAGES)):
-        template = kinds[turn % len(kinds)].template(600, 2, (6, 40)[turn % 2], seed=turn)
+    kinds = _Cycle(5, {0: data.ON_ROWS, 1: data.TINY, 2: data.STRAGGLERS, 3: data.FRACTIONS, 4: data.HUGE})
+    weightings = {"uniform": 0, "inverse": 3, "inverse-square": 6}
+    averages = {"geometric": 0, "harmonic": 1, "median": 2}
+    for weights, average in product(weightings, averages):
+        turn = weightings[weights] + averages[average]
+        template = kinds.at(turn).template(600, 2, 40 if turn % 2 else 6, seed=turn)
         yield from _asked(template.but(weights=weights, average=average), "regress")
-    for turn, (kind, op) in enumerate(product(kinds, ("classify", "regress"))):
-        template = kind.template(300, 30 if op == "classify" else 2, (4, 24, 9)[turn % 3], seed=turn)
-        yield from _asked(template.but(weights=INVERSE_WEIGHTS[turn // 2 % 2]), op)
+    ks = _Cycle(3, {0: 4, 1: 24, 2: 9})
+    for i, kind in kinds.values.items():
+        for turn, op, queries in ((2 * i, "classify", 30), (2 * i + 1, "regress", 2)):
+            template = kind.template(300, queries, ks.at(turn), seed=turn)
+            yield from _asked(template.but(weights="inverse-square" if i % 2 else "inverse"), op)
 
 
 def _most_rows() -> Iterator[Draft]:
     hunts = "another method when k takes most rows, or all"
-    for k, rows in ((139, 140), (140, 140), (150, 140)):
-        template = data.SIGNED.template(rows, 2, k, seed=k).but(hunts=hunts)
+    for k, weights in ((139, "inverse-square"), (140, "inverse"), (150, "inverse")):
+        template = data.SIGNED.template(140, 2, k, seed=k).but(hunts=hunts)
         yield from per_op(template, ("knnVotes", "knnRegress", "knnWeighted"))
-        yield from per_op(template.but(weights=INVERSE_WEIGHTS[k % 2]), ("shares", "regress"))
+        yield from per_op(template.but(weights=weights), ("shares", "regress"))
     for k, op in ((70, "neighboursOf"), (75, "knnClassify"), (69, "nearestK"), (75, "nearestK")):
         template = data.SIGNED.template(70, 1, k, seed=k).but(
             hunts=hunts, d=recipe(1, columns=70, seed=k, levels=999)

@@ -6,7 +6,7 @@ from knn_conformance.corpus.families.magnitudes import SMALL
 from knn_conformance.corpus.families.template import (
     CENTROIDS,
     ON_POINTS,
-    OTHER_METRICS,
+    OTHER_POINT_METRICS,
     RANKING,
     WITH_METRIC,
     Draft,
@@ -17,7 +17,6 @@ from knn_conformance.corpus.families.template import (
     single,
     weighted,
 )
-from knn_conformance.spec.cases import LAYOUTS
 
 _HUNTS = {
     "fortran": "memory read as if it were in row order",
@@ -27,8 +26,7 @@ _HUNTS = {
 
 
 def drafts() -> Iterator[Draft]:
-    for layout in LAYOUTS:
-        hunts = _HUNTS[layout]
+    for layout, hunts in _HUNTS.items():
         template = SMALL.but(name=layout, hunts=hunts, layout=layout, y=[4, 7, 2, 9], h=2.5)
         yield from per_op(template, (*ON_POINTS, *RANKING))
         yield from per_op(template.under("precomputed"), ("search", "searchSelf"))
@@ -40,7 +38,7 @@ def drafts() -> Iterator[Draft]:
         )
         if layout == "fortran":
             yield from weighted(template, ["regress"])
-            for metric in OTHER_METRICS[:-1]:
+            for metric in OTHER_POINT_METRICS:
                 yield from per_op(template.under(**metric), ["search"])
         if layout == "integer":
             yield from _integers(template)

@@ -13,7 +13,6 @@ from knn_conformance.corpus.families.plain import BASE
 from knn_conformance.corpus.families.template import (
     CENTROIDS,
     DENSITIES,
-    KEEP_QUERIES,
     ON_POINTS,
     QUERIES,
     WITH_METRIC,
@@ -32,7 +31,15 @@ FAR_OUT = 2**20
 # Rows 0 and 2 are a little farther from the point (FAR_OUT, 0) than row 1. The expanded square, float32
 # and a tolerance each lose that, so one case at each size shows all three.
 DELICATE: list[list[float]] = [[FAR_OUT, 1 + 2**-30], [FAR_OUT, -1], [FAR_OUT, 1 + 2**-29]]
-_SELECTING = (*KEEP_QUERIES[:5], "neighboursIn", "centroidPredict")
+_SELECTING = (
+    "neighboursOf",
+    "knnVotes",
+    "knnClassify",
+    "knnShares",
+    "knnRegress",
+    "neighboursIn",
+    "centroidPredict",
+)
 _FROM_QUERIES = (*QUERIES, *CENTROIDS, *DENSITIES)
 _GENERIC = (*WITH_METRIC, "centroid", "logKde")
 

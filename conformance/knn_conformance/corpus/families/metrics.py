@@ -12,7 +12,8 @@ from knn_conformance.corpus.families.plain import scattered
 from knn_conformance.corpus.families.sizes import TIE_ACROSS_BLOCKS, cloud, last_vote_decides, planted
 from knn_conformance.corpus.families.template import (
     GENERIC_QUERIES,
-    OTHER_METRICS,
+    OTHER_NORMS,
+    OTHER_POINT_METRICS,
     WITH_METRIC,
     Draft,
     Template,
@@ -22,11 +23,10 @@ from knn_conformance.corpus.families.template import (
     weighted,
 )
 
-NORMS = OTHER_METRICS[:4]
 # Seen from the origin, the rows win in turn under p = 1, 1.5, 2, 3 and ∞.
 RIVALS = [[36, 0], [-34, 5], [32, -12], [-28, -20], [26, 26]]
 
-_WITHOUT_LOF = WITH_METRIC[:-1]
+_WITHOUT_LOF = tuple(op for op in WITH_METRIC if op != "lof")
 _WITHOUT_SHARES = tuple(op for op in WITH_METRIC if op != "shares")
 _FORMULA = scattered(Draw(7), 5, 3, 2, 3).but(name="plane", hunts="a wrong formula for this metric")
 _WINNER = Template("winner", "another metric or power", RIVALS, labels=[7, 3, 10, 1, 20], r=35.5, joined=True)
@@ -51,14 +51,14 @@ _COINCIDENT = Template(
 
 
 def drafts() -> Iterator[Draft]:
-    for metric in (*NORMS, {"name": "precomputed"}):
+    for metric in (*OTHER_NORMS, {"name": "precomputed"}):
         yield from _every_kind(metric)
     yield from _powers()
     yield from _scales()
     yield from _cosine()
     yield from _dot()
     yield from _hamming()
-    for metric in OTHER_METRICS[:-1]:
+    for metric in OTHER_POINT_METRICS:
         yield from _at_size(metric)
 
 
@@ -129,7 +129,7 @@ def _scales() -> Iterator[Draft]:
     hunts = "scales ignored, multiplied, swapped or applied outside the power"
     x = [[18, 0], [0, 1.25], [-15, 0.25], [2, -3]]
     stretched = Template("scaled-winner", hunts, x, labels=[7, 3, 10, 1], r=2.1875, joined=True)
-    for metric in ({"name": "euclidean"}, *NORMS):
+    for metric in ({"name": "euclidean"}, *OTHER_NORMS):
         yield from per_op(stretched.under(**metric, scales=[8, 0.5]), WITH_METRIC)
         formula = _FORMULA.but(name="scaled-plane", hunts=hunts).under(**metric, scales=[0.7, 3])
         yield from per_op(formula, WITH_METRIC if metric["name"] == "euclidean" else ("search", "classify"))

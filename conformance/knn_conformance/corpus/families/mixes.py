@@ -5,11 +5,11 @@ from itertools import product
 
 from knn_conformance.corpus.families.template import (
     AVERAGING,
-    DENSITIES,
     INVERSE_WEIGHTS,
     LOF_STEPS,
     OTHER_AVERAGES,
-    OTHER_METRICS,
+    OTHER_NORMS,
+    OTHER_POINT_METRICS,
     RANKING,
     Draft,
     Template,
@@ -54,7 +54,7 @@ def _with_duplicates() -> Iterator[Draft]:
     yield from per_op(pile, ("localDensity", "outlierFactor"))
     hunts = "several coincident rows averaged in another way"
     hits = Template("on-two-rows", hunts, on_axis(0, 1, 0, 5), k=3, y=[2, 9, 32, 4])
-    for weights, average in product(INVERSE_WEIGHTS, OTHER_AVERAGES[:2]):
+    for weights, average in product(INVERSE_WEIGHTS, ("geometric", "harmonic")):
         yield from per_op(hits.but(weights=weights, average=average), ["regress"])
     twins = Template(
         "identical-neighbours", "equal neighbours counted once", on_axis(4, 4, 3, -4), k=4, y=[2, 2, 9, 2]
@@ -149,7 +149,7 @@ def _lookalikes() -> Iterator[Draft]:
 
 def _scales_and_powers() -> Iterator[Draft]:
     hunts = "one scale for all taken out of the sum, at the wrong power"
-    for metric in OTHER_METRICS[:4]:
+    for metric in OTHER_NORMS:
         alike = Template("one-scale", hunts, [[3, 4], [9, 1]]).under(**metric, scales=[4, 4])
         yield from per_op(alike, ["search"])
     hunts = "one scale for all dropped from the weights, although their guard is absolute"
@@ -169,25 +169,24 @@ def _scales_and_powers() -> Iterator[Draft]:
 def _cutoffs() -> Iterator[Draft]:
     """Whatever the cut-off, in one of these the rows just past it rival those before it."""
     hunts = "far rows pruned whenever any row is nearer"
-    for turn, start in enumerate((5.5, 9, 11.5, 14.5, 19.5)):
+    for start, op in ((5.5, "kde"), (9, "logKde"), (11.5, "kde"), (14.5, "logKde"), (19.5, "kde")):
         x = recipe(300, columns=1, offset=start, step=0.0625, pad=2)
-        yield from per_op(
-            Template(f"tail-from-{int(start)}", hunts, x, h=1), (DENSITIES[0], DENSITIES[1 + turn % 2])
-        )
+        yield from per_op(Template(f"tail-from-{int(start)}", hunts, x, h=1), ("kernelDensity", op))
 
 
 def _on_a_line() -> Iterator[Draft]:
     hunts = "every metric taken for the absolute difference on a line"
     line = Template("line", hunts, column(5, -3, 2), column(2, -1), k=2, layout="integer")
-    for metric in OTHER_METRICS[:-1]:
+    for metric in OTHER_POINT_METRICS:
         yield from per_op(line.under(**metric), ["search"])
 
 
 def _weighted_edges() -> Iterator[Draft]:
     hunts = "a weighted average wrong at an edge of k, on a line or on integers"
     line = Template("", hunts, column(9, -3, 1, 4), column(0, 6), y=[30, 2, 8, 5], layout="integer")
-    for turn, (average, k) in enumerate(product(OTHER_AVERAGES, (1, 6))):
-        template = line.but(name=f"line-k{k}", k=k, weights=INVERSE_WEIGHTS[turn // 2 % 2], average=average)
+    weightings = {"geometric": "inverse", "harmonic": "inverse-square", "median": "inverse"}
+    for (average, weights), k in product(weightings.items(), (1, 6)):
+        template = line.but(name=f"line-k{k}", k=k, weights=weights, average=average)
         yield from per_op(template, ["regress"])
     template = line.but(name="line-k3", k=3, weights="inverse")
     yield from per_op(template, ("classify", "shares"))

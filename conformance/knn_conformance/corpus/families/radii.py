@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from knn_conformance.corpus.families.near_ties import GAP_BITS, above_one
+from knn_conformance.corpus.families.near_ties import above_one
 from knn_conformance.corpus.families.template import Draft, Template, on_axis, per_op, recipe
 
 _METRICS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "precomputed")
@@ -24,9 +24,7 @@ def _any_metric() -> Iterator[Template]:
     yield Template(
         "zero", "r = 0 taken for no limit, or for nothing", on_axis(1, 0, 1e-9, 0), on_axis(0, 5), r=0
     )
-    rungs = [
-        rung for bits in GAP_BITS[1::2] + GAP_BITS[-1:] for rung in (above_one(bits), above_one(bits) - 2)
-    ]
+    rungs = [rung for bits in (19, 30, 43, 48) for rung in (above_one(bits), above_one(bits) - 2)]
     yield Template("each-side", "a tolerance at the boundary", on_axis(*rungs), r=1)
 
 

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 from knn_conformance.guest.recipes import RECIPE, expand, is_recipe, row_count
 from knn_conformance.spec.cases import FIRST_CORPUS, Call
-from knn_conformance.spec.operations import GENERIC, OPERATIONS
+from knn_conformance.spec.operations import GENERIC, OPERATIONS, Role
 
+# These groups are the corpus's own, so that a new metric or operation adds nothing to a released version.
+# Take from them by name, never by position.
 KEEP_QUERIES = (
     *("neighboursOf", "knnVotes", "knnClassify", "knnShares"),
     *("knnRegress", "knnWeighted", "knnCloseness"),
@@ -29,16 +31,17 @@ ON_POINTS = (*NEIGHBOURS, *CENTROIDS, *DENSITIES)
 RANKING = ("nearestK", "rowBelow")
 
 INVERSE_WEIGHTS = ("inverse", "inverse-square")
-OTHER_METRICS: tuple[dict[str, Any], ...] = (
+OTHER_NORMS: tuple[dict[str, Any], ...] = (
     *({"name": name} for name in ("sqeuclidean", "manhattan", "chebyshev")),
     {"name": "minkowski", "p": 3},
-    *({"name": name} for name in ("cosine", "dot", "hamming", "precomputed")),
 )
+OTHER_POINT_METRICS = (*OTHER_NORMS, *({"name": name} for name in ("cosine", "dot", "hamming")))
+OTHER_METRICS = (*OTHER_POINT_METRICS, {"name": "precomputed"})
 OTHER_AVERAGES = ("geometric", "harmonic", "median")
 
 # Unlike row numbers, first seen out of order, and ordered differently as text.
 _LABELS = (7, 3, 10, 3, 7, 10, 10, 3, 7, 7, 3)
-# reachFrom answers with n² numbers, which would swamp the fixtures.
+# reachFrom answers with n² numbers.
 _MOST_REACH_ROWS = 7
 
 
@@ -103,21 +106,26 @@ class Template:
         return self.but(metric={"name": name, **keys}, r=self.r * self.r if self.r and squared else self.r)
 
     def call(self, op: str) -> Call:
-        names = OPERATIONS[op].arguments
-        z, x = (self.z, self.x) if "z" in names or "d" in names else (self.points, self.points)
-        if "metric" in names and self.metric["name"] == "precomputed":
+        operation = OPERATIONS[op]
+        z, x = (self.points, self.points) if operation.is_within else (self.z, self.x)
+        if operation.takes(Role.METRIC) and self.metric["name"] == "precomputed":
             z = self.d or squared_distances(z, x)
-            x = _unused_rows(len(expand(z)[0])) if "z" in names else z
-        makers: dict[str, Callable[[], Any]] = {
-            "z": lambda: z,
-            "x": lambda: x,
-            "d": lambda: self.d or squared_distances(z, x),
-            "y": lambda: _targets(self),
-            "labels": lambda: _labels(self),
-            "g": lambda: self.g or one_hot(_labels(self)),
+            x = z if operation.is_within else _unused_rows(len(expand(z)[0]))
+        makers: dict[Role, Callable[[], Any]] = {
+            Role.QUERIES: lambda: z,
+            Role.ROWS: lambda: x,
+            Role.DISTANCES: lambda: self.d or squared_distances(z, x),
+            Role.TARGETS: lambda: _targets(self),
+            Role.LABELS: lambda: _labels(self),
+            Role.ONE_HOT_LABELS: lambda: self.g or one_hot(_labels(self)),
+            Role.K: lambda: self.k,
+            Role.RADIUS: lambda: self.r,
+            Role.BANDWIDTH: lambda: self.h,
+            Role.METRIC: lambda: self.metric,
+            Role.WEIGHTS: lambda: self.weights,
+            Role.AVERAGE: lambda: self.average,
         }
-        written = {name: makers[name]() if name in makers else getattr(self, name) for name in names}
-        return Call(op, written, self.layout)
+        return Call(op, {role.argument: makers[role]() for role in operation.roles}, self.layout)
 
     @property
     def points(self) -> Any:
@@ -126,7 +134,9 @@ class Template:
     def suits(self, op: str) -> bool:
         """Whether the template has the operation's arguments, within what its profile specifies."""
         operation = OPERATIONS[op]
-        if any(name in operation.arguments and getattr(self, name) is None for name in ("r", "h")):
+        if (operation.takes(Role.RADIUS) and self.r is None) or (
+            operation.takes(Role.BANDWIDTH) and self.h is None
+        ):
             return False
         if op == "reachFrom" and row_count(self.points) > _MOST_REACH_ROWS:
             return False
@@ -134,7 +144,7 @@ class Template:
             return 1 <= self.k < row_count(self.points)
         if op == "searchSelf" and row_count(self.points) == 1:
             return False
-        return self.k >= 1 or operation.profile != GENERIC or "k" not in operation.arguments
+        return self.k >= 1 or operation.profile != GENERIC or not operation.takes(Role.K)
 
     def slug(self, op: str) -> str:
         """The template's name, the operation, and each choice that is not the default."""

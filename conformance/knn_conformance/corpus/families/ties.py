@@ -113,13 +113,12 @@ def _small_templates() -> Iterator[Template]:
 
 
 def _crowds() -> Iterator[Draft]:
-    draw = Draw(11)
-    everyone = Template("every-row", "every row equally far", draw.shuffled(ring(5)), k=5, r=5)
+    everyone = Template("every-row", "every row equally far", Draw(11).shuffled(ring(5)), k=5, r=5)
     yield from per_op(everyone, (*QUERIES, *RANKING))
-    lattice = draw.shuffled([a, b] for a in range(4) for b in range(3))
+    lattice = Draw(1161786359).shuffled([a, b] for a in range(4) for b in range(3))
     queries = [[1.5, 0.5], [1, 1], [0.5, 2], [3, 0.5]]
     yield from per_op(Template("lattice", "a different tie for each query", lattice, queries, k=3, r=1))
-    rim = draw.shuffled(ring(25))
+    rim = Draw(154510883).shuffled(ring(25))
     unstable = Template(
         "twenty-rows",
         "a sort or partition that is stable only on short rows",
@@ -139,7 +138,8 @@ def _crowds() -> Iterator[Draft]:
     )
     yield from per_op(hundreds, (*QUERIES, "nearestK"))
     yield from weighted(hundreds, ["regress"])
-    star = Template("star", "one row with 12 equally near neighbours", [*draw.shuffled(ring(5)), [0, 0]], k=2)
+    tips = Draw(4028519447).shuffled(ring(5))
+    star = Template("star", "one row with 12 equally near neighbours", [*tips, [0, 0]], k=2)
     yield from per_op(star, WITHIN)
 
 
@@ -151,7 +151,7 @@ def _id_order() -> Iterator[Draft]:
         value = state([(3, 3), *mirrored(1, 2), (0.5, 0)], 3, **norm)
         yield from derive_and_trace(f"boundary-{name}", "a tie for the last place not broken by ID", value)
     two_pairs = [(2, 1), (0, 1), (-2, 1), (0, -1), (4, 4)]
-    for k, hunts in enumerate(("at", "before and after", "at", "before", "with no row after"), start=1):
+    for k, hunts in ((1, "at"), (2, "before and after"), (3, "at"), (4, "before"), (5, "with no row after")):
         yield derive_case(f"flag-k{k}", f"boundaryTie with ties {hunts} the k-th place", state(two_pairs, k))
     yield from derive_and_trace(
         "flag-inside", "boundaryTie raised by a tie inside", state([(0, 1), (0, -1), (5, 2)], 2)

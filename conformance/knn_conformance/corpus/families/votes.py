@@ -60,7 +60,10 @@ def _odd_labels() -> Iterator[Draft]:
 
 def _unused_classes() -> Iterator[Draft]:
     template = _ballot("unused-classes", "a column dropped because no row has that class", (1, 3, 3), 2)
-    yield from per_op(template.but(g=[[0, 1, 0, 0, 0], [0, 0, 0, 1, 0], [0, 0, 0, 1, 0]]), VOTING[:3])
+    yield from per_op(
+        template.but(g=[[0, 1, 0, 0, 0], [0, 0, 0, 1, 0], [0, 0, 0, 1, 0]]),
+        ("knnVotes", "knnClassify", "knnShares"),
+    )
     template = _ballot(
         "unheard-classes", "a column dropped because no neighbour has that class", (5, 1, 9), 1
     )

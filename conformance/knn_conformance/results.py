@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.operations import operations_of
 
 
 class Verdict(StrEnum):
@@ -128,6 +129,13 @@ class Run:
     """Why the run ended before its last case."""
     seconds: float = 0.0
     findings: tuple[Finding, ...] = ()
+    corpus: int | None = None
+    """The corpus version that it is pinned to."""
+
+    @property
+    def present(self) -> list[str]:
+        lacking = (*self.missing, *self.absent)
+        return [name for name in operations_of(self.declaration.profile) if name not in lacking]
 
     @property
     def counts(self) -> Counter[Verdict]:

@@ -5,8 +5,9 @@ import math
 
 import pytest
 
+from knn_conformance.answers import derive, golden
 from knn_conformance.answers.claims import prepare
-from knn_conformance.judge.compare import compare, golden
+from knn_conformance.judge.compare import compare, flaws_of
 from knn_conformance.results import Reply
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import claiming_all
@@ -299,3 +300,39 @@ class TestIdOrder:
                 verdict({name: value for name, value in verdict.golden.items() if name != field}) == "wrong"
             )
             assert verdict(verdict.golden | {field: 0}) == "wrong"
+
+
+FAR_OUT = [[1e9 + gap] for gap in (1, 2, 3)]
+
+
+def test_reported_distances_must_ascend_even_where_any_order_of_rows_is_admissible():
+    verdict = judging("search", [[1e9]], FAR_OUT, 3, EUCLIDEAN, arithmetic="expanded")
+    assert verdict(found(2, 0, 1)) == "admissible"
+    assert verdict(found(2, 0, 1) | {"distances": [[0, 0, 8]]}) == "admissible"
+    assert verdict(found(2, 0, 1) | {"distances": [[3, 1, 2]]}) == "wrong"
+
+
+def test_the_rounding_of_a_root_may_reverse_two_reported_distances():
+    verdict = judging("search", [[0, 0]], [[3, 4], [5, 0]], 2, {"name": "minkowski", "p": 2})
+    assert verdict(found(0, 1) | {"distances": [[math.nextafter(5, 6), 5]]}) == "pass"
+
+
+def test_reported_distances_must_lie_within_the_radius():
+    verdict = judging("radius", [[1e9]], FAR_OUT, 2, EUCLIDEAN, arithmetic="expanded")
+    assert verdict(found(0, 1, 2) | {"distances": [[0, 0, math.nextafter(2, 3)]]}) == "admissible"
+    assert verdict(found(0, 1, 2) | {"distances": [[1, 2, 3]]}) == "wrong"
+
+
+def test_one_reading_of_the_diagonal_holds_for_a_whole_answer():
+    verdict = judging("neighboursIn", [[0], [1]], 2)
+    assert verdict([[1, 1], [1, 1]]) == "pass"
+    assert verdict([[0, 1], [1, 0]]) == "admissible"
+    assert verdict([[0, 1], [1, 1]]) == verdict([[1, 1], [1, 0]]) == "wrong"
+
+
+def test_flaws_name_every_wrong_part_of_every_query():
+    declaration = claiming_all({"profile": "generic"})
+    call = Call("search", {"z": [[0]] * 4, "x": [[1], [2], [4], [8]], "k": 2, "metric": EUCLIDEAN})
+    result = {"indices": [[0, 1], [1, 0], [2, 3], [0, 1]], "distances": [[1, 2], [2, 1], [4, 8], [1.5, 5]]}
+    flaws = flaws_of(call, derive(call, declaration), Reply("result", result), declaration)
+    assert [flaw[:3] for flaw in flaws] == [(1, "order", 1), (2, "rows", 2), (3, "distances", 3)]

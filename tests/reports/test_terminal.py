@@ -64,10 +64,14 @@ def test_the_summary_says_what_was_not_judged(make):
     unclaimed = replace(passing, verdict=Verdict.UNCLAIMED, detail="k is above max_k")
     bounded = replace(passing, expectation={"bounded": True})
     lines = list(terminal.report_lines(make.report(bounded, unclaimed, unclaimed, absent=("rowBelow",))))
-    assert lines[:2] == ["2 unclaimed: k is above max_k", "absent, so not judged: rowBelow"]
-    assert lines[2].startswith("1 bounded: too many right answers to list")
-    assert lines[3].startswith("PASS ")
-    assert "3 calls: 1 pass, 2 unclaimed (" in lines[3]
+    assert lines[:3] == [
+        "calls by operation: knnRegress 1",
+        "2 unclaimed: k is above max_k",
+        "absent, so not judged: rowBelow",
+    ]
+    assert lines[3].startswith("1 bounded: too many right answers to list")
+    assert lines[4].startswith("PASS ")
+    assert "3 calls: 1 pass, 2 unclaimed (" in lines[4]
 
 
 def test_many_reasons_for_unclaimed_calls_take_one_line(make):
@@ -77,7 +81,7 @@ def test_many_reasons_for_unclaimed_calls_take_one_line(make):
     report = make.report(
         passing, *(replace(passing, verdict=Verdict.UNCLAIMED, detail=why) for why in reasons)
     )
-    assert list(terminal.report_lines(report))[:-1] == [
+    assert list(terminal.report_lines(report))[1:-1] == [
         "18 unclaimed: needs profile generic (1); no such operation (6); needs metric v, w and 3 more (5); "
         "needs scales (3); other reasons (3)"
     ]

@@ -12,7 +12,7 @@ from knn_conformance.agree.claims import common_claims
 from knn_conformance.agree.comparison import compare_runs
 from knn_conformance.cli import candidates, case_options, output
 from knn_conformance.errors import KnncheckError
-from knn_conformance.gate.judging import diagnosed, nothing_asked, was_asked
+from knn_conformance.gate.judging import diagnosed, nothing_asked, require_evidence, was_asked
 from knn_conformance.gate.plan import Plan, Started
 from knn_conformance.gate.selection import Selection, load
 from knn_conformance.reports import agreement as report
@@ -62,6 +62,10 @@ def main(options: argparse.Namespace) -> int:
         runs = [diagnosed(run, each.candidate) if run.failures else run for run, each in pairs]
 
     agreement = replace(compare_runs(runs, cases, expectations), must_be_identical=options.identical)
+    if agreement.passed and not (options.only or options.fuzz):
+        for run, each in zip(runs, started, strict=True):
+            plan = replace(each.plan, fixtures=tuple(options.fixtures) or each.plan.fixtures)
+            require_evidence(run, plan, cases)
 
     notes = [] if seed is None else [f"the same cases again: --fuzz {options.fuzz} --seed {seed}"]
     documents = {"json": report.render_json(agreement, seed)} if options.json else {}

@@ -121,7 +121,10 @@ def _run(plan: Plan, options: argparse.Namespace, interruption: Interruption) ->
         progress(calls[done])
 
     with interruption.allowed(), candidates.started(options, plan, meanwhile=load_early) as started:
-        from knn_conformance.gate.judging import judge  # The child has not had to wait for these.
+        from knn_conformance.gate.judging import (
+            judge,
+            require_evidence,
+        )  # The child has not waited for these.
         from knn_conformance.judge.recording import Recording
 
         # A list in the settings describes the settings' cases, not a file given for this one run.
@@ -132,7 +135,7 @@ def _run(plan: Plan, options: argparse.Namespace, interruption: Interruption) ->
         recording = Recording(started.candidate)
         recorded = replace(started, candidate=cast(Session, recording))
         with output.progress(calls[-1], "calls") as progress:
-            run = judge(recorded, cases, known, options.fail_fast, count)
+            run = judge(recorded, cases, known, options.fail_fast, count, is_whole=not options.only)
         for step in shrinking.steps(run, started) if options.shrink else ():
             run = step
     if recording is None:
@@ -141,6 +144,8 @@ def _run(plan: Plan, options: argparse.Namespace, interruption: Interruption) ->
     run = replace(run, candidate=plan.name or run.candidate, stopped=run.stopped or interruption.reason)
 
     if options.write_known_failures and not interruption.reason:
+        if not options.only:  # Once they are listed, the new failures are no verdict either.
+            require_evidence(run, plan, cases)
         known = _rewritten(known, run, selection, options.prune_known_failures)
         return Report(run, _command(plan, options), standing(run, known, selection).known)
     found = standing(run, known, selection)

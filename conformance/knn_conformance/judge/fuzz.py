@@ -10,6 +10,7 @@ from knn_conformance.judge.runner import run_cases
 from knn_conformance.results import Candidate, Outcome, Run
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.operations import Role
 
 BATCH = 1000
 ENOUGH_FAILURES = 100
@@ -79,7 +80,10 @@ class Fuzzer:
 
 def _verdict_only(outcome: Outcome) -> Outcome:
     is_bounded = (outcome.expectation or {}).get("bounded", False)
-    case, call = Case(outcome.case.id, "", ()), Call(outcome.call.op, {})
+    case, call = (
+        Case(outcome.case.id, "", ()),
+        Call(outcome.call.op, {Role.METRIC.argument: outcome.call.metric}),
+    )
     return replace(
         outcome, case=case, call=call, reply=None, expectation={"bounded": True} if is_bounded else None
     )

@@ -11,11 +11,18 @@ import pytest
 
 from knn_conformance.answers.claims import prepare
 from knn_conformance.errors import KnncheckError
-from knn_conformance.gate.judging import diagnosed, nothing_asked, was_asked
+from knn_conformance.gate.judging import (
+    diagnosed,
+    nothing_asked,
+    nothing_passed,
+    require_enough_calls,
+    was_asked,
+)
 from knn_conformance.gate.known import read_known
 from knn_conformance.gate.plan import Plan, Started, start
 from knn_conformance.gate.selection import Selection, load
 from knn_conformance.gate.standing import entries_without_a_case, standing
+from knn_conformance.judge.evidence import FEWEST_CALLS, Evidence, is_answered_rightly
 from knn_conformance.judge.runner import Patience, judge_case, operations_present
 from knn_conformance.reports import summary, terminal
 from knn_conformance.reports.model import Report
@@ -62,7 +69,7 @@ class Suite:
         self._command = ("knncheck", "run", *plan.words)
         self._known = read_known(plan.known_failures, self._command)
         self._stack = ExitStack()
-        self._asked = False
+        self._answered = False
         self._patience = Patience()
         self._stopped: str | None = None
 
@@ -117,18 +124,32 @@ class Suite:
     def check_whole(self) -> None:
         if self._stopped:
             raise KnncheckError(f"stopped early: {self._stopped}")
-        outcomes: list[Outcome] = []
-        for case in self._cases:
-            if self._asked:
-                break
-            outcomes += self._ask(case).outcomes  # Its own test may have gone to another worker.
-        if not self._asked:
-            raise nothing_asked(replace(self._blank, outcomes=tuple(outcomes)))
         problems = entries_without_a_case(self._known, self._cases)
         if complaint := self._started.candidate.finish():
             problems.append(complaint)
         if lines := summary.problems(Report(self._blank, problems=tuple(problems))):
-            pytest.fail("\n".join(lines), pytrace=False)
+            _fail_with(lines)
+        self._require_evidence()
+
+    def _require_evidence(self) -> None:
+        outcomes: list[Outcome] = []
+        for case in self._cases:
+            if self._answered or self._stopped:
+                break
+            outcomes += self._ask(case).outcomes  # Its own test may have gone to another worker.
+        if not self._answered:
+            run = replace(self._blank, outcomes=tuple(outcomes))
+            raise nothing_passed(run) if was_asked(run) else nothing_asked(run)
+        declaration = self._started.declaration
+        evidence = Evidence(declaration)
+        for case in self._cases:
+            for call in (call for call in case.calls if call.op in self._present):
+                counts = [evidence.operations[call.op], evidence.metrics[call.metric.get("name", "")]]
+                if min(counts if call.metric else counts[:1]) < FEWEST_CALLS:
+                    evidence.add(
+                        call, "unclaimed" not in prepare(case, call, declaration, provisional=True)[1]
+                    )
+        require_enough_calls(self._blank, evidence, self.plan, self._cases)
 
     @cached_property
     def _present(self) -> tuple[str, ...]:
@@ -146,9 +167,8 @@ class Suite:
     def _ask(self, case: Case) -> Run:
         outcomes = judge_case(self._started.candidate, self._started.declaration, case, self._present)
         self._stopped = self._stopped or self._patience.after(outcomes)
-        run = replace(self._blank, outcomes=tuple(outcomes))
-        self._asked = self._asked or was_asked(run)
-        return run
+        self._answered = self._answered or any(map(is_answered_rightly, outcomes))
+        return replace(self._blank, outcomes=tuple(outcomes))
 
     def _report(self, run: Run, selection: Selection) -> Report:
         found = standing(run, self._known, selection)
@@ -158,6 +178,10 @@ class Suite:
 def _fail(report: Report) -> NoReturn:
     report = replace(report, run=diagnosed(report.run)) if report.failures else report
     lines = [line for finding in report.findings for line in terminal.finding_lines(report, finding)]
+    _fail_with([*lines, *summary.problems(report)])
+
+
+def _fail_with(lines: Sequence[str]) -> NoReturn:
     text = io.StringIO()
-    terminal.write([*lines, *summary.problems(report)], text)
+    terminal.write(lines, text)
     pytest.fail(text.getvalue(), pytrace=False)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from knn_conformance import __version__
+from knn_conformance.judge.evidence import limits_of
 from knn_conformance.reports.model import Report, is_bounded, key_of
 from knn_conformance.reports.text import without_log_commands
 from knn_conformance.results import Finding, Outcome, Verdict
@@ -40,6 +41,11 @@ def _run(report: Report) -> dict[str, Any]:
         "command": report.command,
         "seconds": round(run.seconds, 6),
         "counts": {verdict.value: counts[verdict] for verdict in Verdict},
+        "evidence": {
+            "operations": report.evidence.operations,
+            "metrics": report.evidence.metrics,
+            "limits": limits_of(run.declaration) | _present(corpus=run.corpus),
+        },
         "bounded": report.bounded,
         "known": len(report.known_failures),
         "missing": run.missing,

@@ -7,6 +7,7 @@ from functools import cached_property
 from glob import escape
 from itertools import zip_longest
 
+from knn_conformance.judge.evidence import Evidence, evidence_of
 from knn_conformance.results import Finding, Outcome, Run, Verdict
 from knn_conformance.spec.sizes import sizes_of
 
@@ -72,6 +73,10 @@ class Report:
                     chosen.add(key_of(outcome))
                     steps += _steps(outcome)
         return chosen
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return evidence_of(self.run.declaration, self.run.outcomes)
 
     @property
     def bounded(self) -> int:

@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 
+from knn_conformance.judge.evidence import limits_of
 from knn_conformance.reports.model import Report
 from knn_conformance.reports.text import clip, listing, plural, shell
 from knn_conformance.results import Finding, Outcome, Verdict
-from knn_conformance.spec.declaration import as_flags
+from knn_conformance.spec.declaration import METRICS, as_flags
 from knn_conformance.spec.operations import OPERATIONS
 
 MAX_LISTED = 20
@@ -20,11 +21,14 @@ _WITHOUT_ANSWER = {
 
 
 def title(report: Report) -> str:
-    """The candidate, its profile and the rules that it changes. Lists of claims would make it too long."""
-    declaration = report.run.declaration
-    changes = {name: value for name, value in declaration.changes().items() if isinstance(value, str)}
-    flags = f" ({shell(as_flags(changes))})" if changes else ""
-    return f"{clip(report.run.candidate, 100)} against {declaration.profile}{flags}"
+    """The candidate, its profile, the rules that it changes, and every limit in force."""
+    run = report.run
+    rules = {name: value for name, value in run.declaration.changes().items() if isinstance(value, str)}
+    words = as_flags(rules | limits_of(run.declaration)) + (
+        ["--corpus", str(run.corpus)] if run.corpus else []
+    )
+    flags = f" ({shell(words)})" if words else ""
+    return f"{clip(run.candidate, 100)} against {run.declaration.profile}{flags}"
 
 
 def tally(report: Report) -> str:
@@ -49,8 +53,17 @@ def problems(report: Report) -> list[str]:
 
 
 def remarks(report: Report) -> list[str]:
-    """What the run did not judge, or judged less closely."""
-    lines = [_unclaimed_in_brief(report.unclaimed)] if report.unclaimed else []
+    """What the run judged, what it did not, and what it judged less closely."""
+    evidence = report.evidence
+    lines = [
+        f"calls by {noun}: {', '.join(f'{name} {counts[name]:,}' for name in names if counts[name])}"
+        for noun, counts, names in (
+            ("operation", evidence.operations, OPERATIONS),
+            ("metric", evidence.metrics, METRICS),
+        )
+        if counts
+    ]
+    lines += [_unclaimed_in_brief(report.unclaimed)] if report.unclaimed else []
     if report.run.absent:
         lines.append(f"absent, so not judged: {', '.join(report.run.absent)}")
     if report.bounded:

@@ -155,9 +155,12 @@ class Declaration:
         defaults = declare({"profile": self.profile}).as_dict()
         return {name: value for name, value in self.as_dict().items() if value != defaults.get(name)}
 
-    def excludes(self, call: Call) -> str | None:
-        """The claim or limit that the call's arguments lie outside, if any."""
-        return next(filter(None, (key.excludes(call, value) for key, value in self._selecting)), None)
+    def excludes(self, call: Call, purpose: Purpose | None = None) -> str | None:
+        """The claim or limit that the call's arguments lie outside, if any. `purpose` picks which."""
+        for key, value in self._selecting:
+            if purpose in (None, key.purpose) and (reason := key.excludes(call, value)):
+                return reason
+        return None
 
     @cached_property
     def _selecting(self) -> list[tuple[Key, Any]]:

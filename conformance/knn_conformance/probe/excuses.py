@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from knn_conformance.answers import answer_kind
 from knn_conformance.answers.claims import as_float32
 from knn_conformance.metrics import metric_kind
 from knn_conformance.probe.calls import Arrangement, Setup, is_within
@@ -32,12 +33,22 @@ def check_float32(probed: ProbedCandidate, failures: Sequence[Outcome]) -> None:
     for op in ops:
         own = [outcome for outcome in failures if outcome.call.op == op]
         calls = [*(outcome.call for outcome in own), *probed.calls([op], parted)]
-        results = [probed.ask(call, "float64").result for call in calls]
-        rounded = [probed.ask(as_float32(call), "float64").result for call in calls]
+        results = [_answer(probed, call) for call in calls]
+        # A radius may be compared in full precision with distances that are not.
+        singles = (as_float32(call).giving({Role.RADIUS: call.given(Role.RADIUS)}) for call in calls)
+        rounded = [_answer(probed, call) for call in singles]
         if repr(results) != repr(rounded) and not _are_float32(list(_numbers(results))):
             text = f"but {op} is seen to round neither its inputs nor its results to float32"
             probed.revise("precision", "float32", Status.UNCONFIRMED, KeyEvidence(text))
             return
+
+
+def _answer(probed: ProbedCandidate, call: Call) -> list[Any]:
+    """The parts of a result that are judged: others may only repeat the input."""
+    kind, result = answer_kind(call), probed.ask(call, "float64").result
+    if kind.per == "frame" and (expectation := probed.judge(call).expectation):
+        return [part.got for part in kind.parts(call, expectation, result, 0)]
+    return [result]
 
 
 def _numbers(value: Any) -> Iterator[float]:

@@ -23,7 +23,7 @@ def regenerates(interpreter, series):
         python = home / "env" / ("Scripts" if os.name == "nt" else "bin") / "python"
         subprocess.run([interpreter, "-m", "venv", home / "env"], check=True)
         install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-        subprocess.run([python, *install, f"mpmath=={series}.*", "PyYAML"], check=True)
+        subprocess.run([python, *install, f"mpmath=={series}.*", "PyYAML", "typing_extensions"], check=True)
         subprocess.run([python, "-c", VERSIONS], check=True)
 
         # The source tree is used in place, so that no build writes into it.

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from knn_conformance.answers import golden
 from knn_conformance.answers.claims import prepare
 from knn_conformance.corpus.catalogue import FAMILIES, all_cases
 from knn_conformance.corpus.files import load_cases
-from knn_conformance.judge.compare import compare, golden
+from knn_conformance.judge.compare import compare
 from knn_conformance.results import Reply
 from knn_conformance.spec.declaration import KEYS, declare
 from knn_conformance.spec.operations import OPERATIONS, PROFILES, operations_of
@@ -21,6 +22,10 @@ ROOT = Path(__file__).parents[2]
 EVERYTHING = {name: KEYS[name].values for name in ("metrics", "weights", "averages")} | {"scales": True}
 NEIGHBOUR_OPERATIONS = ("search", "searchSelf", "classify", "shares", "regress", "lof")
 WEIGHABLE = ("classify", "shares", "regress")
+
+
+def long(*values):
+    return pytest.param(*values, marks=pytest.mark.sweep)
 
 
 @cache
@@ -43,7 +48,9 @@ def test_ids_are_unique_slugs_and_each_case_says_what_it_hunts(profile):
 @pytest.mark.parametrize("profile", PROFILES)
 def test_the_fixtures_hold_the_catalogue(profile):
     def inputs(cases):
-        return {case.id: repr([(call.op, call.args, call.layout) for call in case.calls]) for case in cases}
+        return {
+            case.id: repr([(call.op, call.written, call.layout) for call in case.calls]) for case in cases
+        }
 
     assert inputs(stored(profile)) == inputs(all_cases(profile))
 
@@ -68,7 +75,7 @@ def is_open(answer):
     return may_split or listed or answer.get("refusal") == "allowed"
 
 
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", ["keep-ties", "id-order", long("generic")])
 def test_every_case_can_be_judged_and_nine_in_ten_have_one_answer(profile):
     fixed = {"ties": "first", "vote_ties": "smallest", **EVERYTHING} if profile == "generic" else {}
     declaration = declare({"profile": profile, "range": "full"}, fixed)
@@ -122,9 +129,9 @@ GUARDS = ("floor:1e-12", "add:1e-12", "floor:1e-10", "add:1e-8")
         ("ties", ("first", "last", "keep"), NEIGHBOUR_OPERATIONS, {}),
         ("ties", ("first", "last", "keep"), WEIGHABLE, {"weights": "inverse"}),
         ("excess_k", ("refuse", "clamp"), NEIGHBOUR_OPERATIONS[:-1], {}),
-        ("zero_distance", ("coincident", *GUARDS), WEIGHABLE, {"weights": "inverse"}),
-        ("zero_distance", ("coincident", *GUARDS), WEIGHABLE, {"weights": "inverse-square"}),
-        ("lof_duplicates", ("infinite", "unit", "add:1e-10", "add:1e-12"), ("lof",), {}),
+        long("zero_distance", ("coincident", *GUARDS), WEIGHABLE, {"weights": "inverse"}),
+        long("zero_distance", ("coincident", *GUARDS), WEIGHABLE, {"weights": "inverse-square"}),
+        long("lof_duplicates", ("infinite", "unit", "add:1e-10", "add:1e-12"), ("lof",), {}),
     ],
 )
 def test_each_operation_tells_every_value_of_a_key_from_every_other(key, values, operations, claims):
@@ -138,7 +145,7 @@ def test_each_operation_tells_every_value_of_a_key_from_every_other(key, values,
     assert confused == []
 
 
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", [long("keep-ties"), "id-order", long("generic")])
 def test_each_operation_shows_float32_inside_a_float64_claim(profile):
     double = declare({"profile": profile})
     single = double.replace(precision="float32")

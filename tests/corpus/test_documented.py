@@ -5,8 +5,8 @@ from functools import cache
 
 import pytest
 
-from knn_conformance.corpus.files import load_cases
-from knn_conformance.judge.compare import golden
+from knn_conformance.answers import golden
+from knn_conformance.corpus.files import PACKAGED, load_cases
 
 ON_POINTS = {
     "three-neighbour-vote": [[1, 0], [0, 1]],
@@ -37,7 +37,7 @@ SHEETS = {
 
 @cache
 def stored(profile):
-    cases = (case for case in load_cases(profile=profile) if case.family == "documented")
+    cases = load_cases([PACKAGED / profile / "documented.yaml"])
     return {case.id.split("/")[2]: golden(case.calls[0], case.calls[0].expect) for case in cases}
 
 

@@ -5,10 +5,9 @@ from functools import cache
 
 import pytest
 
-from knn_conformance.answers import derive
+from knn_conformance.answers import derive, golden
 from knn_conformance.answers.claims import prepare
-from knn_conformance.corpus.files import load_cases
-from knn_conformance.judge.compare import golden
+from knn_conformance.corpus.files import PACKAGED, load_cases
 from knn_conformance.spec.declaration import declare
 
 
@@ -42,7 +41,7 @@ RIGHT = {
 
 @cache
 def reported():
-    return {case.id.split("/")[2]: case for case in load_cases() if case.family == "reported"}
+    return {case.id.split("/")[2]: case for case in load_cases(PACKAGED.glob("*/reported.yaml"))}
 
 
 def stored(name):

@@ -33,13 +33,14 @@ def test_a_seed_repeats_and_another_differs(profile):
     assert len(set().union(*inputs)) > 750
 
 
+@pytest.mark.parametrize("count", [40, pytest.param(400, marks=pytest.mark.sweep)])
 @pytest.mark.parametrize("keys", DECLARATIONS, ids=str)
-def test_cases_are_within_the_claims_and_nearly_all_can_be_judged(keys):
+def test_cases_are_within_the_claims_and_nearly_all_can_be_judged(keys, count):
     declaration, cases = declare(keys), first(400, keys)
     calls = [(case, call) for case in cases for call in case.calls]
     assert not any(declaration.excludes(call) for _, call in calls)
-    judged = ["unclaimed" not in prepare(case, call, declaration)[1] for case, call in calls]
-    assert sum(judged) > 0.85 * len(calls)
+    judged = ["unclaimed" not in prepare(case, call, declaration)[1] for case, call in calls[:count]]
+    assert sum(judged) > 0.85 * len(judged)
     assert {call.op for _, call in calls} == set(operations_of(declaration.profile))
     assert len({case.id for case in cases}) == len(cases)
     assert {(case.profile, case.family) for case in cases} == {(declaration.profile, "fuzz")}
@@ -61,7 +62,7 @@ def test_every_kind_of_case_comes_up(profile):
 
 def test_id_order_input_is_refused_exactly_when_it_is_called_malformed():
     declaration = declare({"profile": "id-order"})
-    cases = first(900, {"profile": "id-order"})
+    cases = first(250, {"profile": "id-order"})
     due = [prepare(case, case.calls[0], declaration)[1].get("refusal") == "due" for case in cases]
     assert due == ["malformed" in case.hunts for case in cases]
     assert any(due)

@@ -60,7 +60,12 @@ DOCUMENTED = Path("fixtures/keep-ties/documented.yaml")
 def test_the_corpus_is_written_once_and_then_checks(few_cases):
     assert generate() == 0
     written = tree()
-    packaged = {case.id: case for case in load_cases()}
+    packaged = {
+        case.id: case
+        for case in load_cases(
+            PACKAGED / path.relative_to("fixtures") for path in Path("fixtures").glob("*/*.yaml")
+        )
+    }
     cases = load_cases(["fixtures"])
     assert len(cases) == sum(map(len, few_cases.values()))
     assert all(repr(case) == repr(packaged[case.id]) for case in cases)
@@ -222,6 +227,7 @@ def test_what_cannot_be_done_is_refused(capsys, words, message):
     assert tree() == before
 
 
+@pytest.mark.sweep
 @pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="one core needs no worker processes")
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_stopping_it_leaves_no_process_and_no_file(how):

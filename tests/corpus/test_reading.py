@@ -129,6 +129,17 @@ def test_anchors_and_merges_share_data(load):
         ("op: regress", "op: regress\n  hunt: x", "did you mean 'hunts'?"),
         ("op: regress", "op: regress\n  layout: F", "unknown layout 'F'"),
         ("op: regress", "op: regress\n  declared: {tie: any}", "did you mean 'ties'?"),
+        (
+            "op: regress",
+            "op: regress\n  since: 0",
+            "own.yaml:4: case 'mine': since: expected a whole number from 1 up, not 0",
+        ),
+        ("op: regress", "op: [regress]", "op: expected one of nearestK, "),
+        (
+            "op: regress",
+            "op: regress\n  declared: [1]",
+            "declared: expected a mapping with keys such as profile",
+        ),
         ("op: regress", "op: regress\n  calls: []", "takes op in each call"),
         ("op: regress", "op: regress\n  expect: {refusal: due}", "the input is valid"),
         ("mine", "keep-ties/a/b", "the operation belongs to generic"),
@@ -269,18 +280,22 @@ PIECES = [
 ]
 
 
-@settings(derandomize=True, deadline=None, max_examples=400, suppress_health_check=list(HealthCheck))
-@given(
-    st.sampled_from([(REGRESS, "f.yaml"), (SHEET, "f.yaml"), (json.dumps(parse_yaml(SHEET)), "f.json")]),
-    st.lists(st.tuples(st.integers(0, 250), st.integers(0, 6), st.sampled_from(PIECES)), max_size=3),
-)
-def test_damaged_text_loads_or_gets_a_clear_error(load, sample, edits):
-    text, name = sample
-    for start, length, piece in edits:
-        text = text[:start] + piece + text[start + length :]
-    try:
-        cases = load(text, name)
-    except KnncheckError as error:
-        assert name in str(error)
-    else:
-        assert all(call.expect for case in cases for call in case.calls)
+@pytest.mark.parametrize("examples", [80, pytest.param(400, marks=pytest.mark.sweep)])
+def test_damaged_text_loads_or_gets_a_clear_error(load, examples):
+    @settings(derandomize=True, deadline=None, max_examples=examples, suppress_health_check=list(HealthCheck))
+    @given(
+        st.sampled_from([(REGRESS, "f.yaml"), (SHEET, "f.yaml"), (json.dumps(parse_yaml(SHEET)), "f.json")]),
+        st.lists(st.tuples(st.integers(0, 250), st.integers(0, 6), st.sampled_from(PIECES)), max_size=3),
+    )
+    def holds(sample, edits):
+        text, name = sample
+        for start, length, piece in edits:
+            text = text[:start] + piece + text[start + length :]
+        try:
+            cases = load(text, name)
+        except KnncheckError as error:
+            assert name in str(error)
+        else:
+            assert all(call.expect for case in cases for call in case.calls)
+
+    holds()

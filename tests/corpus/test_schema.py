@@ -1,30 +1,18 @@
 """The published schema describes what knncheck writes, and rejects what it would."""
 
 import json
+from pathlib import Path
 
 import jsonschema
 import pytest
 
-from fixture_schema import (
-    ALTERNATIVE,
-    CALL,
-    CASE,
-    CONTEST,
-    EXPECT,
-    FRAME,
-    FRAME_TIES,
-    GROUP,
-    RECIPE,
-    schema_text,
-)
+from fixture_schema import schema_text
 from knn_conformance.corpus.files import PACKAGED, SCHEMA_NAME, files_under, load_cases, write_cases
 from knn_conformance.corpus.parse import parse_yaml
-from knn_conformance.corpus.records import CASE_KEYS
-from knn_conformance.corpus.sizes import RECIPE_KEYS
-from knn_conformance.corpus.stored import FRAME_KEYS
-from knn_conformance.spec.expectation import Alternative, Contest, Expectation, Group
+from knn_conformance.errors import KnncheckError
 from knn_conformance.spec.operations import PROFILES
 
+RELEASED = Path(__file__).parent / "released"
 SCHEMA = json.loads((PACKAGED / SCHEMA_NAME).read_text())
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
 
@@ -34,19 +22,14 @@ def test_the_committed_schema_is_current_and_valid():
     VALIDATOR.check_schema(SCHEMA)
 
 
-def test_the_schema_and_the_reader_know_the_same_keys():
-    for described, kind in (
-        (EXPECT, Expectation),
-        (CONTEST, Contest),
-        (GROUP, Group),
-        (ALTERNATIVE, Alternative),
-    ):
-        assert described.keys() == kind.__annotations__.keys()
-    assert {*CASE, *CALL, "calls"} == CASE_KEYS.keys()
-    assert RECIPE.keys() == RECIPE_KEYS.keys()
-    assert {*FRAME, *FRAME_TIES} == FRAME_KEYS.keys()
+@pytest.mark.parametrize(
+    "path", [*RELEASED.iterdir(), *PACKAGED.glob("*/documented.yaml")], ids=lambda path: path.name
+)
+def test_generated_files_follow_the_schema(path):
+    VALIDATOR.validate((json.loads if path.suffix == ".json" else parse_yaml)(path.read_text()))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("profile", PROFILES)
 def test_the_corpus_follows_the_schema(profile):
     paths = files_under(PACKAGED / profile)
@@ -81,7 +64,10 @@ def test_json_with_tagged_numbers_follows_the_schema(tmp_path):
         {"hunt": "x"},
     ],
 )
-def test_the_schema_rejects_a_malformed_case(change):
+def test_the_schema_and_the_reader_reject_a_malformed_case(change, tmp_path):
     case = {"op": "rowBelow", "args": {"d": [[1]]}}
     assert VALIDATOR.is_valid({"cases": [case]})
     assert not VALIDATOR.is_valid({"cases": [case | change]})
+    (tmp_path / "own.json").write_text(json.dumps(case | change))
+    with pytest.raises(KnncheckError, match=r"own\.json:1: case 1"):
+        load_cases([tmp_path])

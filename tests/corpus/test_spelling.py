@@ -12,7 +12,7 @@ import yaml
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from knn_conformance.corpus.files import PACKAGED, files_under
+from knn_conformance.corpus.files import PACKAGED
 from knn_conformance.corpus.parse import parse_json, parse_yaml
 from knn_conformance.corpus.spell import DENSE, ROOMY, as_json, as_yaml
 
@@ -56,23 +56,31 @@ def no_constants(name):
     raise AssertionError(f"{name} is not JSON")
 
 
-@settings(derandomize=True, deadline=None, max_examples=100)
-@given(st.dictionaries(keys, values, min_size=1), st.sampled_from([ROOMY, DENSE]))
-@example(RISKY, ROOMY)
-@example(RISKY, DENSE)
-def test_values_survive_both_formats_and_other_readers(case, style):
-    document = {"format": 1, "cases": [case]}
-    in_yaml, in_json = as_yaml(document, style), as_json(document)
-    assert in_yaml.isascii() and in_json.isascii()
-    # repr tells 1 from 1.0 and 0.0 from -0.0, and lets nan equal itself.
-    assert repr(parse_yaml(in_yaml)) == repr(document)
-    assert repr(parse_json(in_json)) == repr(document)
-    assert repr(decoded(yaml.load(in_yaml, yaml.CSafeLoader))) == repr(document)
-    assert repr(decoded(json.loads(in_json, parse_constant=no_constants))) == repr(document)
+@pytest.mark.parametrize("examples", [15, pytest.param(100, marks=pytest.mark.sweep)])
+def test_values_survive_both_formats_and_other_readers(examples):
+    @settings(derandomize=True, deadline=None, max_examples=examples)
+    @given(st.dictionaries(keys, values, min_size=1), st.sampled_from([ROOMY, DENSE]))
+    @example(RISKY, ROOMY)
+    @example(RISKY, DENSE)
+    def holds(case, style):
+        document = {"format": 1, "cases": [case]}
+        in_yaml, in_json = as_yaml(document, style), as_json(document)
+        assert in_yaml.isascii() and in_json.isascii()
+        # repr tells 1 from 1.0 and 0.0 from -0.0, and lets nan equal itself.
+        assert repr(parse_yaml(in_yaml)) == repr(document)
+        assert repr(parse_json(in_json)) == repr(document)
+        assert repr(decoded(yaml.load(in_yaml, yaml.CSafeLoader))) == repr(document)
+        assert repr(decoded(json.loads(in_json, parse_constant=no_constants))) == repr(document)
+
+    holds()
 
 
-def test_pyyaml_reads_the_corpus_as_knncheck_does():
-    paths = files_under(PACKAGED)
+SOME_AND_ALL = ["*/documented.yaml", pytest.param("*/*.yaml", marks=pytest.mark.sweep)]
+
+
+@pytest.mark.parametrize("files", SOME_AND_ALL)
+def test_pyyaml_reads_the_corpus_as_knncheck_does(files):
+    paths = sorted(PACKAGED.glob(files))
     assert paths
     for path in paths:
         text = path.read_text()
@@ -112,10 +120,11 @@ def as_node_sees(value):
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 @pytest.mark.skipif(not (TESTS / "node_modules/yaml").exists(), reason="needs `npm install` in tests/")
 @pytest.mark.parametrize("version", ["1.1", "1.2"])
-def test_node_reads_the_same_values(version, tmp_path):
+@pytest.mark.parametrize("files", SOME_AND_ALL)
+def test_node_reads_the_same_values(version, files, tmp_path):
     risky = tmp_path / "risky.yaml"
     risky.write_text(as_yaml({"format": 1, "cases": [RISKY]}))
-    paths = [risky, *files_under(PACKAGED)]
+    paths = [risky, *PACKAGED.glob(files)]
     assert len(paths) > 1
     node = subprocess.run(["node", "-e", NODE_READER, version, *paths], cwd=TESTS, capture_output=True)
     assert node.returncode == 0, node.stderr.decode()

@@ -2,17 +2,23 @@
 
 import copy
 import math
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from knn_conformance.answers import golden
 from knn_conformance.cli.main import main
 from knn_conformance.corpus.files import PACKAGED, files_under, load_cases
 from knn_conformance.corpus.records import to_record
+from knn_conformance.corpus.seals import ANSWERS, blank_seal, seal_in, sealed
 from knn_conformance.corpus.spell import as_yaml
 from knn_conformance.errors import KnncheckError
-from knn_conformance.judge.compare import compare, golden
+from knn_conformance.judge.compare import compare
 from knn_conformance.results import Reply
 from knn_conformance.spec.declaration import declare
 from knn_conformance.spec.operations import PROFILES
@@ -58,13 +64,13 @@ def test_an_answer_for_other_keys_is_not_used(stored):
         ('"3/2"', '"3/0"', "is no fraction or decimal"),
         ("nearest: [1.5]", "nearest: []", "expect.nearest: expected a list of 1, not of 0"),
         ("nearest: [1.5]", "nearest: [.nan]", "expected a number"),
-        ("nearest: [1.5], ", "", "'nearest' is missing"),
+        ("nearest: [1.5], ", "", "nearest is missing"),
         ("tolerance: [", "tolerance: [-", "expected a finite tolerance"),
         ("tolerance: [", "tolerance: [.inf]} # ", "expected a finite tolerance"),
         ("tolerance", "tolerence", "did you mean 'tolerance'?"),
-        ("expect: {", "expect: {} # ", "'exact' is missing"),
+        ("expect: {", "expect: {} # ", "exact is missing"),
         ("expect: {", "expect: [1.5] # ", "expected a mapping"),
-        ("expect: {", "expect: {refusal: allowed} # ", "'exact' is missing"),
+        ("expect: {", "expect: {refusal: allowed} # ", "exact is missing"),
         ("k: 1", "k: 3", "the inputs have changed"),
         ("knnRegress", "knnWeighted", "the inputs have changed"),
         ("since: 1", "declared: {precision: float32}", "the inputs have changed"),
@@ -83,6 +89,43 @@ def test_edited_inputs_are_answered_anew_once_expect_is_deleted(stored):
     assert load_cases([stored])[0].calls[0].expect["exact"] == ["13/4"]
 
 
+@pytest.mark.parametrize("name", ["own.yaml", "own.json", "declared.yaml"])
+def test_files_of_release_0_2_open_whole_whether_sealed_or_edited(name, tmp_path):
+    path = Path(__file__).parent / "released" / name
+    assert seal_in(path.read_bytes()).intact
+    (tmp_path / name).write_text(path.read_text() + "\n")
+    cases = load_cases([path])
+    assert len(cases) == path.read_text().count("hunts")
+    assert all(call.expect for case in cases for call in case.calls)
+    assert repr(load_cases([tmp_path])) == repr(cases)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("pad: 2", "spiral: 2", "unknown recipe key 'spiral'"),
+        ("op: lof", "op: farthest", "unknown operation 'farthest'"),
+        ("layout: fortran", "layout: tiled", "unknown layout 'tiled'"),
+        ("labels:", "names:", "unknown argument of classify 'names'"),
+        ("since:", "until:", "unknown key 'until'"),
+        ("format: 1", "format: 2", "upgrade knncheck"),
+    ],
+)
+def test_a_seal_does_not_excuse_what_a_later_release_added(tmp_path, old, new, message):
+    text = (Path(__file__).parent / "released/own.yaml").read_text().replace(old, new)
+    (tmp_path / "later.yaml").write_text(sealed(re.sub(r"knncheck answers \w+", blank_seal(ANSWERS), text)))
+    assert seal_in((tmp_path / "later.yaml").read_bytes()).intact
+    with pytest.raises(KnncheckError, match=message):
+        load_cases([tmp_path])
+
+
+def test_sealed_files_load_without_pydantic():
+    code = "import sys, knn_conformance.corpus.files as f; print(len(f.load_cases(profile='id-order')), 'pydantic' in sys.modules)"
+    count, is_loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert int(count) > 100 and is_loaded == "False"
+
+
+@pytest.mark.sweep
 @pytest.mark.parametrize("profile", PROFILES)
 def test_the_corpus_passes_the_checks_that_its_seals_spare_it(profile, tmp_path):
     for path in files_under(PACKAGED / profile):
@@ -163,25 +206,29 @@ JUNK = [
 ]
 
 
-@settings(derandomize=True, deadline=None, max_examples=1000, suppress_health_check=list(HealthCheck))
-@given(st.randoms(use_true_random=True))
-def test_a_damaged_case_gets_an_error_or_a_verdict(samples, tmp_path, random):
-    case = random.choice(samples)
-    record = copy.deepcopy(to_record(case))
-    if random.random() < 0.3:
-        del record["digest"]
-    holder, key = random.choice(list(places(record if random.random() < 0.4 else record["expect"])))
-    if random.random() < 0.3:
-        del holder[key]
-    else:
-        holder[key] = random.choice(JUNK)
-    (tmp_path / "damaged.yaml").write_text(as_yaml({"cases": [record]}))
-    try:
-        (call,) = load_cases([tmp_path / "damaged.yaml"])[0].calls
-    except KnncheckError as error:
-        assert "damaged.yaml:" in str(error)
-        return
-    if call.expect is not None:
-        for source in (case.calls[0], call):
-            reply = Reply("result", golden(source, source.expect))
-            assert compare(call, call.expect, reply, declare({"profile": case.profile})).verdict
+@pytest.mark.parametrize("examples", [120, pytest.param(1000, marks=pytest.mark.sweep)])
+def test_a_damaged_case_gets_an_error_or_a_verdict(samples, tmp_path, examples):
+    @settings(derandomize=True, deadline=None, max_examples=examples, suppress_health_check=list(HealthCheck))
+    @given(st.randoms(use_true_random=True))
+    def holds(random):
+        case = random.choice(samples)
+        record = copy.deepcopy(to_record(case))
+        if random.random() < 0.3:
+            del record["digest"]
+        holder, key = random.choice(list(places(record if random.random() < 0.4 else record["expect"])))
+        if random.random() < 0.3:
+            del holder[key]
+        else:
+            holder[key] = random.choice(JUNK)
+        (tmp_path / "damaged.yaml").write_text(as_yaml({"cases": [record]}))
+        try:
+            (call,) = load_cases([tmp_path / "damaged.yaml"])[0].calls
+        except KnncheckError as error:
+            assert "damaged.yaml:" in str(error)
+            return
+        if call.expect is not None:
+            for source in (case.calls[0], call):
+                reply = Reply("result", golden(source, source.expect))
+                assert compare(call, call.expect, reply, declare({"profile": case.profile})).verdict
+
+    holds()

@@ -14,21 +14,29 @@ import knn_fixtures
 from knn_conformance.atomic import write_text
 from knn_conformance.corpus.checks import checked_call
 from knn_conformance.corpus.limits import MAX_FILE_BYTES, MAX_FILE_RECIPE_NUMBERS
-from knn_conformance.corpus.mistakes import Mistake, Place, brief, check_keys, inside, spell_place
+from knn_conformance.corpus.mistakes import Mistake, Place, brief, inside, spell_place
 from knn_conformance.corpus.parse import line_of, parse_json, parse_yaml
-from knn_conformance.corpus.records import call_records, digest, from_record, inputs_digest, to_record
+from knn_conformance.corpus.records import (
+    call_records,
+    check_record,
+    digest,
+    from_record,
+    inputs_digest,
+    is_familiar,
+    to_record,
+)
 from knn_conformance.corpus.seals import CORPUS, blank_seal, seal_in, sealed
-from knn_conformance.corpus.sizes import check_work, recipe_numbers
+from knn_conformance.corpus.shape import FORMAT, FixtureFile
+from knn_conformance.corpus.sizes import check_recipes, check_work, recipe_numbers
 from knn_conformance.corpus.spell import DENSE, ROOMY, as_json, as_yaml
+from knn_conformance.corpus.validation import check
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.spec.cases import Case
 from knn_conformance.spec.operations import PROFILES
 
-FORMAT = 1
 PACKAGED = Path(knn_fixtures.__file__).parent
 SUFFIXES = (".yaml", ".yml", ".json")
 SCHEMA_NAME = "schema.json"
-_FILE_KEYS = dict.fromkeys(("format", "cases", "generated", "$schema"))
 
 
 def load_cases(
@@ -123,6 +131,7 @@ class _Reader:
         self.family = re.sub(r"[^\w.-]+", "-", path.stem)
         seal = seal_in(data)
         self.as_generated = seal is not None and seal.intact and not renew
+        """It is as `generate` wrote it, and so needs no checks but the limits."""
         self.from_corpus = seal is not None and seal.kind == CORPUS
         self.is_export = seal is not None and seal.intact and self.from_corpus
         self.has_its_inputs = False
@@ -131,13 +140,17 @@ class _Reader:
 
     def cases(self, profile: str | None, seen: dict[str, tuple[Path, int]], strays: bool) -> Iterator[Case]:
         try:
-            records = _case_records(parse_json(self.text) if _is_json(self.path) else parse_yaml(self.text))
+            document = parse_json(self.text) if _is_json(self.path) else parse_yaml(self.text)
+            self.as_generated = self.as_generated and _is_familiar_file(document)
+            records = _case_records(document, self.as_generated)
         except Mistake as mistake:
             raise self._located(mistake) from None
         if self.from_corpus and not self.as_generated:
             self.has_its_inputs = _inputs_mark([record for _, record in records]) in self.text
         for number, (place, record) in enumerate(records, start=1):
             try:
+                if not self.as_generated:
+                    check_record(record)
                 case = from_record(record, self.family, number)
                 if case.id in seen:
                     path, other = seen[case.id]
@@ -156,6 +169,8 @@ class _Reader:
         calls = []
         for call, (place, call_record) in zip(case.calls, call_records(record), strict=True):
             with inside(*place):
+                if not self.as_generated:
+                    check_recipes(call)
                 self.recipe_numbers += recipe_numbers(call)
                 if self.recipe_numbers > MAX_FILE_RECIPE_NUMBERS:
                     raise Mistake(f"the file's recipes make more than {MAX_FILE_RECIPE_NUMBERS:,} numbers")
@@ -174,7 +189,13 @@ class _Reader:
         return KnncheckError(": ".join(part for part in parts if part), mistake.hint)
 
 
-def _case_records(document: Any) -> list[tuple[Place, Any]]:
+def _is_familiar_file(document: Any) -> bool:
+    if not isinstance(document, dict) or document.get("format") != FORMAT or not document.get("cases"):
+        return False
+    return document.keys() <= FixtureFile.__annotations__.keys() and all(map(is_familiar, document["cases"]))
+
+
+def _case_records(document: Any, as_generated: bool) -> list[tuple[Place, Any]]:
     """Each case with its place. A file may also be a bare list of cases, or one case."""
     if isinstance(document, list) and document:
         return [((index,), record) for index, record in enumerate(document)]
@@ -188,10 +209,8 @@ def _case_records(document: Any) -> list[tuple[Place, Any]]:
             raise Mistake(cause, "format", hint="upgrade knncheck" if is_later else None)
         if "cases" not in document and ("op" in document or "calls" in document):
             return [((), document)]
-    check_keys(document, "key", _FILE_KEYS, required=["cases"])
-    with inside("cases"):
-        if not isinstance(document["cases"], list) or not document["cases"]:
-            raise Mistake(f"expected a list of one or more cases, not {brief(document['cases'])}")
+    if not as_generated:
+        check(FixtureFile, document)
     return [(("cases", index), record) for index, record in enumerate(document["cases"])]
 
 

@@ -1,7 +1,7 @@
 """A fault in a fixture, with the way to it from the top of the file."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -53,17 +53,3 @@ def not_among(choices: Iterable[str], what: str, given: Any, *place: Step) -> Mi
     return Mistake(
         str(unknown(what, given[:60] if isinstance(given, str) else brief(given), choices)), *place
     )
-
-
-def check_keys(value: Any, what: str, known: Mapping[str, Any], required: Iterable[str] = ()) -> None:
-    """Require a mapping with all of the required keys and no unknown one."""
-    if not isinstance(value, dict):
-        raise Mistake(
-            f"expected a mapping with keys such as {', '.join(list(known)[:4])}, not {brief(value)}"
-        )
-    if not value.keys() <= known.keys():
-        key = next(key for key in value if key not in known)
-        raise not_among(known, what, key, key)
-    for key in required:
-        if key not in value:
-            raise Mistake(f"the {what} {key!r} is missing")

@@ -5,18 +5,23 @@ import re
 import zlib
 from typing import Any
 
-from knn_conformance.corpus.mistakes import Mistake, Place, brief, check_keys, inside, not_among
+from knn_conformance.corpus.mistakes import Mistake, Place, brief, inside
+from knn_conformance.corpus.shape import (
+    DEFAULT_ARGUMENTS,
+    CallRecord,
+    OneCallCase,
+    Recipe,
+    SequenceCase,
+    arguments_of,
+)
+from knn_conformance.corpus.validation import check
+from knn_conformance.guest.recipes import RECIPE, is_recipe
 from knn_conformance.spec.cases import FIRST_CORPUS, LAYOUTS, Call, Case
-from knn_conformance.spec.declaration import KEYS, declare
-from knn_conformance.spec.operations import GENERIC, ID_ORDER, OPERATIONS, PROFILES, Operation
+from knn_conformance.spec.declaration import declare
+from knn_conformance.spec.operations import GENERIC, OPERATIONS, PROFILES, Role
 
-CALL_KEYS = dict.fromkeys(("op", "args", "layout", "digest", "expect"))
-CASE_KEYS = dict.fromkeys(("id", "hunts", "since", "declared", "calls")) | CALL_KEYS
+_CALL_KEYS = CallRecord.__annotations__
 DEFAULT_HUNTS = "a case of your own"
-_DEFAULT_ARGUMENTS: dict[str, dict[str, Any]] = {
-    GENERIC: {"metric": "euclidean", "weights": "uniform", "average": "arithmetic"},
-    ID_ORDER: {"metric": "L2", "p": 2},
-}
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -66,37 +71,56 @@ _canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 def call_records(record: dict[str, Any]) -> list[tuple[Place, Any]]:
     """The calls of a case, each with its place in the case."""
     if "calls" not in record:
-        return [((), {key: record[key] for key in CALL_KEYS if key in record})]
-    for key in CALL_KEYS:
-        if key in record:
-            raise Mistake(f"a case with calls takes {key} in each call, not beside them", key)
-    if not isinstance(record["calls"], list) or not record["calls"]:
-        raise Mistake(f"expected a list of one or more calls, not {brief(record['calls'])}", "calls")
+        return [((), record)]
     return [(("calls", index), call) for index, call in enumerate(record["calls"])]
 
 
-def from_record(record: Any, family: str, number: int) -> Case:
-    """Read the `number`th case of a file. `family` completes an id that names none."""
-    check_keys(record, "key", CASE_KEYS)
+def is_familiar(record: Any) -> bool:
+    """Whether a generated case uses only names that this release knows. A later one may have written it."""
+    if not isinstance(record, dict):
+        return False
+    shape = SequenceCase if "calls" in record else OneCallCase
+    calls = (call for _, call in call_records(record))
+    return record.keys() <= shape.__annotations__.keys() and all(map(_is_familiar_call, calls))
+
+
+def _is_familiar_call(call: dict[str, Any]) -> bool:
+    recipes = (value[RECIPE] for value in call.get("args", {}).values() if is_recipe(value))
+    return (
+        call.get("op") in OPERATIONS
+        and call.keys() <= OneCallCase.__annotations__.keys()
+        and tuple(call.get("args", ())) == OPERATIONS[call["op"]].arguments
+        and call.get("layout") in (None, *LAYOUTS)
+        and all(recipe.keys() <= Recipe.__annotations__.keys() for recipe in recipes)
+    )
+
+
+def check_record(record: Any) -> None:
+    """Hold a case to the model, but for its recipes and answers: only cases that are used need those."""
+    is_sequence = isinstance(record, dict) and "calls" in record
+    for key in _CALL_KEYS if is_sequence else ():
+        if key in record:
+            raise Mistake(f"a case with calls takes {key} in each call, not beside them", key)
+    check(SequenceCase if is_sequence else OneCallCase, record)
+    for place, call in call_records(record):
+        with inside(*place, "args"):
+            check(arguments_of(OPERATIONS[call["op"]]), call["args"], f"argument of {call['op']}")
+
+
+def from_record(record: dict[str, Any], family: str, number: int) -> Case:
+    """Read the `number`th case of a file, which fits the model. `family` completes an id that names none."""
     calls: list[Call] = []
     for place, call_record in call_records(record):
-        with inside(*place):
-            calls.append(_call(call_record))
-            if calls[-1].operation.profile != calls[0].operation.profile:
-                raise Mistake(f"{calls[-1].op} and {calls[0].op} belong to different profiles", "op")
+        calls.append(_call(call_record))
+        if calls[-1].operation.profile != calls[0].operation.profile:
+            raise Mistake(f"{calls[-1].op} and {calls[0].op} belong to different profiles", *place, "op")
     profile = calls[0].operation.profile
     hunts, since = record.get("hunts", DEFAULT_HUNTS), record.get("since", FIRST_CORPUS)
-    if not isinstance(hunts, str):
-        raise Mistake(f"expected text, not {brief(hunts)}", "hunts")
-    if type(since) is not int or since < 1:
-        raise Mistake(f"expected a corpus version, a whole number from 1 up, not {brief(since)}", "since")
     case_id = _full_id(record.get("id", f"case-{number}"), profile, family)
     return Case(case_id, hunts, tuple(calls), since, _declared(record.get("declared"), profile))
 
 
-def _full_id(given: Any, profile: str, family: str) -> str:
-    if not isinstance(given, str):
-        raise Mistake(f"expected text, not {brief(given)}", "id")
+def _full_id(given: str, profile: str, family: str) -> str:
     parts = given.split("/")
     if len(parts) > 1 and parts[0] in PROFILES:
         named = parts.pop(0)
@@ -111,34 +135,22 @@ def _declared(keys: Any, profile: str) -> dict[str, Any] | None:
     if keys is None:
         return None
     with inside("declared"):
-        check_keys(keys, "declaration key", KEYS)
         if declare({"profile": profile}, keys).profile != profile:
             raise Mistake(f"the operation belongs to {profile}", "profile")
     return dict(keys) or None
 
 
-def _call(record: Any) -> Call:
-    check_keys(record, "key", CALL_KEYS, required=("op", "args"))
-    op, layout = record["op"], record.get("layout")
-    if not isinstance(op, str) or op not in OPERATIONS:
-        raise not_among(OPERATIONS, "operation", op, "op")
-    if layout is not None and layout not in LAYOUTS:
-        raise not_among(LAYOUTS, "layout", layout, "layout")
-    with inside("args"):
-        written = _arguments(OPERATIONS[op], record["args"])
-    return Call(op, written, layout, record.get("expect"))
-
-
-def _arguments(operation: Operation, given: Any) -> dict[str, Any]:
-    """The arguments, with defaults filled in and the metric's shorthand written out."""
-    names = dict.fromkeys(operation.arguments)
-    check_keys(given, f"argument of {operation.name}", names)
-    given = _DEFAULT_ARGUMENTS.get(operation.profile, {}) | given
-    if operation.name == "distance" and isinstance(given.get("a"), list):
-        given.setdefault("scales", [1] * len(given["a"]))
-    if operation.profile == GENERIC and isinstance(given["metric"], str):
-        given["metric"] = {"name": given["metric"]}
-    for name in names:
-        if name not in given:
-            raise Mistake(f"{name} is missing", hint=f"{operation.name} takes {', '.join(names)}")
-    return {name: given[name] for name in names}
+def _call(record: dict[str, Any]) -> Call:
+    """The call, with defaults filled in and the metric's shorthand written out."""
+    operation, args = OPERATIONS[record["op"]], record["args"]
+    defaults = DEFAULT_ARGUMENTS.get(operation.profile, {})
+    written = {
+        role.argument: args[role.argument] if role.argument in args else defaults[role]
+        for role in operation.roles
+    }
+    if operation.takes(Role.SCALES) and Role.SCALES.argument not in args:
+        point = args[Role.FIRST_POINT.argument]
+        written[Role.SCALES.argument] = [1] * len(point) if isinstance(point, list) else None
+    if operation.profile == GENERIC and isinstance(metric := written.get(Role.METRIC.argument), str):
+        written[Role.METRIC.argument] = {"name": metric}
+    return Call(operation.name, written, record.get("layout"), record.get("expect"))

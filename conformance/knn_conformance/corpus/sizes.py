@@ -1,47 +1,57 @@
 """Checks a call's recipes, and holds the call to the limits, without expanding anything."""
 
-import sys
+from math import prod
 from typing import Any
 
 from knn_conformance.corpus.limits import MAX_PAIRS, MAX_RECIPE_NUMBERS, MAX_TERMS
-from knn_conformance.corpus.mistakes import Mistake, brief, check_keys, inside
+from knn_conformance.corpus.mistakes import Mistake, brief, inside
+from knn_conformance.corpus.shape import RecipeArgument
+from knn_conformance.corpus.validation import check
 from knn_conformance.guest.recipes import RECIPE, is_recipe
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.operations import Role
-from knn_reference.metrics import GIVEN
-
-RECIPE_RANGES = {
-    **dict.fromkeys(("rows", "columns", "one_hot", "pad"), (1, MAX_RECIPE_NUMBERS)),
-    "seed": (0, 2**32 - 1),
-    "levels": (1, 2**32),
-}
-RECIPE_KEYS = dict.fromkeys((*RECIPE_RANGES, "offset", "step", "cycle", "set"))
+from knn_reference import MalformedInput
+from knn_reference.metrics import parse_metric
 
 
-def recipe_numbers(call: Call) -> int:
-    """How many numbers the call's recipes expand to."""
-    total = 0
+def check_recipes(call: Call) -> None:
     for name, value in call.written.items():
         if is_recipe(value):
             with inside("args", name):
-                check_keys(value, "key", {RECIPE: None})
+                check(RecipeArgument, value, "recipe key")
                 with inside(RECIPE):
-                    total += _checked_size(value[RECIPE])
-    return total
+                    _check_keys_agree(value[RECIPE])
+
+
+def recipe_numbers(call: Call) -> int:
+    """How many numbers the call's recipes expand to. They must have been checked."""
+    sizes = {name: prod(_shape(value)) for name, value in call.written.items() if is_recipe(value)}
+    for name, size in sizes.items():
+        if size > MAX_RECIPE_NUMBERS:
+            cause = f"the recipe makes {size:,} numbers; the limit is {MAX_RECIPE_NUMBERS:,}"
+            raise Mistake(cause, "args", name, RECIPE)
+    return sum(sizes.values())
 
 
 def check_work(call: Call) -> None:
     """Refuse a call that is too large to answer exactly. Its recipes must have been checked."""
     if not call.operation.takes(Role.ROWS):
         return
-    queries, width = _shape(call.written[call.operation.arguments[0]])
+    queries, width = _shape(call.written[call.operation.roles[0].argument])
     rows = _shape(call.written[Role.ROWS.argument])[0]
     pairs = queries * rows
-    terms = pairs if call.metric.get("name") == GIVEN.name else pairs * width
+    terms = pairs if _has_given_distances(call) else pairs * width
     for count, limit, what in ((pairs, MAX_PAIRS, "distances"), (terms, MAX_TERMS, "coordinate differences")):
         if count > limit:
             cause = f"the call needs {count:,} {what}; the limit is {limit:,}"
             raise Mistake(cause, "args", hint="`knncheck audit` judges a candidate on large data")
+
+
+def _has_given_distances(call: Call) -> bool:
+    try:
+        return call.operation.takes(Role.METRIC) and parse_metric(call.metric).is_given
+    except MalformedInput:
+        return False  # It is named when the answer is derived.
 
 
 def _shape(value: Any) -> tuple[int, int]:
@@ -56,54 +66,21 @@ def _width(row: Any) -> int:
     return len(row) if isinstance(row, list) else 1
 
 
-def _checked_size(recipe: Any) -> int:
-    check_keys(recipe, "recipe key", RECIPE_KEYS, required=["rows"])
-    for key, (low, high) in RECIPE_RANGES.items():
-        if key in recipe and not (type(recipe[key]) is int and low <= recipe[key] <= high):
-            raise Mistake(f"expected a whole number from {low} to {high:,}, not {brief(recipe[key])}", key)
-    for key in ("offset", "step"):
-        if key in recipe and not _is_number(recipe[key]):
-            raise Mistake(f"expected a finite number, not {brief(recipe[key])}", key)
+def _check_keys_agree(recipe: dict[str, Any]) -> None:
     if ("seed" in recipe) != ("levels" in recipe):
         raise Mistake("seed and levels go together")
-    has_rows = _check_cycle(recipe) if "cycle" in recipe else "columns" in recipe
-    _check_set(recipe, has_rows)
+    has_rows = "columns" in recipe
+    if "cycle" in recipe:
+        for key in ("seed", "columns", "offset", "step"):
+            if key in recipe:
+                raise Mistake(f"{key} has no effect beside cycle", key)
+        has_rows = isinstance(recipe["cycle"][0], list)
+    for place, (index, entry) in enumerate(recipe.get("set", ())):
+        if isinstance(entry, list) != has_rows:
+            raise Mistake(f"expected [index, {'row' if has_rows else 'number'}]", "set", place)
+        if not -recipe["rows"] <= index < recipe["rows"]:
+            raise Mistake(f"{brief(index)} is no index into {recipe['rows']:,} rows", "set", place)
     if "one_hot" in recipe and has_rows:
         raise Mistake("one_hot needs a list of labels, not of rows", "one_hot")
     if "pad" in recipe and not has_rows:
         raise Mistake("pad needs a list of rows, not of numbers", "pad")
-    rows, width = _shape({RECIPE: recipe})
-    if rows * width > MAX_RECIPE_NUMBERS:
-        raise Mistake(f"the recipe makes {rows * width:,} numbers; the limit is {MAX_RECIPE_NUMBERS:,}")
-    return rows * width
-
-
-def _check_cycle(recipe: dict[str, Any]) -> bool:
-    """Whether the cycle repeats rows, not numbers."""
-    for key in ("seed", "columns", "offset", "step"):
-        if key in recipe:
-            raise Mistake(f"{key} has no effect beside cycle", key)
-    entries = recipe["cycle"]
-    has_rows = isinstance(entries, list) and bool(entries) and isinstance(entries[0], list)
-    if not isinstance(entries, list) or not entries or not all(_fits(entry, has_rows) for entry in entries):
-        raise Mistake("expected a list of finite numbers, or a list of rows of them", "cycle")
-    return has_rows
-
-
-def _check_set(recipe: dict[str, Any], has_rows: bool) -> None:
-    pairs, rows = recipe.get("set", []), recipe["rows"]
-    if not isinstance(pairs, list):
-        raise Mistake(f"expected a list of [index, value] pairs, not {brief(pairs)}", "set")
-    for place, pair in enumerate(pairs):
-        if not (isinstance(pair, list) and len(pair) == 2 and _fits(pair[1], has_rows)):
-            raise Mistake(f"expected [index, {'row' if has_rows else 'number'}]", "set", place)
-        if type(pair[0]) is not int or not -rows <= pair[0] < rows:
-            raise Mistake(f"{brief(pair[0])} is no index into {rows:,} rows", "set", place)
-
-
-def _fits(entry: Any, is_row: bool) -> bool:
-    return isinstance(entry, list) and all(map(_is_number, entry)) if is_row else _is_number(entry)
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) <= sys.float_info.max

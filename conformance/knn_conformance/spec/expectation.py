@@ -1,37 +1,84 @@
-"""The stored form of what a correct program may answer. Plain data: a fixture holds it as it is."""
+"""The stored form of what a correct program may answer. Plain data: a fixture holds it as it is.
 
-from typing import Any, Literal, NotRequired, TypedDict
+These types are part of the fixture's model (`corpus/shape.py`), so their docstrings reach the JSON Schema.
+"""
+
+from typing import Annotated, Any, Literal, NotRequired
+
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic reads no other.
+
+from knn_conformance.spec.constraints import Count, Index, ListOf, Nested, Number, Wanted
+
+Tolerance = Annotated[float, Wanted("a finite tolerance of zero or more", ge=0, allow_inf_nan=False)]
+Exact = Annotated[str, Wanted('text such as "3/2"')]
+IndexPair = Annotated[ListOf[Index], Wanted("two whole numbers from 0 up", min_length=2, max_length=2)]
 
 
 class Group(TypedDict):
     """Rows that every correct program finds equally far: one row, or a binding tie."""
 
-    rows: list[int]
-    span: NotRequired[list[int]]
+    rows: ListOf[Index]
+    span: NotRequired[IndexPair]
     """The two ends of the group's interval, as ranks among the ends of the contest's intervals."""
-    nearest: NotRequired[float]
-    tolerance: NotRequired[float]
+    nearest: NotRequired[Number]
+    tolerance: NotRequired[Tolerance]
 
 
 class Contest(TypedDict):
     """The rows of one query whose place ties or rounding leave open."""
 
-    row: int
-    groups: list[Group]
-    k: NotRequired[int]
+    row: Index
+    groups: ListOf[Group]
+    k: NotRequired[Count]
     """How many places the groups compete for. Without it, each group may be in or out."""
 
 
 class Alternative(TypedDict):
     """Another admissible value for one row of the answer or, without `row`, for all of it."""
 
-    row: NotRequired[int]
-    low: Any
-    high: NotRequired[Any]
+    row: NotRequired[Index]
+    low: Annotated[Any, Nested(Number)]
+    high: NotRequired[Annotated[Any, Nested(Number)]]
     """Absent when the value must equal `low`."""
 
 
+class Regression(TypedDict):
+    """The mean of the selected samples' targets."""
+
+    exact: Exact
+    nearest: Number
+    tolerance: Tolerance
+
+
+class StoredFrame(TypedDict):
+    """id-order's answer for one query."""
+
+    order: ListOf[Index]
+    """Indices of the samples, nearest first. The next three lists hold their distances."""
+    exact: ListOf[Exact]
+    nearest: ListOf[Number]
+    tolerance: ListOf[Tolerance]
+    selected: Index
+    """How many samples are selected."""
+    votes: IndexPair
+    regression: Regression | None
+    classification: Literal["A", "B"] | None
+    voteTie: bool
+    boundaryTie: bool
+    duplicates: ListOf[Index]
+    binding: NotRequired[ListOf[Annotated[ListOf[Index], Wanted("two or more samples", min_length=2)]]]
+    """Samples whose distances must be equal."""
+    tied: NotRequired[bool]
+    """Rounding may change the order."""
+
+
+# Frames are built and read field by field, by names that a type checker cannot follow.
+_Frame: Any = StoredFrame
+
+
 class Expectation(TypedDict, total=False):
+    """The exact answer, and what else a correct program may say."""
+
     method: Literal["enumeration", "rank", "formula"]
     unclaimed: str
     """Why no answer can be judged under this declaration."""
@@ -46,16 +93,18 @@ class Expectation(TypedDict, total=False):
     """There were too many admissible selections to list, so the alternatives are sound bounds."""
 
     # Numbers: three arrays of one shape. Whole numbers and labels have `nearest` alone.
-    exact: Any
-    nearest: Any
-    tolerance: Any
-    alternatives: list[Alternative]
+    exact: Annotated[Any, Nested(Exact)]
+    """A fraction, 40 digits, `inf`, or `double` for exactly the value in `nearest`."""
+    nearest: Annotated[Any, Nested(Number)]
+    tolerance: Annotated[Any, Nested(Tolerance)]
+    alternatives: ListOf[Alternative]
 
     # Masks and neighbour lists. A list's distances are in `exact`, `nearest` and `tolerance`.
-    indices: list[list[int]]
-    columns: int
+    indices: ListOf[ListOf[Index]]
+    """The selected rows, for each query."""
+    columns: Annotated[int, Wanted("a width", ge=1, le=2**24)]
     """The width of a mask, or of a matrix that is zero outside `indices`."""
-    contests: list[Contest]
+    contests: ListOf[Contest]
 
-    # id-order: one entry for derive, four for trace.
-    frames: list[dict[str, Any]]
+    frames: ListOf[_Frame]
+    """id-order: one for derive, four for trace."""

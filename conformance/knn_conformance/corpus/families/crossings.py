@@ -115,17 +115,18 @@ def _each_kind() -> Iterator[Draft]:
 
 def _each_metric() -> Iterator[Draft]:
     """With a label for almost every row, the winner at k = 1 shows the nearest row in a few bytes."""
-    plain: dict[int, dict[str, Any]] = {
-        0: {"name": "sqeuclidean"},
-        1: {"name": "manhattan"},
-        2: {"name": "chebyshev"},
-    }
-    norms = plain | {3: {"name": "minkowski", "p": 3}, 4: {"name": "manhattan", "scales": [0.25, 8]}}
-    products: dict[int, dict[str, Any]] = {0: {"name": "cosine"}, 1: {"name": "dot"}}
+    plain: dict[int, Any] = {0: {"name": "sqeuclidean"}, 1: {"name": "manhattan"}, 2: {"name": "chebyshev"}}
+    norms: dict[int, Any] = plain | {3: {"name": "minkowski", "p": 3}}
+    norms[4] = {"name": "manhattan", "scales": [0.25, 8]}
+    products: dict[int, Any] = {0: {"name": "cosine"}, 1: {"name": "dot"}}
     first_turns = (
-        *((0, data.TINY, norms), (5, data.STRAGGLERS, norms)),
-        *((10, data.ASKEW, products), (12, data.SIGNED, products), (14, data.BYTES, products)),
-        *((16, data.FRACTIONS, plain), (19, data.BYTES, plain)),
+        (0, data.TINY, norms),
+        (5, data.STRAGGLERS, norms),
+        (10, data.ASKEW, products),
+        (12, data.SIGNED, products),
+        (14, data.BYTES, products),
+        (16, data.FRACTIONS, plain),
+        (19, data.BYTES, plain),
     )
     turns = (
         (first + i, kind, metric) for first, kind, metrics in first_turns for i, metric in metrics.items()

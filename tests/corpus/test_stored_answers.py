@@ -120,7 +120,10 @@ def test_a_seal_does_not_excuse_what_a_later_release_added(tmp_path, old, new, m
 
 
 def test_sealed_files_load_without_pydantic():
-    code = "import sys, knn_conformance.corpus.files as f; print(len(f.load_cases(profile='id-order')), 'pydantic' in sys.modules)"
+    code = (
+        "import sys; from knn_conformance.corpus.files import load_cases\n"
+        "print(len(load_cases(profile='id-order')), 'pydantic' in sys.modules)"
+    )
     count, is_loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert int(count) > 100 and is_loaded == "False"
 

@@ -11,6 +11,7 @@ from knn_conformance.corpus.stored import check_answer
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import declare
 from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.operations import Role
 from knn_reference import MalformedInput
 from knn_reference.id_order import STATE_FIELDS
 
@@ -72,8 +73,8 @@ def _at_argument(call: Call, complaint: str, hint: str | None = None) -> Mistake
     """A complaint such as `x[2] is empty`, placed at the value that it starts with."""
     if match := _LEADING_PLACE.fullmatch(complaint):
         place = [int(step) if step.isdigit() else step for step in re.findall(r"\w+", match[1])]
-        if "state" in call.written and place[0] in STATE_FIELDS:
-            place.insert(0, "state")
+        if call.operation.takes(Role.STATE) and place[0] in STATE_FIELDS:
+            place.insert(0, Role.STATE.argument)
         if place[0] in call.written and not match[2].startswith("-"):
             return Mistake(match[2], "args", *place, hint=hint)
     return Mistake(complaint, "args", hint=hint)

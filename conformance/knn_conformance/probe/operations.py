@@ -85,7 +85,8 @@ def _find_operations(probed: ProbedCandidate) -> None:
     probed.usable_ops = sound or answering
     present = answering if named is None else ops
     absent = [op for op in known if op not in present]
-    evidence = [KeyEvidence(f"it has no {', '.join(absent)}" if absent else "it has them all")]
+    verb = "answers" if named is None else "has"
+    evidence = [KeyEvidence(f"it {verb} no {', '.join(absent)}" if absent else f"it {verb} them all")]
     broken = [op for op in present if op not in sound and outcomes[op].verdict.fails]
     evidence += [KeyEvidence(f"{op} fails the plainest call", outcomes[op]) for op in broken]
     status = Status.NOTHING_FITS if broken else Status.FOUND

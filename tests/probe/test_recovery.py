@@ -16,7 +16,7 @@ from knn_conformance.judge.runner import run_cases
 from knn_conformance.metrics import METRIC_KINDS
 from knn_conformance.probe.investigation import probe
 from knn_conformance.probe.observations import Status
-from knn_conformance.results import Reply, Verdict
+from knn_conformance.results import Reply
 from knn_conformance.spec.declaration import KEYS, claiming_all, declare
 from knn_conformance.spec.operations import OPERATIONS
 from support.anonymous import Anonymous, random_candidate
@@ -80,10 +80,11 @@ def extreme_cases(profile):
     return [case for case in corpus(profile) if any("range" in (call.expect or ()) for call in case.calls)]
 
 
-def has_full_range(candidate, declaration):
-    """By the stored cases that need it. None if there are none to ask."""
-    run = run_cases(candidate, declaration.replace(range="full"), extreme_cases("generic"))
-    return run.conforms if any(each.verdict is not Verdict.UNCLAIMED for each in run.outcomes) else None
+def has_full_range(candidate, found):
+    """Under the secret declaration, on the stored cases that need it and any call that the probe cites."""
+    cited = [each.example.case for each in observation(found, "range").evidence if each.example]
+    cases = [*extreme_cases("generic"), *cited]
+    return run_cases(candidate, candidate.secret.replace(range="full"), cases).conforms
 
 
 @pytest.mark.sweep
@@ -102,10 +103,10 @@ def test_a_random_declaration_is_recovered(seed):
         assert run_cases(candidate, declaration, corpus("generic")).conforms
         hidden.add("arithmetic")
     if observation(found, "range").status is Status.FOUND:
-        assert has_full_range(candidate, secret) in (declaration.range == "full", None)
+        assert has_full_range(candidate, found) == (declaration.range == "full")
     if not is_dot_asked(secret) and "metrics" not in hidden:
         secret = secret.replace(metrics=[name for name in secret.metrics if name != "dot"])
-    for key in vars(secret).keys() - hidden - {"range"}:
+    for key in KEYS.keys() - hidden - {"range"}:
         assert getattr(declaration, key) == getattr(secret, key), key
 
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,18 @@ def audits(rows, count):
         print(f"audit, {name}: {taken / base:.2f}× truth")
 
 
+def repeated_rows(rows):
+    """A self-search in which a fifth of the rows are zero, and so tie for most queries."""
+    random = np.random.default_rng(0)
+    for count in (rows // 50, rows // 5):
+        train = random.standard_normal((count, DIMENSIONS), np.float32) * (random.random((count, 1)) > 0.2)
+        labels, started = random.integers(0, 10, count), time.perf_counter()
+        votes = [np.bincount(row).argmax() for row in labels[truth(train, None, K).indices]]
+        base = time.perf_counter() - started
+        taken = seconds(partial(audit, train, None, k=K, labels=labels, predictions=votes))
+        print(f"audit, votes on {count:,} rows with a fifth zero: {taken:.1f} s, {taken / base:.2f}× truth")
+
+
 def from_a_file(rows, count):
     """Anonymous memory is the resident size less the mapped file's pages. Linux only."""
     random = np.random.default_rng(0)
@@ -76,6 +89,7 @@ if __name__ == "__main__":
     parser.add_argument("--file-rows", type=int, default=1_000_000)
     options = parser.parse_args()
     audits(options.rows, options.queries)
+    repeated_rows(options.rows)
     if options.file_rows:
         for rows in (options.file_rows // 10, options.file_rows):
             from_a_file(rows, options.queries)

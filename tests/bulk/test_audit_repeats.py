@@ -81,13 +81,20 @@ def test_a_row_is_not_among_its_own_copies():
 
 
 def test_an_average_of_too_many_choices_needs_the_program_s_neighbours():
-    train, query, targets = np.zeros((40, 1)), [[1.0]], np.arange(40.0) ** 2
+    train, query, targets = np.zeros((400, 1)), [[1.0]], np.arange(400.0) ** 2
     used = [3, 17, 30]
     options = {"k": 3, "targets": targets, "predictions": [targets[used].mean()]}
     alone = audit(train, query, **options)
     assert (alone.outcome, "--answers" in alone.hints[0]) == ("no verdict", True)
     assert audit(train, query, [used], **options).passed
     assert audit(train, query, k=3, targets=targets, predictions=[1.0]).outcome == "fail"
+
+
+def test_a_mean_of_a_few_tied_rows_is_found_among_thousands_of_choices():
+    targets = np.random.default_rng(0).normal(size=30)
+    guesses = [targets[[3, 17, 20]].mean(), 0.1]
+    found = audit(np.zeros((30, 1)), [[1.0]] * 2, k=3, targets=targets, predictions=guesses).predictions
+    assert found.doubted.tolist() == [1]
 
 
 def test_one_of_thousands_of_equal_rows_gives_its_target():

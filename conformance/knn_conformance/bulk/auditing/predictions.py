@@ -30,9 +30,11 @@ from knn_conformance.spec.declaration import Declaration
 from knn_reference.reals import nearest_double
 
 MOST_ROWS = 1024
-"""How many rows beyond k may compete for a query's places before it is crowded."""
-MOST_CROWDED = 16
-"""So many crowded queries get a search for all their rivals, which can cost a pass over every row."""
+"""How many rows beyond k may compete for a query's places in exact arithmetic."""
+MOST_TIED = 64
+"""A query is crowded if more rows than this, beyond k, tie at its k-th distance."""
+MOST_CROWDED = 32
+"""So many crowded queries that are not exact get a search for all their rivals, which can be every row."""
 _LOOSE_SHARE = 0.1
 
 
@@ -128,7 +130,7 @@ class _Predictions:
 
     @cached_property
     def _crowded(self) -> Mask:
-        return self.truth.tie_counts > self.k + MOST_ROWS
+        return self.truth.tie_counts > self.k + MOST_TIED
 
     def without_rounding(self, used: dict[int, Indices]) -> tuple[Mask, Mask]:
         """Which predictions are exact, and which depend on a tie."""

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, lru_cache
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ from knn_reference.metrics import Distances, Metric
 
 MOST_KEPT = 4096
 """The most tied rows that are averaged for one query under `ties = keep`."""
+MOST_SUMMED = 250_000
+"""The most targets that are added up, over all choices of tied rows, for one query."""
 _GIVEN = Metric("precomputed")
 _NEARLY_ZERO = Decimal("1e-1000")
 
@@ -42,6 +45,11 @@ def above_zero(intervals: Sequence[Interval]) -> list[Interval]:
 
 def holds(intervals: Sequence[Interval], got: float) -> bool:
     return any(float(interval.low) <= got <= float(interval.high) for interval in intervals)
+
+
+@lru_cache(maxsize=16)
+def _choices(count: int, places: int) -> Indices:
+    return np.fromiter(combinations(range(count), places), np.dtype((np.int64, places)))
 
 
 class _Bounded(Gauge):
@@ -160,6 +168,15 @@ class Screen:
             : self._k
         ]
 
+    def _rising(self, ties: _TieSet, own: int | None, places: int) -> Indices:
+        """Every choice of tied rows, by rising average, where there is a quick way to list them so."""
+        if places == 1:
+            return ties.by_value[:, None]
+        if self._model.average != "arithmetic" or math.comb(len(ties.rows), places) * places > MOST_SUMMED:
+            return np.zeros((0, places), np.int64)
+        choices = ties.rows[ties.rows != own][_choices(len(ties.rows) - (own is not None), places)]
+        return choices[np.argsort(self._model.values[choices].sum(axis=1))]
+
     def _vote(self, place: int, weights: list[Interval], got: Any) -> Reading:
         values, rule = self._model.values, self._declaration.ties
         sizes = [float(weight.low / max(weights).high) for weight in weights]
@@ -216,12 +233,9 @@ class Screen:
                 self._filled(place, rows, own)
                 for rows in (ties.rows[::-1], ties.by_value, ties.by_value[::-1])
             )
-            if len(nearer) == self._k - 1:  # The average rises with the one row that is left to choose.
-                at = bisect_left(
-                    ties.by_value, got, key=lambda row: float(averages(np.append(nearer, row))[-1].high)
-                )
-                if len(rows := self._filled(place, ties.by_value[at:], own)) == self._k:
-                    yield rows
+            rising = self._rising(ties, own, self._k - len(nearer))
+            at = bisect_left(rising, got, key=lambda rows: float(averages(np.append(nearer, rows))[-1].high))
+            yield from (np.append(nearer, rows) for rows in rising[at : at + 2] if own not in rows)
 
         maybe = rule == "keep" or holds([Interval.hull([lowest, highest])], got)
         surely = maybe and any(len(each) == 1 and holds(each, got) for each in map(averages, selections()))

@@ -175,7 +175,7 @@ class Screen:
         if self._model.average != "arithmetic" or math.comb(len(ties.rows), places) * places > MOST_SUMMED:
             return np.zeros((0, places), np.int64)
         choices = ties.rows[ties.rows != own][_choices(len(ties.rows) - (own is not None), places)]
-        return choices[np.argsort(self._model.values[choices].sum(axis=1))]
+        return np.asarray(choices[np.argsort(self._model.values[choices].sum(axis=1))])
 
     def _vote(self, place: int, weights: list[Interval], got: Any) -> Reading:
         values, rule = self._model.values, self._declaration.ties

@@ -5,6 +5,8 @@ import json
 import random
 import re
 import shlex
+import signal
+import threading
 from decimal import Decimal
 from fractions import Fraction
 
@@ -273,6 +275,7 @@ SAVERS = {
     "spaced.txt": lambda path: FRAME.to_csv(path, sep=" "),
     "a.jsonl": lambda path: FRAME.to_json(path, orient="records", lines=True),
     "a.JSONL.GZ": lambda path: FRAME.to_json(path, orient="records", lines=True, compression="gzip"),
+    "utf16.ndjson": lambda path: path.write_text("\r\n".join(map(str, POINTS.tolist())), "utf-16"),
     "a.json": lambda path: path.write_text(json.dumps(POINTS.tolist())),
     "lists.jsonl": lambda path: path.write_text(
         "".join(json.dumps({"text": "t", "v": row}) + "\n" for row in POINTS.tolist())
@@ -330,6 +333,22 @@ def test_names_are_only_text(tmp_path, monkeypatch, stem):
                 getattr(content, writer)(file, **({"orient": "records"} if suffix == "json" else {}))
         source = read(f"{stem}.{suffix}", "train")
         assert (source.columns, source.values.tolist()) == (tuple(frame.columns), POINTS.tolist())
+
+
+def test_an_interrupted_query_ends_as_an_interruption(tmp_path):
+    timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with (
+            pytest.raises(KeyboardInterrupt),
+            connected(Request(tmp_path, None, "train"), "a table") as database,
+        ):
+            timer.start()
+            for _ in range(1000):
+                database.execute("SELECT sum(hash(range)) FROM range(20000000)").fetchall()
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, previous)
 
 
 def test_the_database_fetches_no_extension(tmp_path):

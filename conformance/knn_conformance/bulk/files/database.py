@@ -46,7 +46,7 @@ class Table:
 
     def arrays(self, query: str) -> list[Array]:
         """One for each column of the result, masked where a value is null."""
-        return [np.asanyarray(array) for array in self.database.execute(query).fetchnumpy().values()]
+        return [np.asanyarray(array) for array in self.database.sql(query).fetchnumpy().values()]
 
 
 @contextmanager
@@ -56,15 +56,18 @@ def connected(request: Request, format_name: str) -> Iterator["DuckDBPyConnectio
     try:
         with duckdb.connect(config=_SETTINGS) as database:
             database.execute("SET enable_progress_bar = false")
-            yield database
+            try:
+                yield database
+            finally:
+                database.interrupt()  # Or closing would wait for a query that Ctrl-C left running.
     except duckdb.OutOfMemoryException as error:
         raise MemoryError from error
     except (duckdb.Error, UnicodeError) as error:
-        cause = str(error).partition("\n")[0][:300]
+        cause = re.sub(r' in file "[^"]*",?', "", str(error)).partition("\n")[0][:300]  # It names a copy.
         raise KnncheckError(f"{request.path} is truncated, damaged or not {format_name}: {cause}") from error
     except RuntimeError as error:
-        if isinstance(error.__cause__, KeyboardInterrupt | SystemExit):  # DuckDB wraps a signal's exception.
-            raise error.__cause__ from None
+        if str(error) == "Query interrupted":  # All that DuckDB leaves of a signal's exception.
+            raise KeyboardInterrupt from None
         raise
 
 

@@ -123,7 +123,7 @@ def open_file(request: Request) -> Source:
         return replace(READERS[suffix](request), request=request)
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        hint = "a text table is copied to the temporary folder; set TMPDIR to one with room" if full else None
+        hint = "text is copied to the temporary folder; set TMPDIR to one with room" if full else None
         raise KnncheckError(f"cannot read {path}: {error.strerror or error}", hint) from error
     except MemoryError as error:
         hint = "a .npy file is memory-mapped, whatever its size"

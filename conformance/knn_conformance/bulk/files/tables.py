@@ -27,9 +27,10 @@ _GROUPED = r"regexp_full_match(trim(cell), '[-+]?[1-9]\d{0,2}[.,]\d{3}')"
 
 def read_table(opened: Callable[[Request], AbstractContextManager[Table]], request: Request) -> Source:
     with opened(request) as table:
-        first_row = table.database.execute(f"FROM {table.relation} LIMIT 1").fetchone()
-        if first_row is None:
+        first_rows = table.database.execute(f"FROM {table.relation} LIMIT 1").fetchall()
+        if not first_rows:
             raise KnncheckError(f"{request} is empty")
+        (first_row,) = first_rows
         vectors = {
             column: cell
             for column, (cell, kind) in enumerate(zip(first_row, table.types, strict=True))

@@ -3,24 +3,20 @@
 Its own detection stays off, because it silently skips a short first row and takes `#N/A` for a comment.
 """
 
-import codecs
 import csv
-import gzip
 import re
-import tempfile
-import zlib
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
-from pathlib import Path
 from typing import NamedTuple, TextIO
 
 import numpy as np
 
 from knn_conformance.bulk.files import headers
 from knn_conformance.bulk.files.database import Table, connected, sql_file, sql_text
+from knn_conformance.bulk.files.decoding import decoded, scratch_file
 from knn_conformance.bulk.files.source import Array, Request
 from knn_conformance.errors import KnncheckError
 
@@ -29,14 +25,6 @@ MAX_ROW_BYTES = 1 << 24
 _ONE_CELL = re.compile(r'"(?<![^\s,;|]")(?:[^"]++|"")*+("|\Z)|[\[({][^\[\](){}\n]*+[\])}]')
 _TOTALS = re.compile(r'"?(grand )?(totals?|sum):?"?[,;|\t]', re.IGNORECASE)
 _DELIMITER_NOTE = re.compile(r'"?sep=(.)"?[,;\t]*\s*')
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "backslashreplace"), error.end
-
-
-codecs.register_error("knncheck-windows-1252", _as_windows_1252)
 
 
 class _Record(NamedTuple):
@@ -62,9 +50,8 @@ class _Record(NamedTuple):
 @contextmanager
 def open_text(request: Request) -> Iterator[Table]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
-    with tempfile.TemporaryDirectory(prefix="knncheck-") as folder, connected(request, "a table") as database:
-        copy = Path(folder, "rows.csv")
-        with _decoded(request) as file, copy.open("w", encoding="utf-8", newline="") as out:
+    with scratch_file() as copy, connected(request, "a table") as database:
+        with decoded(request) as file, copy.open("w", encoding="utf-8", newline="") as out:
             delimiter, records = _records(request, file)
             names, headed, first_line, lines = _copy_rows(request, delimiter, records, out)
         columns = ", ".join(f"c{column}: 'VARCHAR'" for column in range(len(names)))
@@ -76,20 +63,6 @@ def open_text(request: Request) -> Iterator[Table]:
         )
         types, lines = ["VARCHAR"] * len(names), lines[lines >= first_line]
         yield Table(request, database, relation, names, types, "text", headed, (), lines, delimiter)
-
-
-@contextmanager
-def _decoded(request: Request) -> Iterator[TextIO]:
-    """Excel writes UTF-8, UTF-16 with a byte order mark, or Windows-1252."""
-    opener = gzip.open if request.gzipped else open
-    try:
-        with opener(request.path, "rb") as raw:
-            wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        encoding, errors = ("utf-16", "strict") if wide else ("utf-8-sig", "knncheck-windows-1252")
-        with opener(request.path, "rt", encoding=encoding, errors=errors) as file:
-            yield file
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise KnncheckError(f"{request.path} is truncated or damaged: {error}") from error
 
 
 def _records(request: Request, file: TextIO) -> tuple[str, Iterator[_Record]]:

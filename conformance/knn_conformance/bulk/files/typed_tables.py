@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from knn_conformance.bulk.files.database import Table, connected, numbered, sql_file
+from knn_conformance.bulk.files.decoding import decoded, scratch_file
 from knn_conformance.bulk.files.source import Request
 from knn_conformance.errors import KnncheckError
 
@@ -32,12 +34,14 @@ def open_parquet(request: Request) -> Iterator[Table]:
 @contextmanager
 def open_json(request: Request) -> Iterator[Table]:
     layout = "auto" if request.suffix == ".json" else "newline_delimited"
-    compression = "gzip" if request.gzipped else "uncompressed"
-    with connected(request, "JSON") as database:
+    with scratch_file() as copy, connected(request, "JSON") as database:
+        # Some releases of DuckDB read a gzip file that is cut short as if it were whole.
+        with decoded(request) as file, copy.open("w", encoding="utf-8") as out:
+            shutil.copyfileobj(file, out)
         # Types come from every row: after a sample of whole numbers, later decimals would be rounded.
         database.execute(
-            f"CREATE TABLE parsed AS FROM read_json({sql_file(database, request.path)}, format = '{layout}', "
-            f"compression = '{compression}', sample_size = -1, map_inference_threshold = -1, "
+            f"CREATE TABLE parsed AS FROM read_json({sql_file(database, copy)}, format = '{layout}', "
+            "sample_size = -1, map_inference_threshold = -1, "
             "field_appearance_threshold = 0, hive_partitioning = false)"
         )
         table = _described(request, database, "parsed", "json")

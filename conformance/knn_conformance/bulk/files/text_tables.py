@@ -24,7 +24,7 @@ SAMPLE_ROWS = 64
 MAX_ROW_BYTES = 1 << 24
 _ONE_CELL = re.compile(r'"(?<![^\s,;|]")(?:[^"]++|"")*+("|\Z)|[\[({][^\[\](){}\n]*+[\])}]')
 _TOTALS = re.compile(r'"?(grand )?(totals?|sum):?"?[,;|\t]', re.IGNORECASE)
-_DELIMITER_NOTE = re.compile(r'"?sep=(.)"?[,;\t]*\s*')
+_DELIMITER_NOTE = re.compile(r'"?sep=([^"\n])"?[,;\t]*\s*')
 
 
 class _Record(NamedTuple):

@@ -14,13 +14,13 @@ from knn_conformance.answers import (
     outliers,
     votes,
 )
-from knn_conformance.answers.kind import AnswerKind
-from knn_conformance.expect.density import density, log_density
+from knn_conformance.answers.kind import AnswerKind, excess_k
+from knn_conformance.answers.plain import PlainProgram
 from knn_conformance.expect.intervals import CONTEXT, Unjudgeable
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Expectation
-from knn_conformance.spec.operations import Result
+from knn_conformance.spec.operations import Result, Role
 
 ANSWER_KINDS: dict[Result, AnswerKind] = {
     Result.NEIGHBOUR_MASK: masks.NeighbourMask(),
@@ -38,8 +38,8 @@ ANSWER_KINDS: dict[Result, AnswerKind] = {
     Result.REACH: outliers.Reach(),
     Result.LOCAL_DENSITY: outliers.LocalDensity(),
     Result.OUTLIER_FACTOR: outliers.OutlierFactor(),
-    Result.DENSITY: densities.Density(density),
-    Result.LOG_DENSITY: densities.Density(log_density),
+    Result.DENSITY: densities.Density(is_logarithm=False),
+    Result.LOG_DENSITY: densities.Density(is_logarithm=True),
     Result.COUNTS: matrices.Counts(),
     Result.PUSHED_DIAGONAL: matrices.PushedDiagonal(),
     Result.DISTANCE: id_order.Distance(),
@@ -62,6 +62,18 @@ def derive(call: Call, declaration: Declaration, enumerated: bool = False) -> Ex
             return answer_kind(call).expect(call, declaration, enumerated)
     except Unjudgeable as reason:
         return Expectation(unclaimed=str(reason))
+
+
+def accepted(call: Call, declaration: Declaration) -> Expectation | None:
+    """For a tailored call, the answers that are clearly right. None where only a derivation can tell."""
+    if not call.is_tailored or declaration.arithmetic == "exact":
+        return None
+    plain = PlainProgram(call, declaration)
+    excess = excess_k(declaration, k, plain.available) if (k := call.given(Role.K)) else {}
+    if excess.get("refusal") == "due":
+        return excess
+    answer = answer_kind(call).accepted(plain)
+    return answer and excess | answer
 
 
 def match(call: Call, expectation: Expectation, result: Any, declaration: Declaration) -> bool:

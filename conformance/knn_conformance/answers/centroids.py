@@ -6,14 +6,19 @@ from typing import Any
 from knn_conformance.answers.kind import AnswerKind, Contributions, Measured, part_at
 from knn_conformance.answers.masks import NeighbourMask
 from knn_conformance.answers.numbers import Options, per_query
-from knn_conformance.answers.votes import Winner, label_options
+from knn_conformance.answers.plain import PlainProgram
+from knn_conformance.answers.votes import Winner, label_options, winners_of
 from knn_conformance.expect.admissible import admits_set
 from knn_conformance.expect.contests import Neighbourhood
 from knn_conformance.expect.scene import Scene, centroid_scene
+from knn_conformance.metrics import metric_kind
+from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.operations import Role
 from knn_conformance.spec.problem import Problem
+from knn_reference.metrics import SQUARED
 
 
 class _OnClassMeans(AnswerKind):
@@ -32,6 +37,11 @@ class _OnClassMeans(AnswerKind):
 class CentroidMask(_OnClassMeans, NeighbourMask):
     """Every class at the least distance."""
 
+    def accepted(self, plain: PlainProgram) -> Expectation:
+        distances = _to_means(plain)
+        indices = [np.flatnonzero(row == row.min()).tolist() for row in distances]
+        return Expectation(indices=indices, columns=distances.shape[1])
+
 
 class Centroid(_OnClassMeans, Winner):
     """One such class, by its label."""
@@ -43,5 +53,15 @@ class Centroid(_OnClassMeans, Winner):
 
         return per_query(measured, list(map(options, measured.near, measured.exact)), whole=True)
 
+    def accepted(self, plain: PlainProgram) -> Expectation:
+        return winners_of(plain, -_to_means(plain))
+
     def returned_rows(self, call: Call, result: Any, query: int) -> list[int] | None:
         return [row for row, label in enumerate(call.problem.classes) if label == part_at(result, query)]
+
+
+def _to_means(plain: PlainProgram) -> Array:
+    classes, places = plain.labels
+    members = np.equal.outer(np.arange(len(classes)), places)
+    means = members @ plain.given(Role.ROWS) / members.sum(axis=1, keepdims=True)
+    return metric_kind(SQUARED.name).plain(plain.given(Role.QUERIES), means, SQUARED)

@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from knn_conformance.answers import derive, reuse
+from knn_conformance.answers import accepted, derive, reuse
+from knn_conformance.answers.confirming import confirmed
 from knn_conformance.errors import KnncheckError
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import Declaration
@@ -26,6 +27,11 @@ def prepare(
     """
     if reason := declaration.excludes(call):
         return call, Expectation(unclaimed=reason)
+    if call.is_tailored:  # Its numbers are those of the declared precision already.
+        expectation = (accepted(call, declaration) if provisional else None) or derive(
+            call.giving({}), declaration
+        )
+        return call, _within_range(expectation, declaration)
     try:
         sent = as_float32(call) if declaration.precision == "float32" else call
     except OverflowError:
@@ -34,9 +40,22 @@ def prepare(
         provisional and sent is call and reuse.keeps_passes(case, call, declaration)
     )
     expectation = call.expect if call.expect and serves else _derived(case, call, sent, declaration)
+    return sent, _within_range(expectation, declaration)
+
+
+def settled(
+    case: Case, call: Call, provisional: Expectation, result: Any, declaration: Declaration
+) -> Expectation:
+    """The expectation that gives the final verdict on a result that did not pass the provisional one."""
+    if call.is_tailored and "method" not in provisional:
+        return _within_range(confirmed(call, provisional, result, declaration), declaration)
+    return prepare(case, call, declaration)[1] if provisional is call.expect else provisional
+
+
+def _within_range(expectation: Expectation, declaration: Declaration) -> Expectation:
     if expectation.get("range") == "full" and declaration.range != "full":
-        return sent, Expectation(unclaimed="needs range full")
-    return sent, expectation
+        return Expectation(unclaimed="needs range full")
+    return expectation
 
 
 def as_float32(call: Call) -> Call:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import Any, Literal, cast
 
+from knn_conformance.answers.plain import PlainProgram
 from knn_conformance.expect import contests
 from knn_conformance.expect.contests import Neighbourhood
 from knn_conformance.expect.gauge import Gauge
@@ -76,6 +77,8 @@ class AnswerKind(ABC):
     """It holds rows, labels or counts, and no measured number."""
     needs_distances_near_zero = False
     """Rounding that blurs small distances can leave it with no bound."""
+    is_square = False
+    """It has an entry for every pair of points."""
     noun = "row"
     """What it chooses among."""
 
@@ -84,6 +87,14 @@ class AnswerKind(ABC):
     @abstractmethod
     def expect(self, call: Call, declaration: Declaration, enumerated: bool) -> Expectation:
         """All that a correct program may answer. Raises MalformedInput and Unjudgeable."""
+
+    def accepted(self, plain: PlainProgram) -> Expectation | None:
+        """For a tailored call: answers that are clearly right, found on arrays. Others may be right too."""
+        return None
+
+    def favouring(self, plain: PlainProgram, accepted: Expectation, result: Any) -> Expectation:
+        """The same, with the result's own choice among ties wherever that is clearly right."""
+        return accepted
 
     def scene(self, problem: Problem, declaration: Declaration) -> Scene | None:
         """None where nothing is measured."""
@@ -160,7 +171,7 @@ class MeasuredKind(AnswerKind):
         exact = exact_answer(call, answering, enumerated)
         scene = self.scene(call.problem, declaration)
         assert scene is not None
-        excess, summary = _excess_k(scene), Expectation(method="formula")
+        excess, summary = excess_k(declaration, scene.k, scene.available), Expectation(method="formula")
         if excess.get("refusal") == "due":
             return summary | excess
         gauges = gauges_of(scene)
@@ -184,11 +195,11 @@ def exact_answer(call: Call, declaration: Declaration, enumerated: bool = False)
     return function(*call.args.values(), **{name: rules[name] for name in function.__kwdefaults__ or ()})
 
 
-def _excess_k(scene: Scene) -> Expectation:
-    rule = scene.declaration.excess_k
-    if scene.declaration.profile != GENERIC or rule == "clamp" or (scene.k or 0) <= scene.available:
+def excess_k(declaration: Declaration, k: int | None, available: int) -> Expectation:
+    rule = declaration.excess_k
+    if declaration.profile != GENERIC or rule == "clamp" or (k or 0) <= available:
         return {}
-    because = f"k is {scene.k}, but there are only {scene.available} rows to choose from"
+    because = f"k is {k}, but there are only {available} rows to choose from"
     return Expectation(refusal="due" if rule == "refuse" else "allowed", because=because)
 
 

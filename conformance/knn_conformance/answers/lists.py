@@ -1,5 +1,6 @@
 """Answers that list each query's rows, with their distances."""
 
+import math
 from functools import cache, partial
 from typing import Any
 
@@ -14,10 +15,12 @@ from knn_conformance.answers.kind import (
     part_at,
 )
 from knn_conformance.answers.matching.rows import match_lists
+from knn_conformance.answers.plain import Chosen, PlainProgram, numbers_near
 from knn_conformance.expect import contests, stored
 from knn_conformance.expect.intervals import FORMATS
 from knn_conformance.expect.scene import Scene
 from knn_conformance.metrics import metric_kind
+from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Contest, Expectation, Group
@@ -55,6 +58,29 @@ class NeighbourList(_RowList):
                     found.append(Contest(row=query, k=min(len(rows), (scene.k or 0) - start), groups=groups))
         return (Expectation(tied=True) if tied else {}) | _with_distances(measured, found)
 
+    def accepted(self, plain: PlainProgram) -> Expectation:
+        return _listing(plain, plain.near)
+
+    def favouring(self, plain: PlainProgram, accepted: Expectation, result: Any) -> Expectation:
+        metric, golden = metric_kind(plain.metric.name), accepted["indices"]
+        never_binds = plain.declaration.arithmetic == "wide" or not metric.ties_can_bind
+        if plain.ties == "keep" or not (plain.ties == "any" or never_binds):
+            return accepted
+        rows = _row_array(part_at(result, "indices"), len(golden), len(golden[0]), plain.distances.shape[1])
+        if rows is None:
+            return accepted
+        own, others = np.take_along_axis(plain.distances, rows, axis=1), plain.distances.copy()
+        np.put_along_axis(others, rows, np.inf, axis=1)
+        # Where the order of exact sums is not known to hold, rows within their errors may swap.
+        blurs = never_binds or plain.metric.p not in (None, 1, 2, math.inf)
+        with np.errstate(invalid="ignore"):
+            highest = np.maximum.accumulate(own - plain.error(own) * blurs, axis=1)
+            is_right = (highest <= own).all(axis=1) & (highest[:, -1] <= others.min(axis=1))
+        is_right &= np.isfinite(own).all(axis=1) & (np.diff(np.sort(rows), axis=1) > 0).all(axis=1)
+        rows = np.where(is_right[:, None], rows, golden)
+        own = np.take_along_axis(plain.distances, rows, axis=1)
+        return accepted | Expectation(indices=rows.tolist()) | numbers_near(own, plain.error(own))
+
     def matcher(self, call: Call, declaration: Declaration) -> partial[bool]:
         return partial(match_lists, ties=declaration.ties, rounding=_last_rounding(call, declaration))
 
@@ -69,6 +95,9 @@ class RadiusList(_RowList):
                 found.append(Contest(row=query, groups=groups))
         return _with_distances(measured, found)
 
+    def accepted(self, plain: PlainProgram) -> Expectation:
+        return _listing(plain, plain.nearest_first(plain.distances <= plain.call.given(Role.RADIUS)))
+
     def matcher(self, call: Call, declaration: Declaration) -> partial[bool]:
         radius = float(call.given(Role.RADIUS))
         return partial(match_lists, radius=radius, rounding=_last_rounding(call, declaration))
@@ -77,6 +106,25 @@ class RadiusList(_RowList):
         order, _ = super().order_and_selection(call, scene, query)
         alone = call.giving({Role.QUERIES: [scene.queries[query]]})
         return order, exact_answer(alone, scene.declaration)["indices"][0]
+
+
+def _listing(plain: PlainProgram, chosen: Chosen) -> Expectation:
+    rows, distances, errors = map(
+        chosen.split, (chosen.rows, chosen.distances, plain.error(chosen.distances))
+    )
+    return Expectation(indices=rows, nearest=distances, tolerance=errors)
+
+
+def _row_array(lists: Any, queries: int, k: int, rows: int) -> Array | None:
+    """None unless there are k row numbers for each query."""
+    if not isinstance(lists, list) or len(lists) != queries:
+        return None
+    if not all(
+        isinstance(each, list) and len(each) == k and set(map(type, each)) <= {int, float} for each in lists
+    ):
+        return None
+    array = np.array(lists, float)
+    return array.astype(int) if ((array >= 0) & (array < rows)).all() else None
 
 
 def _last_rounding(call: Call, declaration: Declaration) -> tuple[float, float] | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from knn_conformance.answers.kind import NUMBERS, Measured, MeasuredKind, Part, listed, numbers_part, part_at
 from knn_conformance.answers.matching.rows import match_masks
+from knn_conformance.answers.plain import PlainProgram
 from knn_conformance.expect import stored
 from knn_conformance.expect.weights import weights_of
 from knn_conformance.spec.cases import Call
@@ -31,6 +32,10 @@ class NeighbourMask(MeasuredKind):
             found = [Contest(row=point, groups=[Group(rows=[point])]) for point in range(columns)]
         indices = [list(compress(range(columns), row)) for row in measured.exact]
         return Expectation(indices=indices, columns=columns) | listed("contests", found)
+
+    def accepted(self, plain: PlainProgram) -> Expectation:
+        chosen = plain.chosen(plain.within_kth)
+        return Expectation(indices=chosen.split(chosen.rows), columns=plain.distances.shape[1])
 
     def matcher(self, call: Call, declaration: Declaration) -> partial[bool]:
         if call.operation.is_within and (k_of(call) or 0) >= rows_of(call):
@@ -76,6 +81,12 @@ class Weights(NeighbourMask):
         chosen = mask["indices"]
         exact = [[weights[row] for row in rows] for weights, rows in zip(measured.exact, chosen, strict=True)]
         return mask | stored.numbers(exact, list(map(weights_of, measured.gauges, chosen)), scene.format)
+
+    def accepted(self, plain: PlainProgram) -> Expectation:
+        chosen = plain.chosen(plain.within_kth)
+        weights, errors = plain.weights(chosen)
+        numbers = Expectation(nearest=chosen.split(weights), tolerance=chosen.split(weights * errors))
+        return super().accepted(plain) | numbers
 
     def matcher(self, call: Call, declaration: Declaration) -> partial[bool]:
         return partial(match_masks, weighted=True)

@@ -12,9 +12,11 @@ from knn_conformance.answers.kind import (
 )
 from knn_conformance.answers.matrices import WithPushedDiagonal
 from knn_conformance.answers.numbers import Numbers, Options, listed_or_bounded, per_query
+from knn_conformance.answers.plain import PlainProgram, numbers_near
 from knn_conformance.expect import stored
 from knn_conformance.expect.outliers import Outliers
 from knn_conformance.expect.scene import Scene
+from knn_conformance.metrics.numeric import np
 from knn_conformance.spec.expectation import Expectation
 from knn_reference.aggregation import Guard
 from knn_reference.algebra import total
@@ -25,12 +27,18 @@ class KDistance(Numbers, MeasuredKind):
     def build(self, measured: Measured) -> Expectation:
         return stored.numbers(measured.exact, _outliers(measured).k_distances, measured.scene.format)
 
+    def accepted(self, plain: PlainProgram) -> Expectation:
+        return numbers_near(plain.k_distances, plain.error(plain.k_distances))
+
 
 class Reach(WithPushedDiagonal, MeasuredKind):
     def build(self, measured: Measured) -> Expectation:
         outliers = _outliers(measured)
         boxes = [[outliers.reach(point, other) for other in outliers.points] for point in outliers.points]
         return self.pushed(measured.exact, boxes, measured.scene.format)
+
+    def accepted(self, plain: PlainProgram) -> Expectation:
+        return self.plainly_pushed(plain, np.maximum(plain.distances, plain.k_distances))
 
     def contributions(self, scene: Scene, query: int, chosen: list[int]) -> Contributions:
         return _reaches(_neighbourhoods(scene), query, range(len(scene.table)))[0], {}
@@ -51,6 +59,10 @@ class LocalDensity(Numbers, MeasuredKind):
         ]
         return per_query(measured, options)
 
+    def accepted(self, plain: PlainProgram) -> Expectation:
+        densities, errors = plain.local_densities
+        return numbers_near(densities, densities * errors)
+
     def guard(self, scene: Scene) -> Guard | None:
         return scene.density_guard
 
@@ -69,6 +81,14 @@ class OutlierFactor(LocalDensity):
             return per_query(measured, options)
         others = stored.alternatives(answers[1:], answers[0], number, None) if len(answers) > 1 else []
         return stored.numbers(measured.exact, answers[0], number) | listed("alternatives", others)
+
+    def accepted(self, plain: PlainProgram) -> Expectation:
+        near, (densities, errors) = plain.near, plain.local_densities
+        with np.errstate(invalid="ignore"):
+            around = near.totals(densities[near.rows])
+            factors = np.where(np.isinf(around) & np.isinf(densities), 1, around / near.counts / densities)
+            moved = np.nan_to_num(near.totals((densities * errors)[near.rows]) / around + errors)
+            return numbers_near(factors, factors * (moved * np.isfinite(densities) + 2 * plain.unit))
 
     def contributions(self, scene: Scene, query: int, chosen: list[int]) -> Contributions:
         near = _neighbourhoods(scene)

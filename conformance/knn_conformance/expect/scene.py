@@ -64,15 +64,11 @@ class Scene:
 
     @cached_property
     def weight_guard(self) -> Guard:
-        if self.declaration.profile == KEEP_TIES:
-            return keep_ties.WEIGHT_FLOOR
-        return weight_guard(self.declaration.zero_distance)
+        return weight_guard_of(self.declaration)
 
     @cached_property
     def density_guard(self) -> Guard:
-        if self.declaration.profile == KEEP_TIES:
-            return keep_ties.ZERO_SUM_IS_ONE
-        return density_guard(self.declaration.lof_duplicates)
+        return density_guard_of(self.declaration)
 
     def note(self, intermediate: str, *values: Decimal) -> None:
         if not all(map(self.format.is_ordinary, values)):
@@ -83,11 +79,28 @@ class Scene:
             raise Unjudgeable(f"a distance overflows {self.declaration.precision}")
 
 
+def ties_of(declaration: Declaration) -> str:
+    return {GENERIC: declaration.ties, KEEP_TIES: "keep", ID_ORDER: "first"}[declaration.profile]
+
+
+def weight_guard_of(declaration: Declaration) -> Guard:
+    return (
+        keep_ties.WEIGHT_FLOOR
+        if declaration.profile == KEEP_TIES
+        else weight_guard(declaration.zero_distance)
+    )
+
+
+def density_guard_of(declaration: Declaration) -> Guard:
+    if declaration.profile == KEEP_TIES:
+        return keep_ties.ZERO_SUM_IS_ONE
+    return density_guard(declaration.lof_duplicates)
+
+
 def scene_of(problem: Problem, declaration: Declaration) -> Scene:
     metric, queries = problem.metric, problem.queries
     table = metric.measure_within(queries) if problem.within else metric.measure(queries, problem.rows)
-    ties = {GENERIC: declaration.ties, KEEP_TIES: "keep", ID_ORDER: "first"}[declaration.profile]
-    return Scene(declaration, table=table, ties=ties, **vars(problem))
+    return Scene(declaration, table=table, ties=ties_of(declaration), **vars(problem))
 
 
 def centroid_scene(problem: Problem, declaration: Declaration) -> Scene:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from .recipes import expand, is_recipe
+from .recipes import as_array, expand, is_cloud, is_recipe
 
 ARRAY_TYPES = ("matrix", "vector", "integers")
 _IMMUTABLE = frozenset((type(None), bool, int, float, str))
@@ -20,7 +20,10 @@ def positional(
     values = []
     for name, value in args.items():
         kind = types.get(name)
-        if kind in ARRAY_TYPES and is_recipe(value):
+        if kind in ARRAY_TYPES and is_cloud(value):
+            array = as_array(value).astype("int64" if kind == "integers" else dtype, order="C")
+            values.append(_laid_out(array, layout))
+        elif kind in ARRAY_TYPES and is_recipe(value):
             shared = _made(json.dumps(value), "int64" if kind == "integers" else dtype)
             values.append(_laid_out(shared.copy(), layout))
         elif kind in ARRAY_TYPES and isinstance(value, list):

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import cycle, islice
 from typing import Any
 
+from .clouds import CLOUD, cloud_array
+
 RECIPE = "$recipe"
 
 
@@ -20,6 +22,16 @@ def is_recipe(value: Any) -> bool:
     return isinstance(value, dict) and RECIPE in value
 
 
+def is_cloud(value: Any) -> bool:
+    """A recipe of a tailored case. No fixture file holds one."""
+    return is_recipe(value) and CLOUD in value[RECIPE]
+
+
+def as_array(value: Any) -> Any:
+    """A cloud's recipe as a NumPy array, which must not be changed."""
+    return cloud_array(value[RECIPE])
+
+
 def row_count(array: Any) -> int:
     return int(array[RECIPE]["rows"]) if is_recipe(array) else len(array)
 
@@ -28,6 +40,8 @@ def expand(value: Any) -> Any:
     """The array that a recipe stands for. Any other value is returned as it is."""
     if not is_recipe(value):
         return value
+    if is_cloud(value):
+        return as_array(value).tolist()
     recipe = value[RECIPE]
     rows, columns = recipe["rows"], recipe.get("columns")
     if "cycle" in recipe:

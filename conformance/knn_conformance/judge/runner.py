@@ -6,12 +6,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from knn_conformance.answers.claims import prepare
+from knn_conformance.answers.claims import prepare, settled
 from knn_conformance.errors import KnncheckError
 from knn_conformance.judge.compare import compare, flaws_of
 from knn_conformance.results import Candidate, Outcome, Reply, Run, Verdict
-from knn_conformance.spec.cases import Case
+from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import KEYS, Declaration, declare
+from knn_conformance.spec.expectation import Expectation
 from knn_conformance.spec.operations import operations_of
 
 # How many failures in a row show that asking on would only waste time.
@@ -60,11 +61,27 @@ def _judge_call(
     sent, expectation = prepare(case, call, declaration, provisional=True)
     if "unclaimed" in expectation:
         return Outcome(case, index, Verdict.UNCLAIMED, sent, expectation["unclaimed"])
-    reply = candidate.ask(sent, declaration.precision)
+    return judge_reply(
+        case, index, sent, expectation, candidate.ask(sent, declaration.precision), declaration
+    )
+
+
+def judge_reply(
+    case: Case, index: int, sent: Call, provisional: Expectation, reply: Reply, declaration: Declaration
+) -> Outcome:
+    """`sent` and `provisional` are what `prepare` gave for that call of the case."""
+    expectation, call = provisional, case.calls[index]
     verdict, detail, row = compare(sent, expectation, reply, declaration)
-    if verdict is not Verdict.PASS and expectation is call.expect:
-        _, expectation = prepare(case, call, declaration)
+    is_final = verdict is Verdict.PASS or (call.is_tailored and (verdict.is_right or reply.kind != "result"))
+    if not is_final and not (call.is_tailored and expectation.get("refusal") == "due"):
+        expectation = settled(case, call, provisional, reply.result, declaration)
         verdict, detail, row = compare(sent, expectation, reply, declaration)
+        if (
+            call.is_tailored
+            and verdict is Verdict.PASS
+            and expectation.get("indices") != provisional.get("indices")
+        ):
+            verdict = Verdict.ADMISSIBLE
     flaws = flaws_of(sent, expectation, reply, declaration) if verdict is Verdict.WRONG else ()
     return Outcome(case, index, verdict, sent, detail, row, expectation, reply, flaws)
 
@@ -83,7 +100,7 @@ def run_cases(
     patience = Patience()
     stopped = None
     for done, case in enumerate(cases, start=1):
-        if not any(call.op in patience.abandoned for call in case.calls):
+        if not any(name in patience.abandoned for name in case.operations):
             judged = judge_case(candidate, declaration, case, present)
             outcomes += judged
             stopped = patience.after(judged)

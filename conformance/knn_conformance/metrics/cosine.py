@@ -39,6 +39,7 @@ class Cosine(MetricKind):
     ignores_shifts = False
     is_from_one = True
     ties_can_bind = False
+    coordinates = "nonzero"
 
     def valid_point(self, point: Point) -> Point:
         return point if any(point) else [1] * len(point)
@@ -56,6 +57,9 @@ class Cosine(MetricKind):
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
         lengths = np.outer(np.linalg.norm(z, axis=1), np.linalg.norm(x, axis=1))
         return np.asarray(np.clip(1 - z @ x.T / lengths, 0, 2))
+
+    def fewest_roundings(self, metric: Metric, dimensions: int, varying: int) -> tuple[float, float]:
+        return 0, 2 * dimensions + 6
 
     def contour(self, metric: Metric, query: Point, distance: Decimal) -> Contour:
         if len(query) == 1:

@@ -32,6 +32,7 @@ class Hamming(MetricKind):
     degree = 0
     ignores_shifts = True
     is_from_one = True
+    coordinates = "few"
 
     def telling_point(self, point: Point) -> Point:
         return [value.as_integer_ratio()[0] % _TELLING_LEVELS for value in point]
@@ -46,7 +47,10 @@ class Hamming(MetricKind):
         return _HammingForm(dimensions)
 
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
-        return np.array([(x != query).mean(axis=1) for query in z])
+        return np.divide([np.count_nonzero(x != query, axis=1) for query in z], x.shape[1])
+
+    def fewest_roundings(self, metric: Metric, dimensions: int, varying: int) -> tuple[float, float]:
+        return 0, 1
 
     def contour(self, metric: Metric, query: Point, distance: Decimal) -> Contour:
         if len(query) == 1 or not Decimal("0.5") <= distance < 1:

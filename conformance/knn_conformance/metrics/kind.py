@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.scene import Scene
@@ -52,6 +52,8 @@ class MetricKind(ABC):
     is_from_one = False
     """A program may take it as 1 minus a similarity, so it is no finer than the numbers near 1."""
     ties_can_bind = True
+    coordinates: Literal["any", "nonzero", "few", "bits"] = "any"
+    """What the points of its tailored cases are made of."""
 
     def valid_point(self, point: Point) -> Point:
         """The point if the metric is defined on it, and otherwise a valid one that is like it."""
@@ -75,7 +77,15 @@ class MetricKind(ABC):
 
     @abstractmethod
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
-        """The m×n distances of float arrays, as an ordinary program computes them, with no bound."""
+        """The m×n distances of float arrays, as an ordinary correct program computes them."""
+
+    def fewest_roundings(self, metric: Metric, dimensions: int, varying: int) -> tuple[float, float]:
+        """Those that its error bound counts at the least: relative to the distance, and to 1.
+
+        At least `varying` of the coordinates differ between rows.
+        Too few only cost time, since answers that they do not cover go to exact arithmetic.
+        """
+        return 0, 0
 
     def contour(self, metric: Metric, query: Point, distance: Decimal) -> Contour:
         """Empty where there is nothing to draw."""

@@ -19,6 +19,7 @@ from knn_reference.metrics import Metric
 
 # keep-ties pushes the diagonal to 1e300, and says nothing of distances that compete with it.
 _UNSPECIFIED_FROM = Decimal("1e298")
+_SHORT_SUM, _BLOCK = 33, 2**15
 _CONTOUR_CORNERS = 72  # A multiple of 8, so that the corners of a square and a diamond are among them.
 
 
@@ -64,12 +65,24 @@ class Norm(MetricKind):
         return NormForm(dimensions, _power(metric), metric.scales, self.is_squared)
 
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
-        p, total = _power(metric), np.zeros((len(z), len(x)))
-        # A coordinate at a time keeps memory at m×n.
-        for z_column, x_column, scale in zip(z.T, x.T, metric.scales or [1] * x.shape[1], strict=True):
-            gap = np.abs(np.subtract.outer(z_column, x_column)) / scale
-            total = np.maximum(total, gap) if p == math.inf else total + gap**p
-        return total if self.is_squared or p == math.inf else total ** (1 / p)
+        p, total = _power(metric), np.empty((len(z), len(x)))
+        # Short sums are quickest with the coordinates outermost, and long ones with them innermost.
+        axis = 0 if x.shape[1] <= _SHORT_SUM else 2
+        z, x = (z.T[:, :, None], np.ascontiguousarray(x.T)[:, None]) if axis == 0 else (z[:, None], x[None])
+        scales = metric.scales and np.reshape(metric.scales, (-1, 1, 1) if axis == 0 else -1)
+        step = max(_BLOCK // x.size, 1)
+        for start in range(0, len(total), step):
+            queries = slice(start, start + step)
+            gaps = (z[:, queries] if axis == 0 else z[queries]) - x
+            if scales is not None:
+                gaps /= scales
+            total[queries] = _total(gaps, p, axis)
+        return total if self.is_squared or p in (1, math.inf) else total ** (1 / p)
+
+    def fewest_roundings(self, metric: Metric, dimensions: int, varying: int) -> tuple[float, float]:
+        p = _power(metric)
+        counts = {1: varying, math.inf: 1, 2: (2 + varying / 2) * self.degree}
+        return counts.get(p, 5 + (varying + 3) / p), 0
 
     def contour(self, metric: Metric, query: Point, distance: Decimal) -> Contour:
         if not distance > 0:
@@ -100,6 +113,16 @@ class Minkowski(Norm):
 
     def noun(self, metric: Metric) -> str:
         return f"L{metric.p:g} distance"
+
+
+def _total(gaps: Array, p: float, axis: int) -> Array:
+    """It overwrites the gaps."""
+    if p == 2:
+        return np.asarray(np.square(gaps, out=gaps).sum(axis))
+    np.abs(gaps, out=gaps)
+    if p == math.inf:
+        return np.asarray(gaps.max(axis))
+    return np.asarray((gaps if p == 1 else gaps * gaps * gaps if p == 3 else gaps**p).sum(axis))
 
 
 def _power(metric: Metric) -> float:

@@ -22,6 +22,7 @@ _FOUND_FIRST = {"profile", "operations"}
 _EXPERIMENTS = {
     "dimensions": limits.find_dimensions,
     "max_k": limits.find_max_k,
+    "max_rows": limits.find_max_rows,
     "precision": rounding.find_precision,
     "lof_duplicates": guards.find_lof_duplicates,
     "zero_distance": guards.find_zero_distance,

@@ -1,4 +1,4 @@
-"""`dimensions` and `max_k`: the sizes that a candidate declines. Its answers are judged later."""
+"""`dimensions`, `max_k` and `max_rows`: the sizes that a candidate declines. Its answers are judged later."""
 
 from bisect import bisect_left
 from dataclasses import replace
@@ -13,6 +13,7 @@ DIMENSIONS = (*range(1, 34), 48, 50, 64, 96, 100, 128, 200, 256, 300, 384, 512, 
 _SAMPLED_DIMENSIONS = (1, 2, 3, 5, 16, 31, 100, 1536)
 _MOST_DECLARED = 20
 _LARGEST_K = 1100
+_MOST_ROWS = 4097
 _LARGEST_K_AMONG_ROWS = 130
 _LARGEST_ID_ORDER_K = 64
 
@@ -65,6 +66,25 @@ def find_max_k(probed: ProbedCandidate) -> None:
         probed.record(
             "max_k", None, Status.FOUND, [KeyEvidence(f"it declines no k that was tried, up to {largest:,}")]
         )
+
+
+def find_max_rows(probed: ProbedCandidate) -> None:
+    ops = [op for op in probed.ops(Role.QUERIES) if not is_within(op)][:1]
+    if not ops:
+        probed.unobserved("max_rows", "none of its operations searches rows for separate queries")
+        return
+
+    def refusal(rows: int) -> Outcome | None:
+        calls = probed.calls(ops, [scattered(probed.setup, seed=2, rows=rows, queries=1)])
+        return next(filter(None, map(probed.declined, calls)), None)
+
+    largest = min(_MOST_ROWS, probed.keys.get("max_rows") or _MOST_ROWS)
+    first = bisect_left(range(largest), True, lo=7, key=lambda n: bool(refusal(n))) if refusal(largest) else 0
+    if first and (outcome := refusal(first)):
+        text = f"it answers on {first - 1:,} rows, but not on {first:,}"
+        probed.record("max_rows", first - 1, Status.FOUND, [KeyEvidence(text, outcome)])
+    else:
+        probed.record("max_rows", None, Status.FOUND, [KeyEvidence(f"it answers on {largest:,} rows")])
 
 
 def _largest_k(probed: ProbedCandidate, op: str) -> int:

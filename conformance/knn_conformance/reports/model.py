@@ -9,7 +9,7 @@ from itertools import zip_longest
 
 from knn_conformance.judge.evidence import Evidence, evidence_of
 from knn_conformance.results import Finding, Outcome, Run, Verdict
-from knn_conformance.spec.sizes import sizes_of
+from knn_conformance.spec.sizes import bulk_of, sizes_of
 
 # The working of a call costs about one step for each coordinate difference.
 _STEPS_FOR_EXAMPLES = 3_000_000
@@ -117,4 +117,4 @@ def _steps(outcome: Outcome) -> int:
 
 
 def _size(outcome: Outcome) -> int:
-    return len(repr(outcome.call.args))
+    return bulk_of(outcome.call)

@@ -11,7 +11,7 @@ from typing import Any
 from knn_conformance.answers import answer_kind, golden
 from knn_conformance.answers.matching import frames, mismatch, numbers, rows, values
 from knn_conformance.expect import admissible
-from knn_conformance.guest import arguments, encoding, loading, recipes, serving
+from knn_conformance.guest import arguments, clouds, encoding, loading, recipes, serving
 from knn_conformance.reports.text import clip, indented
 from knn_conformance.results import Outcome
 from knn_conformance.spec.declaration import Declaration
@@ -30,6 +30,7 @@ _SOURCES = (
     loading,
     serving,
     recipes,
+    clouds,
 )
 _FOOT = """if __name__ == "__main__":
     try:

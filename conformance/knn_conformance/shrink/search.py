@@ -44,7 +44,7 @@ def shrink(
 
     `earlier` holds the calls that came before, for a failure that needs the state that they left.
     """
-    own = failure.case.calls[: failure.index + 1]
+    own = tuple(failure.case.calls[: failure.index + 1])
     same_operation = [call for call in earlier if call.op == failure.call.op]
     histories = (own, (*same_operation[:1], *earlier[-_EARLIER_CALLS:], own[-1]), (*same_operation, own[-1]))
     careful = _Shrinker(candidate, declaration, failure, restarts=True)

@@ -1,18 +1,20 @@
 """Cases and their calls, as generators make them and fixture files hold them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
-from knn_conformance.guest.recipes import expand, is_recipe
+from knn_conformance.guest.recipes import expand, is_cloud, is_recipe
 from knn_conformance.spec.expectation import Expectation
 from knn_conformance.spec.operations import OPERATIONS, Operation, Role
 from knn_conformance.spec.problem import Problem, decode
 
 FIRST_CORPUS = 1
 CORPUS_VERSION = 2
+TAILORED, TAILORED_SINCE = "tailored", 3
+"""The family of the cases that are made for a claim, and the corpus version that brought them."""
 LAYOUTS = ("fortran", "strided", "integer")
 
 
@@ -54,14 +56,55 @@ class Call:
     def problem(self) -> Problem:
         return self.problems[0]
 
-    @cached_property
+    @property
+    def is_tailored(self) -> bool:
+        return is_cloud(self.written.get(self.operation.arguments[0]))
+
+    @property
     def args(self) -> dict[str, Any]:
         """The arguments in the operation's order, with recipes expanded."""
+        # A run has thousands of tailored calls, too large for each to keep its lists.
+        return self._expanded_args() if self.is_tailored else self._kept_args
+
+    @cached_property
+    def _kept_args(self) -> dict[str, Any]:
+        return self._expanded_args()
+
+    def _expanded_args(self) -> dict[str, Any]:
         return {name: _expanded(self.written[name]) for name in self.operation.arguments}
+
+    def spelt_out(self) -> "Call":
+        """The call as a fixture file can hold it."""
+        clouds = {name: _expanded(value) for name, value in self.written.items() if is_cloud(value)}
+        return replace(self, written=self.written | clouds) if clouds else self
+
+
+class LazyCall(Sequence[Call]):
+    """The one call of a case, made when it is first looked at."""
+
+    def __init__(self, op: str, make: Callable[[], Call]) -> None:
+        self.op, self._make = op, make
+
+    @cached_property
+    def _calls(self) -> tuple[Call]:
+        return (self._make(),)
+
+    def __len__(self) -> int:
+        return 1
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._calls[index]
 
 
 def _expanded(value: Any) -> Any:
-    return _shared_array(json.dumps(value)) if is_recipe(value) else value
+    if not is_recipe(value):
+        return value
+    return (_recent_array if is_cloud(value) else _shared_array)(json.dumps(value))
+
+
+@lru_cache(maxsize=6)
+def _recent_array(recipe: str) -> Any:
+    return expand(json.loads(recipe))
 
 
 @lru_cache(maxsize=128)
@@ -75,10 +118,15 @@ class Case:
     id: str
     """PROFILE/FAMILY/NAME."""
     hunts: str
-    calls: tuple[Call, ...]
+    calls: Sequence[Call]
     since: int = FIRST_CORPUS
     declared: dict[str, Any] | None = None
     """The keys that the stored answers assume, where they are not the profile's defaults."""
+
+    @property
+    def operations(self) -> tuple[str, ...]:
+        """Of each call. No input is made to find out."""
+        return (self.calls.op,) if isinstance(self.calls, LazyCall) else tuple(call.op for call in self.calls)
 
     @property
     def profile(self) -> str:

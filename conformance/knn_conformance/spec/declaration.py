@@ -37,6 +37,10 @@ def _above_max_k(call: Call, most: int) -> str | None:
     return "k is above max_k" if (k_of(call) or 0) > most else None
 
 
+def _above_max_rows(call: Call, most: int) -> str | None:
+    return "the rows are above max_rows" if rows_of(call) > most else None
+
+
 def _other_dimensions(call: Call, claimed: tuple[int, ...]) -> str | None:
     return None if dimensions_of(call) in (None, *claimed) else "needs other dimensions"
 
@@ -90,6 +94,9 @@ class Declaration:
         by_strictness=("full", "ordinary"),
     )
     max_k: int | None = _key(None, Purpose.LIMIT, "count", "the largest k supported", excludes=_above_max_k)
+    max_rows: int | None = _key(
+        None, Purpose.LIMIT, "count", "the most rows supported", excludes=_above_max_rows,
+    )
     dimensions: tuple[int, ...] | None = _key(
         None, Purpose.LIMIT, "counts", "the numbers of dimensions supported", excludes=_other_dimensions,
     )

@@ -74,7 +74,8 @@ def _of_matrices(operation: Operation, given: Mapping[Role, Any]) -> Problem:
     def read(reader: Any, role: Role, absent: Any = None) -> Any:
         return reader(given[role], role.argument) if role in given else absent
 
-    metric = GIVEN if Role.DISTANCES in given else parse_metric(given.get(Role.METRIC, SQUARED.name))
+    named = {role.argument: value for role, value in given.items()}
+    metric = metric_of(operation, named)
     queries, within = read(arguments.matrix, operation.roles[0]), operation.is_within
     rows = () if metric.is_given else queries if within else read(arguments.matrix, Role.ROWS)
     labels, classes = _labels(given, len(rows or queries[0]))
@@ -89,9 +90,18 @@ def _of_matrices(operation: Operation, given: Mapping[Role, Any]) -> Problem:
         labels=labels,
         classes=classes,
         targets=read(arguments.vector, Role.TARGETS, ()),
-        weights="inverse" if operation.inverse_square else given.get(Role.WEIGHTS, Problem.weights),
+        weights=weights_of_call(operation, named),
         average=given.get(Role.AVERAGE, Problem.average),
     )
+
+
+def metric_of(operation: Operation, args: Mapping[str, Any]) -> Metric:
+    """For an operation on matrices."""
+    return parse_metric(args.get(Role.METRIC.argument, SQUARED.name)) if operation.takes(Role.ROWS) else GIVEN
+
+
+def weights_of_call(operation: Operation, args: Mapping[str, Any]) -> str:
+    return "inverse" if operation.inverse_square else str(args.get(Role.WEIGHTS.argument, Problem.weights))
 
 
 def _labels(given: Mapping[Role, Any], rows: int) -> tuple[Sequence[int], Sequence[int]]:

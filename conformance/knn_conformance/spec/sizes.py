@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from knn_conformance.guest.recipes import is_recipe
+from knn_conformance.guest.recipes import RECIPE, is_cloud, is_recipe
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.operations import Role
 from knn_reference.metrics import GIVEN
@@ -11,7 +11,7 @@ from knn_reference.metrics import GIVEN
 def sizes_of(call: Call) -> dict[str, int]:
     """Those of rows, queries, k, dimensions and classes that the call has."""
     lists = _counted(call) | {"classes": _classes(call)}
-    sizes = {name: len(value) for name, value in lists.items() if isinstance(value, list)}
+    sizes = {name: len(value) for name, value in lists.items() if isinstance(value, list | range)}
     k = k_of(call)
     return sizes | ({"k": int(k)} if k is not None and abs(k) < 2**53 else {})
 
@@ -24,17 +24,21 @@ def k_of(call: Call) -> float | None:
 def dimensions_of(call: Call) -> int | None:
     """None where the distances are given."""
     point = _counted(call).get("dimensions")
-    if isinstance(point, list):
+    if isinstance(point, list | range):
         return len(point)
     return 2 if call.operation.takes(Role.STATE) or call.operation.takes(Role.FIRST_POINT) else None
 
 
 def rows_of(call: Call) -> int:
-    return len(_counted(call)["rows"])
+    rows = _counted(call).get("rows")
+    return len(rows) if isinstance(rows, list | range) else 0
 
 
 def bulk_of(call: Call) -> int:
     """Roughly the length of its arguments as text."""
+    if call.is_tailored:
+        sizes = sizes_of(call)
+        return 100 + 8 * (sizes["rows"] + sizes["queries"]) * sizes.get("dimensions", sizes["queries"])
     if any(map(is_recipe, call.written.values())):
         return 1000 + 4 * sum(size for name, size in sizes_of(call).items() if name != "k")
     return len(repr(call.written))
@@ -46,16 +50,28 @@ def _counted(call: Call) -> dict[str, Any]:
         return {"rows": _state_field(call, "samples")}
     if call.operation.takes(Role.FIRST_POINT):
         return {"dimensions": call.given(Role.FIRST_POINT)}
-    queries = call.given(call.operation.roles[0])
+    first = call.operation.roles[0]
+    queries, columns = _shape(call, first)
     if not call.operation.takes(Role.ROWS) or call.metric.get("name") == GIVEN.name:
-        return {"rows": queries[0], "queries": queries}
-    return {"rows": call.given(Role.ROWS), "queries": queries, "dimensions": queries[0]}
+        return {"rows": columns, "queries": queries}
+    return {"rows": _shape(call, Role.ROWS)[0], "queries": queries, "dimensions": columns}
 
 
-def _classes(call: Call) -> list[Any] | None:
+def _shape(call: Call, role: Role) -> tuple[range, range]:
+    written = call.written[role.argument]
+    if is_cloud(written):
+        return range(written[RECIPE]["rows"]), range(written[RECIPE]["columns"])
+    matrix = call.given(role)
+    return range(len(matrix)), range(len(matrix[0]))
+
+
+def _classes(call: Call) -> range | None:
     if call.operation.takes(Role.ONE_HOT_LABELS):
-        return list(call.given(Role.ONE_HOT_LABELS)[0])
-    return list(set(call.given(Role.LABELS))) if call.operation.takes(Role.LABELS) else None
+        return _shape(call, Role.ONE_HOT_LABELS)[1]
+    if not call.operation.takes(Role.LABELS):
+        return None
+    written = call.written[Role.LABELS.argument]
+    return range(written[RECIPE]["classes"] if is_cloud(written) else len(set(call.given(Role.LABELS))))
 
 
 def _state_field(call: Call, name: str) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from knn_conformance.guest.recipes import expand, is_recipe, row_count
+from knn_conformance.guest.recipes import as_array, expand, is_cloud, is_recipe, row_count
 from knn_conformance.guest.serving import PROTOCOL
 from knn_conformance.results import Reply
 from knn_conformance.spec.cases import Call
@@ -58,6 +58,11 @@ def request(number: int, call: Call, precision: str, worker: bool) -> bytes:
 
 
 def _spelt(argument: Any) -> bytes:
+    if is_cloud(argument):
+        import numpy as np
+        import orjson
+
+        return orjson.dumps(np.ascontiguousarray(as_array(argument)), option=orjson.OPT_SERIALIZE_NUMPY)
     line = encode(argument)
     return _spelt_out(line) if is_recipe(argument) else line.rstrip()
 

@@ -155,7 +155,9 @@ class Session:
         child = self._spawn()
         number = next(self._numbers)
         request = messages.request(number, call, precision, self.launch.worker)
-        timeout = self.timeout or (LARGE_TIMEOUT if messages.most_rows(call) > LARGE_ROWS else TIMEOUT)
+        timeout = self.timeout or (
+            LARGE_TIMEOUT if call.is_tailored or messages.most_rows(call) > LARGE_ROWS else TIMEOUT
+        )
         started = time.perf_counter()
         try:
             self._send(child, request)

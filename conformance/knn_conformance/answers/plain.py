@@ -1,0 +1,184 @@
+"""A tailored call as an ordinary float64 program answers it, on arrays.
+
+Such a program is correct under every arithmetic but `exact`, so its selection is admissible, and its numbers
+err by at most the first-order bounds of docs/judging.md. Tolerances are twice those bounds, so a number that
+is within the first-order bound of this program's is right too. The errors here are those bounds, or less.
+Nothing is ever failed on them: what they do not accept goes to exact arithmetic.
+"""
+
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from knn_conformance.expect.intervals import FORMATS
+from knn_conformance.expect.scene import density_guard_of, ties_of, weight_guard_of
+from knn_conformance.guest.recipes import as_array
+from knn_conformance.metrics import metric_kind
+from knn_conformance.metrics.numeric import Array, np
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.operations import Role
+from knn_conformance.spec.problem import metric_of, weights_of_call
+from knn_reference.aggregation import WEIGHT_POWERS
+
+_LINEAR = 2.0**-6
+"""A relative error up to which first order describes a weight's effect."""
+
+
+def plain_distances(call: Call) -> Array:
+    """From each query to each row. A point is infinitely far from itself."""
+    metric, operation = metric_of(call.operation, call.written), call.operation
+    queries = as_array(call.written[operation.arguments[0]])
+    rows = queries if metric.is_given else as_array(call.written[Role.ROWS.argument])
+    distances = metric_kind(metric.name).plain(queries, rows, metric)
+    if operation.is_within:
+        distances = distances.copy()
+        np.fill_diagonal(distances, np.inf)
+    return distances
+
+
+class Chosen(NamedTuple):
+    """The selected rows of all the queries, end to end."""
+
+    queries: Array
+    rows: Array
+    distances: Array
+    counts: Array
+
+    def totals(self, values: Array) -> Array:
+        """For each query, the sum of a value of each of its rows."""
+        return np.bincount(self.queries, values, len(self.counts))
+
+    def largest(self, values: Array) -> Array:
+        return np.maximum.reduceat(values, np.cumsum(self.counts) - self.counts)
+
+    def split(self, values: Array) -> list[list[Any]]:
+        flat = values.tolist()
+        return [flat[start:stop] for start, stop in pairwise([0, *np.cumsum(self.counts).tolist()])]
+
+
+class PlainProgram:
+    def __init__(self, call: Call, declaration: Declaration) -> None:
+        self.call, self.declaration = call, declaration
+        self.metric = metric_of(call.operation, call.written)
+        self.ties = ties_of(declaration)
+        self.unit = float(FORMATS[declaration.precision].unit)
+        self.is_float32 = declaration.precision == "float32"
+
+    def given(self, role: Role) -> Array:
+        return np.asarray(as_array(self.call.written[role.argument]))
+
+    @cached_property
+    def distances(self) -> Array:
+        return plain_distances(self.call)
+
+    @property
+    def available(self) -> int:
+        return int(self.distances.shape[1]) - self.call.operation.is_within
+
+    @cached_property
+    def _roundings(self) -> tuple[float, float]:
+        rows = np.empty((1, 0)) if self.metric.is_given else self.given(Role.ROWS)
+        varying = np.count_nonzero((rows[:64] != rows[0]).any(axis=0))
+        return metric_kind(self.metric.name).fewest_roundings(
+            self.metric, rows.shape[1], max(int(varying), 1)
+        )
+
+    def error(self, distances: Array) -> Array:
+        """Of each distance."""
+        relative, absolute = self._roundings
+        # Where ties can bind, a distance of zero is exact.
+        floor = absolute * (distances != 0) if metric_kind(self.metric.name).ties_can_bind else absolute
+        return np.asarray(self.unit * (relative * np.abs(distances) + floor))
+
+    def chosen(self, selected: Array) -> Chosen:
+        """The rows of a mask, in their own order."""
+        queries, rows = np.divmod(np.flatnonzero(selected), selected.shape[1])
+        return Chosen(
+            queries, rows, self.distances[queries, rows], np.bincount(queries, minlength=len(selected))
+        )
+
+    def nearest_first(self, selected: Array) -> Chosen:
+        queries, rows, distances, counts = self.chosen(selected)
+        order = np.lexsort((*([-rows] if self.ties == "last" else []), distances, queries))
+        return Chosen(queries, rows[order], distances[order], counts)
+
+    @cached_property
+    def within_kth(self) -> Array:
+        last = min(self.call.given(Role.K), self.available) - 1
+        return np.asarray(self.distances <= np.partition(self.distances, last, axis=1)[:, [last]])
+
+    @cached_property
+    def near(self) -> Chosen:
+        """The neighbours under the tie rule, nearest first."""
+        selected, k = self.within_kth, min(self.call.given(Role.K), self.available)
+        if self.ties != "keep" and np.count_nonzero(selected) > k * len(selected):
+            edge = self.distances == np.where(selected, self.distances, -np.inf).max(axis=1, keepdims=True)
+            way = -1 if self.ties == "last" else 1
+            places = k - np.count_nonzero(selected & ~edge, axis=1, keepdims=True)
+            selected = selected & ~(edge & (np.cumsum(edge[:, ::way], axis=1)[:, ::way] > places))
+        return self.nearest_first(selected)
+
+    def weights(self, near: Chosen) -> tuple[Array, Array]:
+        """Each neighbour's weight, and its relative error."""
+        power = WEIGHT_POWERS[weights_of_call(self.call.operation, self.call.written)]
+        if not power:
+            return np.ones(len(near.rows)), np.zeros(len(near.rows))
+        guard, divisors = weight_guard_of(self.declaration), near.distances**power
+        moved = power * near.distances ** (power - 1) * self.error(near.distances)
+        if guard.rule == "floor":
+            moved, divisors = (
+                moved * (divisors > 2 * guard.epsilon),
+                np.maximum(divisors, float(guard.epsilon)),
+            )
+        elif guard.rule == "add":
+            divisors = divisors + float(guard.epsilon)
+        coincident = divisors == 0
+        has_coincident = (near.totals(coincident) > 0)[near.queries]
+        divisors = np.where(coincident, 1, divisors)
+        relative = moved / divisors + 4 * self.unit
+        is_linear = ~has_coincident & (relative < _LINEAR)
+        return np.where(has_coincident, coincident, 1 / divisors), 0.9 * relative * is_linear
+
+    def mean(self, values: Array) -> tuple[Array, Array]:
+        """Each query's weighted mean of a value of each neighbour, and the error that the weights bring."""
+        near = self.near
+        weights, errors = self.weights(near)
+        total = near.totals(weights)
+        means = near.totals(weights * values) / total
+        return means, near.totals(weights * errors * np.abs(values - means[near.queries])) / total
+
+    @cached_property
+    def labels(self) -> tuple[Array, Array]:
+        """The classes, ascending, and the place of each row's among them."""
+        if self.call.operation.takes(Role.ONE_HOT_LABELS):
+            one_hot = self.given(Role.ONE_HOT_LABELS)
+            return np.arange(one_hot.shape[1]), one_hot.argmax(axis=1)
+        classes, places = np.unique(self.given(Role.LABELS), return_inverse=True)
+        return classes, places
+
+    def tally(self, values: Array) -> Array:
+        """For each query and each class, the sum of a value of each of its neighbours."""
+        near, (classes, places) = self.near, self.labels
+        cells = near.queries * len(classes) + places[near.rows]
+        return np.bincount(cells, values, len(near.counts) * len(classes)).reshape(-1, len(classes))
+
+    @cached_property
+    def k_distances(self) -> Array:
+        return self.near.largest(self.near.distances)
+
+    @cached_property
+    def local_densities(self) -> tuple[Array, Array]:
+        """Each point's, and its relative error."""
+        near, guard = self.near, density_guard_of(self.declaration)
+        reaches = np.maximum(near.distances, self.k_distances[near.rows])
+        sums = near.totals(reaches) + near.counts * float(guard.epsilon)
+        divisors = np.where(sums == 0, 1, sums)
+        moved = near.totals(self.error(reaches)) / divisors
+        densities = np.where((sums == 0) & (guard.rule == "infinite"), np.inf, near.counts / divisors)
+        return densities, 0.9 * moved * (moved < _LINEAR) + (near.counts + 3) * self.unit
+
+
+def numbers_near(values: Array, errors: Array) -> Expectation:
+    return Expectation(nearest=values.tolist(), tolerance=np.where(np.isfinite(values), errors, 0).tolist())

@@ -1,0 +1,137 @@
+"""Which tailored cases a claim is asked."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import count, product
+
+from knn_conformance.answers import ANSWER_KINDS
+from knn_conformance.corpus.draw import Draw
+from knn_conformance.corpus.tailored.factors import Factors, Variant
+from knn_conformance.corpus.tailored.making import case_of, kind_of_metric
+from knn_conformance.corpus.tailored.sizes import Size, brief_design, grid_of, whole_design
+from knn_conformance.metrics import metric_kind
+from knn_conformance.spec.cases import Case
+from knn_conformance.spec.declaration import KEYS, Declaration
+from knn_conformance.spec.operations import GENERIC, ID_ORDER, Operation, Role, operations_of
+
+_POWERS = (3.0, 1.5, 4.0, 3.0, 2.0, 3.0, 1.0)
+_CALLS_FOR_A_PAIR = 2
+_MOST_DEEP_DIMENSIONS = 9
+_MOST_GEOMETRIC_K = 130
+"""More targets than this could multiply beyond float32."""
+
+
+def tailored_cases(declaration: Declaration, present: Collection[str], deep: bool = False) -> list[Case]:
+    """Each operation's cases, smallest first. Their inputs are made when they are first looked at."""
+    return [case_of(each) for each in tailored_factors(declaration, present, deep)]
+
+
+def tailored_factors(declaration: Declaration, present: Collection[str], deep: bool = False) -> list[Factors]:
+    if declaration.profile == ID_ORDER:
+        return []
+    found: list[Factors] = []
+    for name, operation in operations_of(declaration.profile).items():
+        if name in present:
+            found += sorted(_factors(operation, declaration, deep), key=lambda each: _work(each.size))
+    return found
+
+
+def redrawn_cases(declaration: Declaration, present: Collection[str], seed: int) -> Iterator[Case]:
+    """An endless stream of the same designs with other data, for `fuzz`. Empty where there are none."""
+    factors, draw = tailored_factors(declaration, present), Draw(seed)
+    for number in count() if factors else ():
+        yield case_of(replace(draw.choice(factors), draw=(seed % 2**32 + 1) * 10**7 + number))
+
+
+def _work(size: Size) -> int:
+    return size.rows * size.dimensions * (size.queries or size.rows)
+
+
+def _factors(operation: Operation, declaration: Declaration, deep: bool) -> Iterator[Factors]:
+    """The first claimed variant gets a whole design, and so does each metric of a plain search.
+
+    A variant that differs from it in one way gets every value once, and one that differs in two gets a few.
+    """
+    variants = [each for each in _variants(operation, declaration) if _is_defined(operation, each)]
+    is_search = ANSWER_KINDS[operation.result].is_ordered and not operation.is_within
+    drawn: Counter[Factors] = Counter()
+    for number, variant in enumerate(variants):
+        unlike = _differences(variant, variants[0])
+        is_given = kind_of_metric(operation, variant).is_given
+        grid = grid_of(operation, is_given, declaration, deep)
+        if not unlike or (is_search and not variant.scaled):
+            sizes = whole_design(grid)
+        elif unlike == 1:
+            sizes = brief_design(grid)
+        else:
+            sizes = Draw(number).shuffled(brief_design(grid))[: _CALLS_FOR_A_PAIR if unlike == 2 else 0]
+        for size in sizes:
+            factors = _suited(operation, variant, size, declaration)
+            yield replace(factors, draw=drawn[factors])
+            drawn[factors] += 1
+
+
+def _variants(operation: Operation, declaration: Declaration) -> Iterator[Variant]:
+    """In the order of the product's tables, so that the order of a claim's lists makes no difference."""
+
+    def claimed(role: Role, key: str) -> list[str | None]:
+        if operation.profile != GENERIC or not operation.takes(role):
+            return [None]
+        return [value for value in KEYS[key].values if value in getattr(declaration, key)]
+
+    choices = (
+        claimed(Role.METRIC, "metrics"),
+        claimed(Role.WEIGHTS, "weights"),
+        claimed(Role.AVERAGE, "averages"),
+    )
+    for metric, weights, average in product(*choices):
+        yield Variant(metric, False, weights, average)
+        if declaration.scales and metric and metric_kind(metric).is_norm:
+            yield Variant(metric, True, weights, average)
+
+
+def _is_defined(operation: Operation, variant: Variant) -> bool:
+    return not (kind_of_metric(operation, variant).can_be_negative and _divides(operation, variant))
+
+
+def _divides(operation: Operation, variant: Variant) -> bool:
+    """Whether distances end up as divisors."""
+    is_weighted = operation.inverse_square or variant.weights not in (None, "uniform")
+    return is_weighted or (operation.is_within and ANSWER_KINDS[operation.result].needs_distances_near_zero)
+
+
+def _differences(variant: Variant, first: Variant) -> int:
+    """A metric and its scales count as one."""
+    measures = (variant.metric, variant.scaled) != (first.metric, first.scaled)
+    return measures + (variant.weights != first.weights) + (variant.average != first.average)
+
+
+def _suited(operation: Operation, variant: Variant, size: Size, declaration: Declaration) -> Factors:
+    """The design's row, with the hardest form of its data on which the declared rounding still decides."""
+    metric, kind = kind_of_metric(operation, variant), ANSWER_KINDS[operation.result]
+    cancels = declaration.arithmetic in ("expanded", "wide")
+    is_double = declaration.precision == "float64"
+    harder = {"fine": "fine" if is_double else "bell"}
+    if metric.is_norm and not cancels and not operation.takes(Role.BANDWIDTH):
+        harder["offset"] = "remote" if is_double else "shifted"
+        if is_double and not metric.takes_power and size.dimensions <= _MOST_DEEP_DIMENSIONS:
+            harder["geometric"] = "deep"
+    size = size._replace(data=harder.get(size.data, size.data))
+    if variant.average == "geometric":
+        size = size._replace(k=min(size.k, _MOST_GEOMETRIC_K))
+
+    picked = None
+    # A vote or an average does not show which tied rows it took, so open ties would blur it.
+    if operation.takes(Role.K) and "indices" not in kind.stored:
+        blurs_zero = declaration.arithmetic == "wide" or not metric.ties_can_bind
+        is_open = declaration.ties == "any" and operation.profile == GENERIC
+        if blurs_zero and _divides(operation, variant):
+            picked, size = (
+                "apart",
+                size._replace(lie="among" if size.lie == "on" and size.queries else size.lie),
+            )
+        elif is_open or blurs_zero or metric.takes_power or declaration.arithmetic == "rescaled":
+            picked = "untied"
+    power = _POWERS[(size.rows + size.dimensions + size.k) % len(_POWERS)] if metric.takes_power else None
+    return Factors(operation.name, variant, power, size, picked, 0)

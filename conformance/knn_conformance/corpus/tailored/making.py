@@ -1,0 +1,149 @@
+"""Makes the call that some factors stand for. Nothing else bears on it, so an id always means one case."""
+
+import zlib
+from functools import partial
+from typing import Any
+
+from knn_conformance.answers.plain import plain_distances
+from knn_conformance.corpus.draw import Draw
+from knn_conformance.corpus.tailored.factors import Factors, Variant
+from knn_conformance.guest.clouds import CLOUD
+from knn_conformance.guest.recipes import RECIPE
+from knn_conformance.metrics import metric_kind
+from knn_conformance.metrics.kind import MetricKind
+from knn_conformance.metrics.numeric import Array, np
+from knn_conformance.spec.cases import TAILORED_SINCE, Call, Case, LazyCall
+from knn_conformance.spec.operations import Operation, Role
+from knn_reference.metrics import GIVEN, SQUARED
+
+# Distances both above and below 1, where a square is larger or smaller than its root.
+_EXPONENTS = (-9, -9, -13, -5, 0)
+_UNIT_EXPONENT = -9
+_SCALES = (1, 2, 0.5)
+_CLASSES = (2, 3, 3, 5, 17)
+_MANY_CLASSES = 300
+_GAP = 2.0**-17
+"""Far more than float32 moves a distance in practice, relative to it or to 1."""
+_MOST_EXPONENT = 20
+"""Of the nearest row's kernel, which keeps a density within float32."""
+
+
+def case_of(factors: Factors) -> Case:
+    hunts = "any fault that shows at these sizes, on this kind of data"
+    return Case(factors.id, hunts, LazyCall(factors.op, partial(_call, factors)), TAILORED_SINCE)
+
+
+def kind_of_metric(operation: Operation, variant: Variant) -> MetricKind:
+    return metric_kind(variant.metric or (SQUARED if operation.takes(Role.ROWS) else GIVEN).name)
+
+
+class _Inputs:
+    """The recipes of one cloud."""
+
+    def __init__(self, factors: Factors) -> None:
+        self.factors, self.size, self.operation = factors, factors.size, factors.operation
+        self.metric = kind_of_metric(self.operation, factors.variant)
+        seed = zlib.crc32(factors.id.encode())
+        draw = Draw(seed)
+        is_fixed = self.size.data == "unit" or self.operation.takes(Role.BANDWIDTH)
+        self.queries = self.size.queries
+        if factors.picked and self.queries:
+            self.queries += min(self.queries, 24) + 4  # Some will be dropped.
+        self.cloud = {
+            "seed": seed,
+            "shape": self.size.data,
+            "rows": self.size.rows,
+            "dimensions": self.size.dimensions,
+            "queries": self.queries,
+            "lie": self.size.lie,
+            "values": self.metric.coordinates,
+            "exponent": _UNIT_EXPONENT if is_fixed else draw.choice(_EXPONENTS),
+        }
+        self.classes = draw.choice(_CLASSES)
+        if self.operation.takes(Role.LABELS) and self.size.queries <= 33 and draw.one_in(12):
+            self.classes = _MANY_CLASSES
+        self.scales = [draw.choice(_SCALES) for _ in range(self.size.dimensions * factors.variant.scaled)]
+        self.picks: dict[str, list[int]] = {}
+        self.k = self.size.k
+
+    def call(self, number: float = 1.0) -> Call:
+        """`number` is the radius or the bandwidth."""
+        return Call(
+            self.factors.op, {role.argument: self._given(role, number) for role in self.operation.roles}
+        )
+
+    def _given(self, role: Role, number: float) -> Any:
+        variant, d = self.factors.variant, self.size.dimensions
+        n = len(self.picks.get("picked_rows", range(self.size.rows)))
+        m = len(self.picks.get("picked", range(self.queries or n)))
+        if role is self.operation.roles[0] and self.metric.is_given:
+            return self._recipe("mask" if role is Role.MASK else "distances", m, columns=n, **self.picks)
+        if role is Role.QUERIES:
+            return self._recipe("queries", m, columns=d, **self.picks)
+        if role is Role.ROWS:
+            return self._recipe("rows", n, columns=d, **({} if self.size.queries else self.picks))
+        if role in (Role.LABELS, Role.ONE_HOT_LABELS):
+            by_slab = not self.operation.takes(Role.K)
+            classes = self.k if by_slab else min(self.classes, n)
+            width = {"columns": classes} if role is Role.ONE_HOT_LABELS else {}
+            return self._recipe("slabs" if by_slab else "labels", n, classes=classes, **width)
+        if role is Role.TARGETS:
+            return self._recipe("targets", n, positive=variant.average in ("geometric", "harmonic"))
+        if role is Role.METRIC:
+            extras = {"p": self.factors.power, "scales": self.scales}
+            return {"name": variant.metric} | {name: value for name, value in extras.items() if value}
+        named = {Role.K: self.k, Role.RADIUS: number, Role.BANDWIDTH: number}
+        return (named | {Role.WEIGHTS: variant.weights, Role.AVERAGE: variant.average})[role]
+
+    def _recipe(self, part: str, rows: int, **details: Any) -> dict[str, Any]:
+        return {RECIPE: {"rows": rows, "part": part, **details, CLOUD: self.cloud}}
+
+
+def _call(factors: Factors) -> Call:
+    inputs, takes = _Inputs(factors), factors.operation.takes
+    if not (factors.picked or takes(Role.RADIUS) or takes(Role.BANDWIDTH)):
+        return inputs.call()
+    distances = plain_distances(inputs.call())
+    if takes(Role.RADIUS):
+        return inputs.call(_radius(distances, factors.size.k, inputs.metric))
+    if takes(Role.BANDWIDTH):
+        bandwidth = factors.size.k / 16
+        while distances.min(axis=1).max() > 2 * bandwidth**2 * _MOST_EXPONENT:
+            bandwidth *= 2
+        return inputs.call(bandwidth)
+    is_clear = partial(_is_clear, k=inputs.k, metric=inputs.metric, apart=factors.picked == "apart")
+    if factors.size.queries:
+        usable = np.flatnonzero(is_clear(distances)).tolist() or [0]
+        inputs.picks["picked"] = [usable[place % len(usable)] for place in range(factors.size.queries)]
+    else:
+        kept = np.arange(len(distances))
+        while len(kept) > inputs.k + 1 and not (clear := is_clear(distances[np.ix_(kept, kept)])).all():
+            blurred = np.flatnonzero(~clear)[::2]  # Dropping a point often settles another.
+            kept = np.delete(kept, blurred[: len(kept) - inputs.k - 1])
+        inputs.picks["picked_rows"] = kept.tolist()
+    return inputs.call()
+
+
+def _is_clear(distances: Array, k: int, metric: MetricKind, apart: bool) -> Array:
+    """For each query, whether rounding leaves no doubt about its k nearest rows."""
+    floor = _GAP / 4 if metric.is_from_one else 0
+    clear = np.ones(len(distances), bool)
+    if k < distances.shape[1]:
+        ordered = np.partition(distances, k, axis=1)
+        last = ordered[:, :k].max(axis=1)
+        clear = ordered[:, k] - last > _GAP * np.abs(last) + floor
+    return np.asarray(clear & (distances.min(axis=1) > 64 * floor)) if apart else clear
+
+
+def _radius(distances: Array, k: int, metric: MetricKind) -> float:
+    """A float32 that takes in k rows for the average query. It lies on a row where that is exact."""
+    flat = distances.ravel()
+    place = min(len(distances) * k, len(flat)) - 1
+    ordered = np.partition(flat, place)
+    level, beyond = ordered[place], ordered[place + 1 :]
+    if metric.ties_can_bind and not (metric.takes_power or metric.is_from_one) and np.float32(level) == level:
+        return float(level)
+    beyond = beyond[beyond > level + _GAP * abs(level) + (_GAP if metric.is_from_one else 0)]
+    middle = (level + beyond.min()) / 2 if len(beyond) else level + abs(level) / 4 + 1
+    mantissa, exponent = np.frexp(middle)
+    return float(np.ldexp(np.rint(mantissa * 2**20), exponent - 20))

@@ -1,0 +1,189 @@
+"""The inputs of tailored cases: clouds of points, made from a seed by whole-number arithmetic.
+
+So they are the same on every platform. Coordinates are short multiples of a power of two, chosen so that
+squared lengths and inner products are exact even in float32. Only `fine`, `deep`, `shifted` and `remote`
+take more digits.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+from functools import lru_cache
+from typing import Any
+
+CLOUD = "cloud"
+_LABEL_STEP, _FIRST_LABEL = 7, -9
+_UNIT_LENGTH = 512
+_OFFSETS = {"shifted": 2**18, "remote": 2**32}
+
+
+class _Dice:
+    """SplitMix64, a whole array at a time."""
+
+    def __init__(self, seed: int, stream: int) -> None:
+        self._next = (seed << 8 | stream) << 24
+
+    def below(self, limit: int, *shape: int) -> Any:
+        import numpy as np
+
+        count = math.prod(shape)
+        state = np.arange(self._next, self._next + count // 2 + 1, dtype=np.uint64)
+        self._next += len(state)
+        state *= np.uint64(0x9E3779B97F4A7C15)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            state ^= state >> np.uint64(shift)
+            state *= np.uint64(factor)
+        state ^= state >> np.uint64(31)
+        halves = state.astype("<u8", copy=False).view("<u4")[:count]
+        return (halves.astype(np.int64) * limit >> 32).reshape(shape)
+
+    def within(self, reach: int, *shape: int) -> Any:
+        return self.below(2 * reach + 1, *shape) - reach
+
+    def order(self, count: int) -> Any:
+        return self.below(2**31, count).argsort(kind="stable")
+
+
+def cloud_array(recipe: dict[str, Any]) -> Any:
+    """The array that a recipe stands for. It may be shared, so it must not be changed."""
+    import numpy as np
+
+    cloud, part = recipe[CLOUD], recipe["part"]
+    if part in ("labels", "slabs", "targets"):
+        return _outcomes(recipe, _Dice(cloud["seed"], 2))
+    rows, queries = _points(json.dumps(cloud))
+    if "picked_rows" in recipe:
+        rows = rows[recipe["picked_rows"]]
+    if part == "rows":
+        return rows
+    queries = rows if queries is None else queries[recipe.get("picked", slice(None))]
+    if part == "queries":
+        return queries
+    distances = sum(np.abs(np.subtract.outer(z, x)) for z, x in zip(queries.T, rows.T))
+    return {"distances": distances, "mask": 1.0 * (distances <= np.max(distances) / 2)}[part]
+
+
+def _outcomes(recipe: dict[str, Any], dice: _Dice) -> Any:
+    """Targets that nearly all differ, or labels: at random, or in slabs so that class means lie apart."""
+    import numpy as np
+
+    count = recipe["rows"]
+    if recipe["part"] == "targets":
+        return (
+            (dice.below(3072, count) + 1024) / 2048 if recipe["positive"] else dice.within(4096, count) / 64
+        )
+    classes = recipe["classes"]
+    if recipe["part"] == "slabs":
+        places = _points(json.dumps(recipe[CLOUD]))[0][:, 0].argsort(kind="stable").argsort()
+    else:
+        places = dice.order(count)
+    codes = dice.order(classes)[places * classes // count]
+    return np.eye(classes)[codes] if "columns" in recipe else _FIRST_LABEL + _LABEL_STEP * codes
+
+
+@lru_cache(maxsize=4)
+def _points(spelt: str) -> tuple[Any, Any]:
+    """The rows, and the queries if there are any."""
+    cloud = json.loads(spelt)
+    n, d, shape = cloud["rows"], cloud["dimensions"], cloud["shape"]
+    reach = 1 << (20 - (d - 1).bit_length()) // 2  # So that no squared length is above 2^20.
+    rows = _levels(shape, _Dice(cloud["seed"], 0), n, d, reach)
+    queries = _queries(cloud, _Dice(cloud["seed"], 1), rows, reach) if cloud["queries"] else None
+    return _valued(rows, cloud, reach), None if queries is None else _valued(queries, cloud, reach)
+
+
+def _levels(shape: str, dice: _Dice, n: int, d: int, reach: int) -> Any:
+    """Coordinates from -reach to reach."""
+    import numpy as np
+
+    if shape == "lattice":
+        side = next(side for side in range(2, n + 3) if side ** min(d, 17) >= n) + (d > 4)
+        side = min(side, 2 * reach)
+        step = 1 << (2 * reach // side).bit_length() - 1
+        cells = dice.below(side, n, d) if d > 4 else dice.order(n)[:, None] // side ** np.arange(d) % side
+        return (cells - side // 2) * step
+    spread = dice.within(reach, n, d)
+    if shape in ("uniform", "shifted", "remote"):
+        return spread
+    if shape == "fine":
+        return spread + dice.below(2**14, n, d) / 2**14
+    if shape in ("bell", "offset"):
+        bell = (spread + dice.within(reach, n, d)) >> 1
+        return (bell >> 2) + reach * 3 // 4 if shape == "offset" else bell
+    if shape == "clusters":  # The larger a cluster, the tighter.
+        member = np.maximum(dice.below(5, n), dice.below(5, n))
+        tightness = np.minimum(1 + member, max(reach.bit_length() - 3, 1))
+        return dice.within(reach // 2, 5, d)[member] + (spread >> tightness[:, None])
+    if shape == "crowded":
+        cell = dice.within(reach // 2, 1, d) + dice.within(max(reach >> 6, 1), n, d)
+        return np.where(dice.below(8, n, 1) > 0, cell, spread)
+    if shape == "repeats":  # A third of the rows are one point, and the rest come about four times each.
+        return spread[dice.below(n // 6 + 2, n) % n * (dice.below(3, n) > 0)]
+    if shape == "sorted":
+        return spread[spread[:, 0].argsort(kind="stable")[:: 1 - 2 * int(dice.below(2, 1)[0])]]
+    if shape == "slab":  # Of each three axes one is thin and one is constant.
+        turn = (np.arange(d) + dice.below(min(d, 3), 1)) % min(d, 3)
+        return np.where(turn == 0, spread, np.where(turn == 1, spread & 1, reach // 4))
+    if shape == "geometric":
+        return spread >> dice.below(reach.bit_length() - 1, n, 1)
+    if shape == "deep":
+        return np.ldexp(spread, -dice.below(72, n, 1).astype(np.int32))
+    if shape == "unit":
+        return _unit(spread)
+    if shape == "lengths":
+        return spread * (1 + dice.below(8, n, 1)) >> 3
+    if shape == "sparse":
+        return spread * (dice.below(max(min(d, 10), 2), n, d) == 0)
+    raise ValueError(f"there is no shape {shape!r}")
+
+
+def _unit(levels: Any) -> Any:
+    import numpy as np
+
+    lengths = np.sqrt(np.maximum((levels * levels).sum(axis=1, keepdims=True), 1))
+    return np.rint(levels * _UNIT_LENGTH / lengths).astype(np.int64)
+
+
+def _queries(cloud: dict[str, Any], dice: _Dice, rows: Any, reach: int) -> Any:
+    import numpy as np
+
+    (n, d), m, shape, lie = rows.shape, cloud["queries"], cloud["shape"], cloud["lie"]
+    chosen = dice.below(n, m)
+    if lie == "on":
+        edges = [n - 1, 0, *(2**power + side for power in range(16, 2, -1) for side in (0, -1))]
+        edges = [row for row in edges if row < n][: (m + 1) // 2]
+        chosen[: len(edges)] = edges
+        return rows[chosen]
+    if lie == "far":
+        anywhere, outward = dice.within(reach, m, d), dice.below(2, m, d) > 0
+        outward[np.arange(m), dice.below(d, m)] = True
+        return np.where(outward, (anywhere >> 1) + np.where(anywhere < 0, -2, 2) * reach, anywhere)
+    if shape == "deep":
+        return rows[chosen] * (64 + dice.within(24, m, d)) / 64
+    if shape == "lattice":  # Between two rows, or a step from one, where ties abound.
+        other = rows[dice.below(n, m)]
+        return np.where(dice.below(2, m, d) > 0, (rows[chosen] + other) >> 1, rows[chosen])
+    # Some are close to a row, and some are anywhere in the box around the rows.
+    close = rows[chosen] + (dice.within(reach, m, d) >> 2 + dice.below(max(reach.bit_length() - 3, 1), m, 1))
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    in_box = low + (high - low) * dice.below(1024, m, d) // 1024
+    among = np.where(dice.below(3, m, 1) > 0, close, in_box)
+    return _unit(among) if shape == "unit" else among
+
+
+def _valued(levels: Any, cloud: dict[str, Any], reach: int) -> Any:
+    """The levels as coordinates that the metric takes."""
+    import numpy as np
+
+    values = cloud["values"]
+    if values == "bits":
+        return 1.0 * (levels > (reach * 3 // 4 if cloud["shape"] == "offset" else 0))
+    points = levels + float(_OFFSETS.get(cloud["shape"], 0))
+    if values == "few":
+        points = points // (reach // 2)
+    elif values == "nonzero":
+        points[~points.any(axis=1), -1] = 1
+    elif values != "any":
+        raise ValueError(f"there are no values {values!r}")
+    return np.ldexp(points, cloud["exponent"])

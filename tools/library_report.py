@@ -14,10 +14,10 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
+from knn_conformance.answers import golden
 from knn_conformance.atomic import write_text
 from knn_conformance.corpus.fresh import fresh_cases
 from knn_conformance.errors import KnncheckError
-from knn_conformance.judge.compare import golden
 from knn_conformance.results import Outcome, Run, Verdict
 from knn_conformance.shrink import shrink
 from knn_conformance.spec.cases import CORPUS_VERSION

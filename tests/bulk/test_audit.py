@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from knn_conformance.answers import derive, match
+from knn_conformance.answers.matching.mismatch import Mismatch
 from knn_conformance.bulk import assert_correct, audit, truth
 from knn_conformance.bulk.auditing import predictions
 from knn_conformance.bulk.auditing.report import report_lines
 from knn_conformance.errors import KnncheckError
-from knn_conformance.expect.shapes import Mismatch
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import declare
 

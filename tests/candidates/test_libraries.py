@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import pytest
 
 import library_report
+from knn_conformance.answers import golden
 from knn_conformance.errors import KnncheckError
-from knn_conformance.judge.compare import golden
 from knn_conformance.results import Verdict
 from knn_conformance.spec.cases import Call, Case
 from library_runs import LIBRARIES, UNCONFIRMED, corpus, groups, judge, library_session

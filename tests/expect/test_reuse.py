@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 from correct import program
+from knn_conformance.answers import golden
 from knn_conformance.answers.claims import prepare
 from knn_conformance.corpus.files import load_cases
-from knn_conformance.judge.compare import compare, golden
+from knn_conformance.judge.compare import compare
 from knn_conformance.judge.runner import declaration_of, judge_case
 from knn_conformance.results import Reply, Verdict
 from knn_conformance.spec.declaration import claiming_all

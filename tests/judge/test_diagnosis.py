@@ -1,6 +1,6 @@
 import pytest
 
-from knn_conformance.reports.model import Report
+from knn_conformance.reports.report import Report
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -7,8 +7,8 @@ import pytest
 from knn_conformance.cli.main import main
 from knn_conformance.judge import fuzz
 from knn_conformance.judge.runner import judge_case
-from knn_conformance.judge.sizes import sizes_of
 from knn_conformance.shrink import shrink_findings
+from knn_conformance.spec.sizes import sizes_of
 from support.starters import Fault
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

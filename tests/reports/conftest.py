@@ -9,7 +9,7 @@ from knn_conformance.answers.claims import prepare
 from knn_conformance.cli.main import main
 from knn_conformance.guest import starters
 from knn_conformance.judge.compare import compare
-from knn_conformance.reports.model import Report
+from knn_conformance.reports.report import Report
 from knn_conformance.results import Outcome, Reply, Run
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import KEYS, declare

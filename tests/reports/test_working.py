@@ -3,10 +3,9 @@ from fractions import Fraction
 
 import pytest
 
-from knn_conformance.answers import answer_kind
+from knn_conformance.answers import answer_kind, golden
 from knn_conformance.answers.claims import prepare
 from knn_conformance.corpus.files import load_cases
-from knn_conformance.judge.compare import golden
 from knn_conformance.reports.explanation import count_of
 from knn_conformance.reports.walkthrough import Step, Walkthrough
 from knn_conformance.reports.working import working_of

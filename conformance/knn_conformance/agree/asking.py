@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import Any
 
 from knn_conformance.answers.claims import prepare
-from knn_conformance.judge.runner import operations_present, run_cases
+from knn_conformance.judge.runner import Runner, operations_present
 from knn_conformance.results import Candidate, Run
-from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.cases import TAILORED, Call, Case
 from knn_conformance.spec.declaration import KEYS, Declaration
 from knn_conformance.spec.expectation import Expectation
 
@@ -38,6 +38,8 @@ class Expectations:
 
     def answered(self, case: Case, declaration: Declaration, present: Sequence[str]) -> Case:
         """The case with the answers stored that this candidate will be held to."""
+        if case.family == TAILORED and case.calls[0].is_tailored:
+            return case  # The judge answers it on arrays as it goes.
         calls = [
             replace(call, expect=self.of(case, index, declaration)[1])
             if call.op in present and not declaration.excludes(call)
@@ -70,7 +72,7 @@ def run_all(
                 yield expectations.answered(case, declaration, present)
 
         try:
-            return run_cases(candidate, declaration, answered())
+            return Runner(candidate, declaration, keeps_replies=True).run(answered())
         except BaseException:
             abandoned.set()
             raise

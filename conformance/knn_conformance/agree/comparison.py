@@ -9,6 +9,7 @@ from typing import Any
 from knn_conformance.agree.asking import Expectations, rules_of
 from knn_conformance.agree.differences import Agreement, DifferenceGroup, Outcomes, Pair, Relation
 from knn_conformance.agree.sameness import are_same
+from knn_conformance.answers import accepted, favouring
 from knn_conformance.judge.compare import compare
 from knn_conformance.results import Finding, Outcome, Run, Verdict
 from knn_conformance.spec.cases import Case
@@ -84,7 +85,14 @@ class _Sorter:
         return tuple(keys)
 
     def _allows(self, declaration: Declaration, outcome: Outcome) -> bool:
-        sent, expectation = self._expectations.of(self._cases[outcome.case.id], outcome.index, declaration)
+        sent = outcome.call
+        if outcome.reply and (clear := accepted(sent, declaration)):
+            # Both answers are right, so this only names their difference, which is not worth a derivation.
+            expectation = favouring(sent, clear, outcome.reply.result, declaration)
+        else:
+            sent, expectation = self._expectations.of(
+                self._cases[outcome.case.id], outcome.index, declaration
+            )
         return (
             outcome.reply is not None
             and compare(sent, expectation, outcome.reply, declaration).verdict.is_right
@@ -101,7 +109,7 @@ def _wrong_groups(runs: Sequence[Run], asked: Mapping[CallKey, Outcomes]) -> lis
     shared: dict[tuple[str | None, frozenset[CallKey]], list[tuple[int, Finding]]] = defaultdict(list)
     for place, run in enumerate(runs):
         for finding in run.findings:
-            shared[finding.cause, frozenset(map(_key, finding.outcomes))].append((place, finding))
+            shared[finding.code, frozenset(map(_key, finding.outcomes))].append((place, finding))
     groups = []
     for members in shared.values():
         place, finding = members[0]

@@ -17,6 +17,8 @@ from knn_conformance.answers import (
 from knn_conformance.answers.kind import AnswerKind, excess_k
 from knn_conformance.answers.plain import PlainProgram
 from knn_conformance.expect.intervals import CONTEXT, Unjudgeable
+from knn_conformance.guest.clouds import CLOUD, LONG_SHAPES
+from knn_conformance.guest.recipes import RECIPE
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Expectation
@@ -68,12 +70,22 @@ def accepted(call: Call, declaration: Declaration) -> Expectation | None:
     """For a tailored call, the answers that are clearly right. None where only a derivation can tell."""
     if not call.is_tailored or declaration.arithmetic == "exact":
         return None
+    shape = call.written[call.operation.arguments[0]][RECIPE][CLOUD]["shape"]
+    if declaration.precision == "float32" and shape in LONG_SHAPES:
+        return None
     plain = PlainProgram(call, declaration)
     excess = excess_k(declaration, k, plain.available) if (k := call.given(Role.K)) else {}
     if excess.get("refusal") == "due":
         return excess
     answer = answer_kind(call).accepted(plain)
     return answer and excess | answer
+
+
+def favouring(call: Call, clear: Expectation, result: Any, declaration: Declaration) -> Expectation:
+    """What `accepted` gave, with the result's own choice among ties wherever that is clearly right."""
+    if clear.get("refusal") == "due":
+        return clear
+    return answer_kind(call).favouring(PlainProgram(call, declaration), clear, result)
 
 
 def match(call: Call, expectation: Expectation, result: Any, declaration: Declaration) -> bool:

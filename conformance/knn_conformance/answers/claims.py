@@ -27,11 +27,9 @@ def prepare(
     """
     if reason := declaration.excludes(call):
         return call, Expectation(unclaimed=reason)
-    if call.is_tailored:  # Its numbers are those of the declared precision already.
-        expectation = (accepted(call, declaration) if provisional else None) or derive(
-            call.giving({}), declaration
-        )
-        return call, _within_range(expectation, declaration)
+    if call.is_tailored and provisional and (clearly_right := accepted(call, declaration)):
+        return call, clearly_right
+    call = call.spelt_out() if call.is_tailored else call
     try:
         sent = as_float32(call) if declaration.precision == "float32" else call
     except OverflowError:
@@ -44,11 +42,12 @@ def prepare(
 
 
 def settled(
-    case: Case, call: Call, provisional: Expectation, result: Any, declaration: Declaration
+    case: Case, index: int, sent: Call, provisional: Expectation, result: Any, declaration: Declaration
 ) -> Expectation:
     """The expectation that gives the final verdict on a result that did not pass the provisional one."""
-    if call.is_tailored and "method" not in provisional:
-        return _within_range(confirmed(call, provisional, result, declaration), declaration)
+    if sent.is_tailored:
+        return _within_range(confirmed(sent, provisional, result, declaration), declaration)
+    call = case.calls[index]
     return prepare(case, call, declaration)[1] if provisional is call.expect else provisional
 
 

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
-from knn_conformance.answers import answer_kind, derive, match
+from knn_conformance.answers import answer_kind, derive, favouring, match
 from knn_conformance.answers.kind import NUMBERS
 from knn_conformance.answers.matching.mismatch import Mismatch
-from knn_conformance.answers.plain import PlainProgram
 from knn_conformance.guest.recipes import as_array
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
@@ -21,7 +20,7 @@ def confirmed(call: Call, plain: Expectation, result: Any, declaration: Declarat
     The first query on which the result then differs, if any, is one of those.
     """
     kind = answer_kind(call)
-    expectation = kind.favouring(PlainProgram(call, declaration), plain, result)
+    expectation = favouring(call, plain, result, declaration)
     unsure = _differing(call, expectation, result, declaration)
     if not unsure:
         return expectation

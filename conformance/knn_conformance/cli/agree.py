@@ -14,7 +14,7 @@ from knn_conformance.cli import candidates, case_options, output
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.judging import diagnosed, nothing_asked, require_evidence, was_asked
 from knn_conformance.gate.plan import Plan, Started
-from knn_conformance.gate.selection import Selection, load
+from knn_conformance.gate.selection import Selection, load, tailored
 from knn_conformance.reports import agreement as report
 from knn_conformance.results import Candidate, Run
 from knn_conformance.spec.cases import Case
@@ -50,7 +50,7 @@ def main(options: argparse.Namespace) -> int:
         names = _names(started)
         _require_one_profile(started, names)
         entrants = [(each.candidate, each.declaration) for each in started]
-        loaded = [] if options.fuzz and not options.fixtures else _fixtures(started, options.fixtures)
+        loaded = [] if options.fuzz and not options.fixtures else _fixtures(started, entrants, options)
         if seed is not None:
             loaded += _fuzzed(entrants, options.fuzz, seed)
         cases = Selection(loaded, options.only).chosen()
@@ -118,22 +118,25 @@ def _require_one_profile(started: Sequence[Started], names: Sequence[str]) -> No
         raise KnncheckError("candidates of different profiles cannot be compared", listed)
 
 
-def _fixtures(started: Sequence[Started], given: Sequence[str]) -> list[Case]:
+def _fixtures(
+    started: Sequence[Started], entrants: Sequence[tuple[Candidate, Declaration]], options: argparse.Namespace
+) -> list[Case]:
     """Those given, or else all that the settings give any of the candidates."""
-    paths = given or dict.fromkeys(path for each in started for path in each.plan.fixtures)
+    paths = options.fixtures or dict.fromkeys(path for each in started for path in each.plan.fixtures)
     corpus = min(filter(None, (each.plan.corpus for each in started)), default=None)
-    plan = replace(started[0].plan, fixtures=tuple(paths), corpus=corpus)
-    return load(plan, started[0].declaration.profile, strays=True)
+    plan = replace(started[0].plan, fixtures=tuple(paths), corpus=corpus, deep=options.deep)
+    stored = load(plan, started[0].declaration.profile, strays=True)
+    return [*stored, *tailored(plan, common_claims(entrants), options.only)]
 
 
 def _fuzzed(entrants: Sequence[tuple[Candidate, Declaration]], count: int, seed: int) -> list[Case]:
     """Cases within the claims of each pair in turn."""
-    from knn_conformance.corpus.fresh import fresh_cases
+    from knn_conformance.corpus.fresh import fuzzed_cases
 
     streams = []
     for number, claims in enumerate(common_claims(entrants)):
         with suppress(KnncheckError):  # These claims leave no case.
-            streams.append(fresh_cases(claims, claims.claimed_operations, seed + number))
+            streams.append(fuzzed_cases(claims, claims.claimed_operations, seed + number))
     if not streams:
         raise _nothing_shared()
     return list(islice((case for turn in zip(*streams, strict=False) for case in turn), count))

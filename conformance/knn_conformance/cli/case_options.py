@@ -20,6 +20,9 @@ def add_selection_arguments(group: argparse._ActionsContainer) -> None:
     }
     for (flag, metavar), summary in summaries.items():
         group.add_argument(flag, action="append", default=[], metavar=metavar, help=f"{summary}; repeatable")
+    group.add_argument(
+        "--deep", action="store_true", help="ask many more and larger tailored cases, as for a nightly run"
+    )
 
 
 def add_seed_argument(group: argparse._ActionsContainer) -> None:

@@ -9,7 +9,7 @@ from knn_conformance.cli import candidates, case_options, output, shrinking
 from knn_conformance.cli.interruption import Interruption
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.settings import seconds
-from knn_conformance.reports.model import Report
+from knn_conformance.reports.report import Report
 
 DEFAULT_CASES = 1000
 
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    from knn_conformance.corpus.fresh import fresh_cases
+    from knn_conformance.corpus.fresh import fuzzed_cases
     from knn_conformance.gate.judging import diagnosed, nothing_asked, was_asked
     from knn_conformance.judge.fuzz import Fuzzer
     from knn_conformance.judge.runner import operations_present
@@ -44,7 +44,7 @@ def main(options: argparse.Namespace) -> int:
     with Interruption() as interruption:
         with interruption.allowed(), candidates.started(options) as started:
             present = operations_present(started.candidate, started.declaration)
-            cases = islice(fresh_cases(started.declaration, present, seed) if present else (), count)
+            cases = islice(fuzzed_cases(started.declaration, present, seed) if present else (), count)
             fuzzer = Fuzzer(started.candidate, started.declaration, cases)
             with output.progress(count) as progress:
                 run = fuzzer.run(limit, progress)

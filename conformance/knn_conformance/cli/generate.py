@@ -20,11 +20,12 @@ from knn_conformance.corpus.output import Output, seal_of
 from knn_conformance.corpus.seals import ANSWERS, CORPUS
 from knn_conformance.errors import KnncheckError
 from knn_conformance.reports.text import plural, shell
-from knn_conformance.spec.cases import Case
-from knn_conformance.spec.declaration import declare
+from knn_conformance.spec.cases import TAILORED, Case
+from knn_conformance.spec.declaration import Declaration, declare
 from knn_conformance.spec.operations import PROFILES
 
 DEFAULT_OUT = Path("fixtures")
+_TAILORED_FILE_BYTES, _ANSWER_BYTES = 2**21, 2**17
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--check", action="store_true", help="write nothing, and exit 1 if a file would change"
     )
-    parser.add_argument("--format", choices=("yaml", "json"), help="default: yaml, or that of each FILE")
+    parser.add_argument(
+        "--format", choices=("yaml", "json"), help="default: yaml; that of each FILE; json with --tailored"
+    )
+    parser.add_argument(
+        "--tailored", action="store_true", help="write the cases that are made for the declaration instead"
+    )
     add_declaration_arguments(parser)
 
 
@@ -48,7 +54,13 @@ def main(options: argparse.Namespace) -> int:
         hint = f"each file keeps its name inside it, as with --out {shell([str(out.with_suffix(''))])}"
         raise KnncheckError(f"--out takes a folder, and {out} is a name for a file", hint)
     swept: tuple[Path, ...] = ()
-    if options.files:
+    if options.tailored and options.files:
+        raise KnncheckError("--tailored makes its own cases, so it takes no FILE")
+    if options.tailored:
+        declaration = declare(keys)
+        swept = (out / declaration.profile / TAILORED,)
+        kind, files = CORPUS, _tailored(swept[0], declaration, options.format or "json")
+    elif options.files:
         kind, files = ANSWERS, _own_cases(options.files, out, options.format)
     else:
         if keys:
@@ -100,6 +112,23 @@ def _corpus(folders: tuple[Path, ...], suffix: str) -> dict[Path, list[Case]]:
     for folder in folders:
         for case in all_cases(folder.name):
             files[folder / f"{case.family}.{suffix}"].append(case)
+    return files
+
+
+def _tailored(folder: Path, declaration: Declaration, suffix: str) -> dict[Path, list[Case]]:
+    """Each operation's cases, over as many files as keep each one small enough to read back."""
+    from knn_conformance.corpus.tailored.choosing import tailored_cases
+    from knn_conformance.spec.sizes import bulk_of
+
+    if not declaration.claimed_operations:
+        raise KnncheckError("tailored cases are made for operations", "name them with --operations")
+    files, sizes = defaultdict(list), Counter[str]()
+    for case in tailored_cases(declaration, declaration.claimed_operations):
+        (call,) = case.calls
+        sizes[call.op] += bulk_of(call) + _ANSWER_BYTES
+        files[folder / f"{call.op}-{sizes[call.op] // _TAILORED_FILE_BYTES + 1}.{suffix}"].append(case)
+    if not files:
+        raise KnncheckError(f"{declaration.profile} has no tailored cases")
     return files
 
 

@@ -22,7 +22,7 @@ from knn_conformance.cli.inputs import Input, inputs_of, refuse_overwriting
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.settings import seconds
 from knn_conformance.reports import terminal
-from knn_conformance.reports.model import Report
+from knn_conformance.reports.report import Report
 
 QUIET_SECONDS = 2.0
 TERMINAL_INTERVAL = 0.1

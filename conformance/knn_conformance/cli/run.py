@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
-from typing import cast
 
 from knn_conformance.cli import candidates, case_options, output, shrinking
 from knn_conformance.cli.inputs import KNOWN_FAILURES, inputs_of, refuse_overwriting
@@ -15,14 +14,18 @@ from knn_conformance.cli.interruption import Interruption
 from knn_conformance.errors import KnncheckError
 from knn_conformance.escapes import printable
 from knn_conformance.gate.known import KnownFailures, read_known
+from knn_conformance.gate.known_comparison import (
+    compare_with_list,
+    refuse_shared_lists,
+    stale_calls,
+    updated_entries,
+)
 from knn_conformance.gate.plan import Plan
-from knn_conformance.gate.selection import Selection, load
+from knn_conformance.gate.selection import Selection, load, tailored
 from knn_conformance.gate.settings import corpus_version
-from knn_conformance.gate.standing import refuse_shared_lists, stale_calls, standing, updated_entries
-from knn_conformance.reports.model import Report
+from knn_conformance.reports.report import Report
 from knn_conformance.results import Run
 from knn_conformance.spec.cases import Case
-from knn_conformance.transport.session import Session
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -82,6 +85,7 @@ def _with_flags(plan: Plan, options: argparse.Namespace, corpus: int | None) -> 
         fixtures=tuple(options.fixtures) or plan.fixtures,
         known_failures=options.known_failures or plan.known_failures,
         corpus=corpus or plan.corpus,
+        deep=options.deep or plan.deep,
     )
 
 
@@ -112,43 +116,46 @@ def _run(plan: Plan, options: argparse.Namespace, interruption: Interruption) ->
         if "profile" in plan.keys:
             cases_of(plan.keys["profile"])
 
-    recording = run = None
-    answered = 0
-
-    def count(done: int) -> None:
-        nonlocal answered
-        answered = done
-        progress(calls[done])
-
+    runner = run = None
     with interruption.allowed(), candidates.started(options, plan, meanwhile=load_early) as started:
         from knn_conformance.gate.judging import (
             judge,
             require_evidence,
         )  # The child has not waited for these.
-        from knn_conformance.judge.recording import Recording
+        from knn_conformance.judge.runner import Runner, operations_present
 
         # A list in the settings describes the settings' cases, not a file given for this one run.
         partial = bool(options.fixtures and not options.known_failures)
-        selection = Selection(cases_of(started.declaration.profile), options.only, partial)
+        declaration = started.declaration
+        claims = [declaration.replace(operations=operations_present(started.candidate, declaration))]
+        loaded = [*cases_of(declaration.profile), *tailored(plan, claims, options.only)]
+        selection = Selection(loaded, options.only, partial)
         cases = selection.chosen()
         calls = [0, *accumulate(len(case.calls) for case in cases)]
-        recording = Recording(started.candidate)
-        recorded = replace(started, candidate=cast(Session, recording))
+        runner = Runner(started.candidate, declaration)
         with output.progress(calls[-1], "calls") as progress:
-            run = judge(recorded, cases, known, options.fail_fast, count, is_whole=not options.only)
+            run = judge(
+                started,
+                runner,
+                cases,
+                known,
+                options.fail_fast,
+                lambda done: progress(calls[done]),
+                not options.only,
+            )
         for step in shrinking.steps(run, started) if options.shrink else ():
             run = step
-    if recording is None:
+    if runner is None:
         return None
-    run = run or recording.judged(started.declaration, cases[:answered])
+    run = run or runner.so_far()
     run = replace(run, candidate=plan.name or run.candidate, stopped=run.stopped or interruption.reason)
 
     if options.write_known_failures and not interruption.reason:
         if not options.only:  # Once they are listed, the new failures are no verdict either.
             require_evidence(run, plan, cases)
         known = _rewritten(known, run, selection, options.prune_known_failures)
-        return Report(run, _command(plan, options), standing(run, known, selection).known)
-    found = standing(run, known, selection)
+        return Report(run, _command(plan, options), compare_with_list(run, known, selection).known)
+    found = compare_with_list(run, known, selection)
     return Report(run, _command(plan, options), found.known, found.problems)
 
 

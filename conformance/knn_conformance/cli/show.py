@@ -3,19 +3,20 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from knn_conformance.answers.claims import prepare
 from knn_conformance.cli import candidates, output
 from knn_conformance.corpus.files import load_cases
 from knn_conformance.errors import KnncheckError
-from knn_conformance.expect.claims import prepare
 from knn_conformance.gate.plan import PACKAGED, Plan
-from knn_conformance.judge.runner import run_cases
+from knn_conformance.judge.runner import Runner
 from knn_conformance.reports.text import clip, listing, shell
 from knn_conformance.results import Outcome, Run, Verdict
-from knn_conformance.spec.cases import Case
+from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import Declaration, as_flags, claiming_all
 from knn_conformance.spec.operations import PROFILES
 from knn_conformance.transport import messages
@@ -47,20 +48,30 @@ def main(options: argparse.Namespace) -> int:
         raise KnncheckError("--snippet prints a script in place of the case, so it does not go with --html")
     output.check_paths(options)
     plan = candidates.one_plan(options) if options.sources or options.snippet else None
-    case = find_case(options.case, _cases(options, plan))
+    from knn_conformance.corpus.tailored.choosing import case_named
+
+    case = case_named(options.case) or find_case(options.case, _cases(options, plan))
     if plan is None:
         _show(options, case, _widest(case, candidates.declared_keys(options)), None)
         return 0
     with candidates.started(options, plan) as started:
         _require_profile(case, started.declaration.profile)
-        run = run_cases(started.candidate, started.declaration, [case])
+        # Spelt out, a tailored call gets its exact answer for every query.
+        shown = replace(case, calls=[call.spelt_out() if call.is_tailored else call for call in case.calls])
+        run = Runner(started.candidate, started.declaration, keeps_replies=True).run([shown])
     if all(outcome.verdict is Verdict.UNCLAIMED for outcome in run.outcomes):
         raise KnncheckError(f"{clip(run.candidate)} does not claim {case.id}: {run.outcomes[0].detail}")
     if options.snippet:
-        _print_snippet(plan, run)
+        brief = [replace(each, call=_as_recipes(case.calls[each.index], each.call)) for each in run.outcomes]
+        _print_snippet(plan, replace(run, outcomes=tuple(brief)))
         return 0
     _show(options, case, run.declaration, run)
     return 1 if run.failures else 0
+
+
+def _as_recipes(call: Call, sent: Call) -> Call:
+    """A script makes a tailored call's arrays itself, unless they had to be rounded."""
+    return call if call.is_tailored and call.args == sent.args else sent
 
 
 def _cases(options: argparse.Namespace, plan: Plan | None) -> list[Case]:
@@ -107,7 +118,7 @@ def _require_profile(case: Case, profile: str) -> None:
 
 
 def _show(options: argparse.Namespace, case: Case, declaration: Declaration, run: Run | None) -> None:
-    from knn_conformance.reports.answers import count_of
+    from knn_conformance.reports.explanation import count_of
     from knn_conformance.reports.walkthrough import Step, Walkthrough
 
     if run:

@@ -10,7 +10,7 @@ from pathlib import Path
 from knn_conformance.atomic import require_writable, writing
 from knn_conformance.cli import output
 from knn_conformance.gate.plan import Started
-from knn_conformance.reports.model import Report
+from knn_conformance.reports.report import Report
 from knn_conformance.results import Run
 from knn_conformance.spec.cases import Case
 

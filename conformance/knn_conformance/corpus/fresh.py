@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Collection, Iterator
-from itertools import count, product
+from itertools import chain, count, islice, product
 from typing import Any, NamedTuple
 
 from knn_conformance.corpus.draw import Draw
@@ -11,6 +11,7 @@ from knn_conformance.corpus.families.ids import ID_SETS
 from knn_conformance.corpus.families.random_points import random_shape, random_targets
 from knn_conformance.corpus.families.refusals import FAULTS, MISSING, spoiled
 from knn_conformance.corpus.families.template import LOF_STEPS, Template, kebab, squared_distances
+from knn_conformance.corpus.tailored.choosing import redrawn_cases
 from knn_conformance.errors import KnncheckError
 from knn_conformance.metrics import metric_kind
 from knn_conformance.spec.cases import LAYOUTS, Call, Case
@@ -23,11 +24,19 @@ _POWERS = (1, 1.5, 2, 2.5, 3, 8)
 _LABELS = (7, 3, 10, 0, -2)
 _ODD_IDS = sorted({name for _, names in ID_SETS.values() for name in names})
 _ID_ORDER_LIMIT = 32
+_SMALL_IN_A_ROW = 3
 
 
 class Variant(NamedTuple):
     metric: str
     weights: str
+
+
+def fuzzed_cases(declaration: Declaration, operations: Collection[str], seed: int) -> Iterator[Case]:
+    """Small fresh cases and, among them, tailored ones on other seeds."""
+    small = fresh_cases(declaration, operations, seed)
+    large = redrawn_cases(declaration, operations, seed)
+    return chain.from_iterable(chain(islice(small, _SMALL_IN_A_ROW), islice(large, 1)) for _ in count())
 
 
 def fresh_cases(declaration: Declaration, operations: Collection[str], seed: int) -> Iterator[Case]:

@@ -30,7 +30,7 @@ def to_record(case: Case, is_brief: bool = False) -> dict[str, Any]:
     record: dict[str, Any] = {"id": case.id, "hunts": case.hunts, "since": case.since}
     if case.declared:
         record["declared"] = case.declared
-    calls = [_call_record(call, case.declared) for call in case.calls]
+    calls = [_call_record(call.spelt_out(), case.declared) for call in case.calls]
     if is_brief and not case.declared:
         calls = [{key: value for key, value in call.items() if key != "digest"} for call in calls]
     return record | (calls[0] if len(calls) == 1 else {"calls": calls})

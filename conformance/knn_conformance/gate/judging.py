@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.known import KnownFailures
+from knn_conformance.gate.known_comparison import is_excused
 from knn_conformance.gate.plan import PACKAGED, Plan, Started
-from knn_conformance.gate.standing import is_excused
 from knn_conformance.judge.evidence import FEWEST_CALLS, Evidence, evidence_of, is_answered_rightly, limits_of
-from knn_conformance.judge.runner import run_cases
+from knn_conformance.judge.runner import Runner
 from knn_conformance.results import Candidate, Outcome, Run, Verdict
 from knn_conformance.spec.cases import CORPUS_VERSION, Case
 from knn_conformance.spec.declaration import as_flags
@@ -18,6 +18,7 @@ from knn_conformance.spec.operations import operations_of
 
 def judge(
     started: Started,
+    runner: Runner,
     cases: Sequence[Case],
     known: KnownFailures,
     fail_fast: bool = False,
@@ -32,7 +33,7 @@ def judge(
     def is_new(outcome: Outcome) -> bool:
         return not is_excused(outcome, known)
 
-    run = run_cases(started.candidate, started.declaration, cases, fail_fast and is_new, progress)
+    run = runner.run(cases, fail_fast and is_new, progress)
     run = replace(run, corpus=started.plan.corpus)
     if not was_asked(run):
         raise nothing_asked(run)

@@ -53,6 +53,7 @@ class Plan:
     fixtures: tuple[str, ...] = (PACKAGED,)
     known_failures: Path | None = None
     corpus: int | None = None
+    deep: bool = False
     words: tuple[str, ...] = ()
     """What names this candidate again on a command line, with the flags that change its behaviour."""
 

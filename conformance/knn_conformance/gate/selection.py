@@ -8,8 +8,9 @@ from pathlib import Path
 
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.plan import PACKAGED, Plan
-from knn_conformance.spec.cases import Case
-from knn_conformance.spec.operations import operations_of
+from knn_conformance.spec.cases import TAILORED, TAILORED_SINCE, Case
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.operations import OPERATIONS, operations_of
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Selection:
         """Whether a case with this id, which was not loaded, ought to have been part of the run."""
         if self.partial or (self.only and not any(_id_matches(case_id, glob) for glob in self.only)):
             return False
-        return case_id not in self._packaged  # Other fixtures, or a corpus pin, left it out.
+        # Other fixtures, another claim or a corpus pin left it out.
+        return case_id.split("/")[1] != TAILORED and case_id not in self._packaged
 
     @cached_property
     def _packaged(self) -> set[str]:
@@ -62,7 +64,7 @@ def _id_matches(case_id: str, glob: str) -> bool:
 def _matches(case: Case, glob: str) -> bool:
     if _id_matches(case.id, glob):
         return True
-    return any(fnmatchcase(call.op, glob) or call.operation.snake_name == glob for call in case.calls)
+    return any(fnmatchcase(name, glob) or OPERATIONS[name].snake_name == glob for name in case.operations)
 
 
 def load(plan: Plan, profile: str, strays: bool = False) -> list[Case]:
@@ -85,3 +87,14 @@ def load(plan: Plan, profile: str, strays: bool = False) -> list[Case]:
     if not any(case.profile == profile for case in cases):
         raise KnncheckError(f"there is no {profile} case in {', '.join(plan.fixtures)}")
     return sorted(cases, key=lambda case: case.profile != profile)
+
+
+def tailored(plan: Plan, claims: Sequence[Declaration], only: Sequence[str] = ()) -> list[Case]:
+    """The cases made for these claims, and any other that `only` names in full. They belong to the corpus."""
+    from knn_conformance.corpus.tailored.choosing import case_named, tailored_cases
+
+    if PACKAGED not in plan.fixtures or (plan.corpus or TAILORED_SINCE) < TAILORED_SINCE:
+        return []
+    made = [case for each in claims for case in tailored_cases(each, each.claimed_operations, plan.deep)]
+    named = [case for name in only if "/" in name and (case := case_named(name))]
+    return list({case.id: case for case in (*made, *named)}.values())

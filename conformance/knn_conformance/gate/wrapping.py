@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from knn_conformance.answers.claims import prepare
 from knn_conformance.errors import KnncheckError
-from knn_conformance.expect.claims import prepare
 from knn_conformance.gate.spellings import OPTIONS, SCALED, Choice, Spelling, spellings_of
 from knn_conformance.gate.survey import Survey
 from knn_conformance.gate.wrapper import options_of, wrapper_text

@@ -15,6 +15,8 @@ from typing import Any
 CLOUD = "cloud"
 _LABEL_STEP, _FIRST_LABEL = 7, -9
 _UNIT_LENGTH = 512
+LONG_SHAPES = ("fine", "deep", "remote")
+"""Those that float32 cannot hold, or not within its range."""
 _OFFSETS = {"shifted": 2**18, "remote": 2**32}
 
 

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from knn_conformance.answers import golden as golden
 from knn_conformance.answers import match
 from knn_conformance.answers.matching.mismatch import Mismatch
 from knn_conformance.results import Flaw, Reply, Verdict

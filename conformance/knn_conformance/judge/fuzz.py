@@ -2,11 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 
-from knn_conformance.judge.recording import Recording
-from knn_conformance.judge.runner import run_cases
+from knn_conformance.judge.runner import Runner
 from knn_conformance.results import Candidate, Outcome, Run
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import Declaration
@@ -16,33 +15,23 @@ BATCH = 1000
 ENOUGH_FAILURES = 100
 
 
-@dataclass
-class _Batch:
-    """The cases that one process of the candidate is asked."""
-
-    recording: Recording
-    cases_before: int = 0
-    outcomes_before: int = 0
-    cases: list[Case] = field(default_factory=list)
-    answered: int = 0
-
-
 class Fuzzer:
     """Whenever `run` is interrupted, `done` and `so_far` still hold what it had found."""
 
     def __init__(self, candidate: Candidate, declaration: Declaration, cases: Iterator[Case]) -> None:
         self._candidate, self._declaration, self._cases = candidate, declaration, cases
         self._started = time.monotonic()
-        self._outcomes: list[Outcome] = []
-        self._batch = _Batch(Recording(candidate))
+        # The outcomes and the number of cases of earlier batches, and the runner of this one. They change
+        # together, so that an interruption never counts a batch twice.
+        self._state: tuple[tuple[Outcome, ...], int, Runner] = ((), 0, Runner(candidate, declaration))
 
     @property
     def done(self) -> int:
         """How many cases have been answered."""
-        return self._batch.cases_before + self._batch.answered
+        return self._state[1] + self._state[2].done
 
     def run(self, seconds: float | None = None, progress: Callable[[int], None] = lambda done: None) -> Run:
-        """It ends early once there are enough failures to work on."""
+        """It ends early once there are enough failures to work on. Each batch gets a fresh process."""
         failures = 0
 
         def is_late() -> bool:
@@ -50,32 +39,24 @@ class Fuzzer:
 
         def taken() -> Iterator[Case]:
             for case in islice(self._cases, BATCH):
-                self._batch.cases.append(case)
                 yield case
                 if is_late():
                     return
 
-        def count(answered: int) -> None:
-            self._batch.answered = answered
-            progress(self.done)
-
         while True:
-            run = run_cases(self._batch.recording, self._declaration, taken(), progress=count)
+            earlier, _, runner = self._state
+            run = runner.run(taken(), progress=lambda _: progress(self.done))
             failures += len(run.failures)
-            if run.stopped or is_late() or self._batch.answered < BATCH or failures >= ENOUGH_FAILURES:
-                return self._ending_with(run)
+            if run.stopped or is_late() or runner.done < BATCH or failures >= ENOUGH_FAILURES:
+                return replace(self.so_far(), stopped=run.stopped)
             # Diagnosis and shrinking need the calls around a failure, and diagnosis some that passed.
-            is_needed = run.failures or not self._outcomes
-            self._outcomes += run.outcomes if is_needed else map(_verdict_only, run.outcomes)
-            self._batch = _Batch(Recording(self._candidate), self.done, len(self._outcomes))
+            kept = run.outcomes if run.failures or not earlier else map(_verdict_only, run.outcomes)
+            self._state = (*earlier, *kept), self.done, Runner(self._candidate, self._declaration)
 
     def so_far(self) -> Run:
-        batch = self._batch
-        return self._ending_with(batch.recording.judged(self._declaration, batch.cases[: batch.answered]))
-
-    def _ending_with(self, last: Run) -> Run:
-        outcomes = (*self._outcomes[: self._batch.outcomes_before], *last.outcomes)
-        return replace(last, outcomes=outcomes, seconds=time.monotonic() - self._started)
+        earlier, _, runner = self._state
+        last = runner.so_far()
+        return replace(last, outcomes=(*earlier, *last.outcomes), seconds=time.monotonic() - self._started)
 
 
 def _verdict_only(outcome: Outcome) -> Outcome:

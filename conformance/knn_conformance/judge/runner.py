@@ -19,6 +19,7 @@ from knn_conformance.spec.operations import operations_of
 _BEFORE_ANY_ANSWER = {Verdict.TIMEOUT: 3, Verdict.CRASH: 20}
 _AFTER_AN_ANSWER = {Verdict.TIMEOUT: 6, Verdict.CRASH: 300}
 _TIMEOUTS_OF_ONE_OPERATION = 3
+_MOST_KEPT_NUMBERS = 100
 # Crashes in a row that have taken this long get no more chances than timeouts.
 _SECONDS_BEFORE_ANY_ANSWER, _SECONDS_AFTER_AN_ANSWER = 5, 30
 
@@ -70,20 +71,72 @@ def judge_reply(
     case: Case, index: int, sent: Call, provisional: Expectation, reply: Reply, declaration: Declaration
 ) -> Outcome:
     """`sent` and `provisional` are what `prepare` gave for that call of the case."""
-    expectation, call = provisional, case.calls[index]
+    expectation = provisional
     verdict, detail, row = compare(sent, expectation, reply, declaration)
-    is_final = verdict is Verdict.PASS or (call.is_tailored and (verdict.is_right or reply.kind != "result"))
-    if not is_final and not (call.is_tailored and expectation.get("refusal") == "due"):
-        expectation = settled(case, call, provisional, reply.result, declaration)
+    # Of a tailored call's provisional verdicts, only a difference in some query's answer is in doubt.
+    if (verdict is Verdict.WRONG and row is not None) if sent.is_tailored else verdict is not Verdict.PASS:
+        expectation = settled(case, index, sent, provisional, reply.result, declaration)
         verdict, detail, row = compare(sent, expectation, reply, declaration)
         if (
-            call.is_tailored
+            sent.is_tailored
             and verdict is Verdict.PASS
             and expectation.get("indices") != provisional.get("indices")
         ):
             verdict = Verdict.ADMISSIBLE
     flaws = flaws_of(sent, expectation, reply, declaration) if verdict is Verdict.WRONG else ()
     return Outcome(case, index, verdict, sent, detail, row, expectation, reply, flaws)
+
+
+class Runner:
+    """Asks one candidate. Whenever `run` is interrupted, `so_far` still holds what it had found."""
+
+    def __init__(self, candidate: Candidate, declaration: Declaration, keeps_replies: bool = False) -> None:
+        """Unless it `keeps_replies`, a long right answer to a tailored call is dropped once it is judged."""
+        self._candidate, self._declaration, self._keeps_replies = candidate, declaration, keeps_replies
+        self._name, self._present = candidate.name, operations_present(candidate, declaration)
+        self._started = time.perf_counter()
+        self._outcomes: list[Outcome] = []
+        self.done = 0
+        """How many cases have been dealt with."""
+
+    def run(
+        self,
+        cases: Iterable[Case],
+        fail_fast: bool | Callable[[Outcome], bool] = False,
+        progress: Callable[[int], None] | None = None,
+    ) -> Run:
+        """`fail_fast` stops at the first failure or, as a function, at the first for which it is true."""
+        patience = Patience()
+        stopped = None
+        for case in cases:
+            if not any(name in patience.abandoned for name in case.operations):
+                judged = judge_case(self._candidate, self._declaration, case, self._present)
+                self._outcomes += judged if self._keeps_replies else map(_lightened, judged)
+                stopped = patience.after(judged)
+                failures = (outcome for outcome in judged if outcome.verdict.fails)
+                if fail_fast and any(fail_fast is True or fail_fast(outcome) for outcome in failures):
+                    stopped = "--fail-fast stops at the first failure"
+            self.done += 1
+            if progress:
+                progress(self.done)
+            if stopped:
+                break
+        _blame_stray_output(self._candidate.finish(), self._outcomes)
+        if patience.abandoned and not stopped:
+            stopped = f"{', '.join(patience.abandoned)} kept timing out, so its other cases were not asked"
+        return replace(self.so_far(), stopped=stopped)
+
+    def so_far(self) -> Run:
+        claimed = self._declaration.claimed_operations
+        lacking = [name for name in operations_of(self._declaration.profile) if name not in self._present]
+        return Run(
+            self._name,
+            self._declaration,
+            tuple(self._outcomes),
+            missing=tuple(name for name in lacking if name in claimed),
+            absent=tuple(name for name in lacking if name not in claimed),
+            seconds=time.perf_counter() - self._started,
+        )
 
 
 def run_cases(
@@ -93,37 +146,18 @@ def run_cases(
     fail_fast: bool | Callable[[Outcome], bool] = False,
     progress: Callable[[int], None] | None = None,
 ) -> Run:
-    """`fail_fast` stops at the first failure or, as a function, at the first for which it is true."""
-    started = time.perf_counter()
-    present = operations_present(candidate, declaration)
-    outcomes: list[Outcome] = []
-    patience = Patience()
-    stopped = None
-    for done, case in enumerate(cases, start=1):
-        if not any(name in patience.abandoned for name in case.operations):
-            judged = judge_case(candidate, declaration, case, present)
-            outcomes += judged
-            stopped = patience.after(judged)
-            failures = (outcome for outcome in judged if outcome.verdict.fails)
-            if fail_fast and any(fail_fast is True or fail_fast(outcome) for outcome in failures):
-                stopped = "--fail-fast stops at the first failure"
-        if progress:
-            progress(done)
-        if stopped:
-            break
-    _blame_stray_output(candidate.finish(), outcomes)
-    if patience.abandoned and not stopped:
-        stopped = f"{', '.join(patience.abandoned)} kept timing out, so its other cases were not asked"
-    lacking = [name for name in operations_of(declaration.profile) if name not in present]
-    return Run(
-        candidate.name,
-        declaration,
-        tuple(outcomes),
-        missing=tuple(name for name in lacking if name in declaration.claimed_operations),
-        absent=tuple(name for name in lacking if name not in declaration.claimed_operations),
-        stopped=stopped,
-        seconds=time.perf_counter() - started,
-    )
+    return Runner(candidate, declaration).run(cases, fail_fast, progress)
+
+
+def _lightened(outcome: Outcome) -> Outcome:
+    """Thousands of long answers would fill the memory. Such an outcome has a reply, but no expectation."""
+    if not (outcome.call.is_tailored and outcome.verdict.is_right and outcome.reply and outcome.expectation):
+        return outcome
+    rows = outcome.expectation.get("indices") or outcome.expectation.get("nearest") or [0]
+    width = outcome.expectation.get("columns") or (len(rows[0]) if isinstance(rows[0], list) else 1)
+    if len(rows) * (width + 1) <= _MOST_KEPT_NUMBERS:
+        return outcome
+    return replace(outcome, expectation=None, reply=replace(outcome.reply, result=None))
 
 
 class Patience:

@@ -7,9 +7,9 @@ from typing import Any
 import pytest
 
 from knn_conformance.errors import KnncheckError
+from knn_conformance.gate.known_comparison import refuse_shared_lists
 from knn_conformance.gate.plan import Plan
 from knn_conformance.gate.settings import find_settings
-from knn_conformance.gate.standing import refuse_shared_lists
 from knn_conformance.pytest_plugin import ARGUMENT
 from knn_conformance.pytest_plugin.suite import Check, Suite
 
@@ -75,7 +75,7 @@ class _Suites:
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if (check := _check_of(item)) and check.case:
-            item.extra_keyword_matches.update(call.op for call in check.case.calls)
+            item.extra_keyword_matches.update(check.case.operations)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         # Under xdist every worker sees the whole selection, but the controller sees none of it.

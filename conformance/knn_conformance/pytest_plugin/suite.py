@@ -19,13 +19,13 @@ from knn_conformance.gate.judging import (
     was_asked,
 )
 from knn_conformance.gate.known import read_known
+from knn_conformance.gate.known_comparison import compare_with_list, entries_without_a_case
 from knn_conformance.gate.plan import Plan, Started, start
-from knn_conformance.gate.selection import Selection, load
-from knn_conformance.gate.standing import entries_without_a_case, standing
+from knn_conformance.gate.selection import Selection, load, tailored
 from knn_conformance.judge.evidence import FEWEST_CALLS, Evidence, is_answered_rightly
 from knn_conformance.judge.runner import Patience, judge_case, operations_present
 from knn_conformance.reports import summary, terminal
-from knn_conformance.reports.model import Report
+from knn_conformance.reports.report import Report
 from knn_conformance.results import Outcome, Run
 from knn_conformance.spec.cases import Case
 from knn_conformance.spec.operations import operations_of
@@ -88,9 +88,9 @@ class Suite:
 
     @cached_property
     def _cases(self) -> list[Case]:
-        # Collection starts the candidate only where nothing else gives the profile.
-        profile = self.plan.keys.get("profile") or self._started.declaration.profile
-        return load(self.plan, profile, strays=True)
+        declaration = self._started.declaration
+        made = tailored(self.plan, [declaration.replace(operations=self._present)])
+        return [*load(self.plan, declaration.profile, strays=True), *made]
 
     def checks(self) -> list[Check]:
         whole = Check(f"{self._cases[0].profile}/{WHOLE}", None, self)
@@ -104,7 +104,9 @@ class Suite:
         if any(call.op in self._blank.missing for call in case.calls):
             return True
         calls = (call for call in case.calls if call.op in self._present)
-        return any("unclaimed" not in prepare(case, call, self._started.declaration)[1] for call in calls)
+        return any(
+            "unclaimed" not in prepare(case, call, self._started.declaration, True)[1] for call in calls
+        )
 
     def check_case(self, case: Case) -> None:
         operations = {call.op for call in case.calls}
@@ -171,7 +173,7 @@ class Suite:
         return replace(self._blank, outcomes=tuple(outcomes))
 
     def _report(self, run: Run, selection: Selection) -> Report:
-        found = standing(run, self._known, selection)
+        found = compare_with_list(run, self._known, selection)
         return Report(run, self._command, found.known, found.problems)
 
 

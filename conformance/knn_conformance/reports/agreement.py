@@ -11,8 +11,8 @@ from knn_conformance.answers import answer_kind
 from knn_conformance.answers.kind import Part
 from knn_conformance.reports import json_report, summary
 from knn_conformance.reports.explanation import BRIEF, count_of, expected_text, explain
-from knn_conformance.reports.model import Report
 from knn_conformance.reports.plain import explanation_lines
+from knn_conformance.reports.report import Report
 from knn_conformance.reports.text import clip, indented, listing, plural, shell, spell
 from knn_conformance.results import Outcome
 from knn_conformance.spec.declaration import as_flags

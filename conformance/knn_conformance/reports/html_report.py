@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from knn_conformance.reports import page, summary
 from knn_conformance.reports.markup import Content, Markup, tag
-from knn_conformance.reports.model import Report, key_of
+from knn_conformance.reports.report import Report, key_of
 from knn_conformance.reports.text import clip, plural, shell
 from knn_conformance.results import Finding, Outcome, Verdict
 from knn_conformance.spec.declaration import as_flags

@@ -7,7 +7,7 @@ from typing import Any
 
 from knn_conformance import __version__
 from knn_conformance.judge.evidence import limits_of
-from knn_conformance.reports.model import Report, is_bounded, key_of
+from knn_conformance.reports.report import Report, is_bounded, key_of
 from knn_conformance.reports.text import without_log_commands
 from knn_conformance.results import Finding, Outcome, Verdict
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from knn_conformance.reports import summary, terminal
 from knn_conformance.reports.markup import SIGNATURE, Markup, lines, tag
-from knn_conformance.reports.model import Report, key_of
+from knn_conformance.reports.report import Report, key_of
 from knn_conformance.reports.text import clip
 from knn_conformance.results import Finding, Outcome, Verdict
 

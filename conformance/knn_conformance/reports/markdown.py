@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from knn_conformance.reports import summary, terminal
 from knn_conformance.reports.markup import SIGNATURE
-from knn_conformance.reports.model import Report
+from knn_conformance.reports.report import Report
 from knn_conformance.reports.text import clip, plural, without_log_commands
 from knn_conformance.results import Verdict
 

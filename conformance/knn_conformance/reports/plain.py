@@ -53,10 +53,10 @@ def _table_lines(working: Working, returned: Sequence[int] | None) -> Iterator[s
     widths = [max(map(len, column)) for column in zip(*full, strict=True)]
     for entry, cells in [(None, headers), *rows]:
         padded = [cell.ljust(width) for cell, width in zip(cells, widths, strict=False)]
-        yield "  ".join([*padded, _standing(entry, returned) if entry else ""]).rstrip()
+        yield "  ".join([*padded, _selection_mark(entry, returned) if entry else ""]).rstrip()
 
 
-def _standing(entry: Entry, returned: Sequence[int] | None) -> str:
+def _selection_mark(entry: Entry, returned: Sequence[int] | None) -> str:
     if returned is None or entry.chosen == (entry.row in returned):
         return "selected" if entry.chosen else ""
     return "selected, but not returned" if entry.chosen else "returned, but not selected"

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from knn_conformance.judge.evidence import limits_of
-from knn_conformance.reports.model import Report
+from knn_conformance.reports.report import Report
 from knn_conformance.reports.text import clip, listing, plural, shell
 from knn_conformance.results import Finding, Outcome, Verdict
 from knn_conformance.spec.declaration import METRICS, as_flags

@@ -6,7 +6,7 @@ from typing import TextIO
 
 from knn_conformance.escapes import TerminalCode, inert
 from knn_conformance.reports import summary
-from knn_conformance.reports.model import Report
+from knn_conformance.reports.report import Report
 from knn_conformance.reports.text import clip, indented, listing
 from knn_conformance.results import Finding, Outcome
 from knn_conformance.spec.declaration import Declaration

@@ -12,7 +12,7 @@ from knn_conformance.spec.operations import OPERATIONS, Operation, Role
 from knn_conformance.spec.problem import Problem, decode
 
 FIRST_CORPUS = 1
-CORPUS_VERSION = 2
+CORPUS_VERSION = 3
 TAILORED, TAILORED_SINCE = "tailored", 3
 """The family of the cases that are made for a claim, and the corpus version that brought them."""
 LAYOUTS = ("fortran", "strided", "integer")
@@ -45,7 +45,8 @@ class Call:
     def giving(self, changes: Mapping[Role, Any]) -> "Call":
         """The call with other arguments in those of the roles that it has, and so with no stored answer."""
         taken = {role.argument: value for role, value in changes.items() if self.operation.takes(role)}
-        return replace(self, written=self.written | taken, expect=None)
+        kept = {name: value for name, value in self.written.items() if name not in taken}
+        return replace(self, written=_spelt_out(kept) | taken, expect=None)
 
     @cached_property
     def problems(self) -> tuple[Problem, ...]:
@@ -56,9 +57,11 @@ class Call:
     def problem(self) -> Problem:
         return self.problems[0]
 
-    @property
+    @cached_property
     def is_tailored(self) -> bool:
-        return is_cloud(self.written.get(self.operation.arguments[0]))
+        """All its arrays are clouds, as `corpus.tailored` made them."""
+        arrays = [value for value in self.written.values() if isinstance(value, list) or is_recipe(value)]
+        return bool(arrays) and all(map(is_cloud, arrays))
 
     @property
     def args(self) -> dict[str, Any]:
@@ -75,8 +78,11 @@ class Call:
 
     def spelt_out(self) -> "Call":
         """The call as a fixture file can hold it."""
-        clouds = {name: _expanded(value) for name, value in self.written.items() if is_cloud(value)}
-        return replace(self, written=self.written | clouds) if clouds else self
+        return replace(self, written=_spelt_out(self.written))
+
+
+def _spelt_out(written: dict[str, Any]) -> dict[str, Any]:
+    return {name: _expanded(value) if is_cloud(value) else value for name, value in written.items()}
 
 
 class LazyCall(Sequence[Call]):

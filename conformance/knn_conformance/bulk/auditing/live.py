@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from knn_conformance.answers.matching.mismatch import Mismatch
+from knn_conformance.answers.matching.values import a_field, a_list, a_number
 from knn_conformance.bulk.auditing.inputs import PADDING, Model, row_numbers
 from knn_conformance.bulk.auditing.lists import Listing
 from knn_conformance.bulk.dataset import Dataset
 from knn_conformance.bulk.files.source import Array, Source
 from knn_conformance.errors import KnncheckError
-from knn_conformance.expect.claims import unclaimed_because
-from knn_conformance.expect.shapes import Mismatch, a_field, a_list, a_number
 from knn_conformance.results import Candidate
 from knn_conformance.search.arrays import spans
 from knn_conformance.spec.cases import Call
@@ -85,7 +85,7 @@ class Live:
             raise KnncheckError(f"{name} has no operation {call.op}")
         arrays = {key: value for key, value in call.written.items() if isinstance(value, np.ndarray)}
         sample = Call(call.op, call.written | {key: value[:1].tolist() for key, value in arrays.items()})
-        if reason := unclaimed_because(sample, self.declaration):
+        if reason := self.declaration.excludes(sample):
             raise KnncheckError(f"this audit is outside what {name} declares: {reason}")
         with TemporaryDirectory(prefix="knncheck-") as folder:
             sent = self._as_files(arrays, Path(folder)) if self.reads_files else _as_json(arrays)

@@ -4,18 +4,28 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import count, product
+from typing import cast
 
 from knn_conformance.answers import ANSWER_KINDS
 from knn_conformance.corpus.draw import Draw
-from knn_conformance.corpus.tailored.factors import Factors, Variant
+from knn_conformance.corpus.tailored.factors import Factors, Variant, factors_of
 from knn_conformance.corpus.tailored.making import case_of, kind_of_metric
-from knn_conformance.corpus.tailored.sizes import Size, brief_design, grid_of, whole_design
-from knn_conformance.metrics import metric_kind
+from knn_conformance.corpus.tailored.sizes import (
+    DATA,
+    LIES,
+    MOST_DIMENSIONS,
+    Size,
+    brief_design,
+    grid_of,
+    whole_design,
+)
+from knn_conformance.metrics import METRIC_KINDS, metric_kind
 from knn_conformance.spec.cases import Case
 from knn_conformance.spec.declaration import KEYS, Declaration
 from knn_conformance.spec.operations import GENERIC, ID_ORDER, Operation, Role, operations_of
 
 _POWERS = (3.0, 1.5, 4.0, 3.0, 2.0, 3.0, 1.0)
+_HARDER_DATA = ("bell", "remote", "shifted", "deep")
 _CALLS_FOR_A_PAIR = 2
 _MOST_DEEP_DIMENSIONS = 9
 _MOST_GEOMETRIC_K = 130
@@ -35,6 +45,35 @@ def tailored_factors(declaration: Declaration, present: Collection[str], deep: b
         if name in present:
             found += sorted(_factors(operation, declaration, deep), key=lambda each: _work(each.size))
     return found
+
+
+def case_named(name: str) -> Case | None:
+    """The tailored case with this id, or this last part of one, whatever claim it was made for."""
+    factors = factors_of(name)
+    if factors is None or factors.operation.profile == ID_ORDER:
+        return None
+    operation, variant, size = factors.operation, factors.variant, factors.size
+    if (variant.metric in METRIC_KINDS) != operation.takes(Role.METRIC):
+        return None
+    metric = kind_of_metric(operation, variant)
+    own = Declaration(operation.profile, dimensions=(size.dimensions,))
+    grid = grid_of(operation, metric.is_given, own, deep=True)
+    holds = (
+        0 < size.dimensions <= MOST_DIMENSIONS
+        and size.dimensions in grid.factors[0]
+        and 0 < size.rows <= cast(int, grid.factors[1][-1])
+        and (size.queries > 0) == (grid.factors[2] != (0,))
+        and grid.holds(size[:4])
+        and size.data in (*DATA, *_HARDER_DATA)
+        and size.lie in LIES
+        and factors.power in (_POWERS if metric.takes_power else [None])
+        and (metric.is_norm or not variant.scaled)
+        and variant.weights in (None, *KEYS["weights"].values)
+        and variant.average in (None, *KEYS["averages"].values)
+        and (factors.picked is None or _is_picked(operation))
+        and _is_defined(operation, variant)
+    )
+    return case_of(factors) if holds else None
 
 
 def redrawn_cases(declaration: Declaration, present: Collection[str], seed: int) -> Iterator[Case]:
@@ -101,6 +140,11 @@ def _divides(operation: Operation, variant: Variant) -> bool:
     return is_weighted or (operation.is_within and ANSWER_KINDS[operation.result].needs_distances_near_zero)
 
 
+def _is_picked(operation: Operation) -> bool:
+    """A vote or an average does not show which tied rows it took, so open ties would blur it."""
+    return operation.takes(Role.K) and "indices" not in ANSWER_KINDS[operation.result].stored
+
+
 def _differences(variant: Variant, first: Variant) -> int:
     """A metric and its scales count as one."""
     measures = (variant.metric, variant.scaled) != (first.metric, first.scaled)
@@ -109,7 +153,7 @@ def _differences(variant: Variant, first: Variant) -> int:
 
 def _suited(operation: Operation, variant: Variant, size: Size, declaration: Declaration) -> Factors:
     """The design's row, with the hardest form of its data on which the declared rounding still decides."""
-    metric, kind = kind_of_metric(operation, variant), ANSWER_KINDS[operation.result]
+    metric = kind_of_metric(operation, variant)
     cancels = declaration.arithmetic in ("expanded", "wide")
     is_double = declaration.precision == "float64"
     harder = {"fine": "fine" if is_double else "bell"}
@@ -122,8 +166,7 @@ def _suited(operation: Operation, variant: Variant, size: Size, declaration: Dec
         size = size._replace(k=min(size.k, _MOST_GEOMETRIC_K))
 
     picked = None
-    # A vote or an average does not show which tied rows it took, so open ties would blur it.
-    if operation.takes(Role.K) and "indices" not in kind.stored:
+    if _is_picked(operation):
         blurs_zero = declaration.arithmetic == "wide" or not metric.ties_can_bind
         is_open = declaration.ties == "any" and operation.profile == GENERIC
         if blurs_zero and _divides(operation, variant):

@@ -78,6 +78,8 @@ TELLING_CALLS = 320
 """The fewest calls of a whole design in which some row must be left out."""
 _TRIALS = 120
 """More calls where trees prune the most: few dimensions, many rows and many queries."""
+MOST_DIMENSIONS = 16_384
+"""A claim to more is asked no tailored case of that size."""
 _MOST_NAMED = len(DIMENSIONS)
 # The kernel's normaliser has powers of the dimension, which must stay in the ordinary range.
 _MOST_KERNEL_DIMENSIONS = {"float32": 33, "float64": 257}
@@ -151,6 +153,7 @@ def grid_of(operation: Operation, is_given: bool, declaration: Declaration, deep
     is_within = operation.is_within or kind.is_square
     scale = 4 if deep else 1
     dimensions = (2,) if is_given else _dimensions(declaration.dimensions)
+    widest = max(dimensions, default=0) if declaration.dimensions else 0
     rows = ROWS + (DEEP_ROWS if deep else ())
     if takes(Role.BANDWIDTH):
         dimensions = tuple(d for d in dimensions if d <= _MOST_KERNEL_DIMENSIONS[declaration.precision])
@@ -175,8 +178,8 @@ def grid_of(operation: Operation, is_given: bool, declaration: Declaration, deep
             ("on",) if is_within else LIES,
         ),
         # A claim to a few dimensions is asked fewer calls of each size, and so can afford more rows.
-        most_numbers=scale * max(140_000, 300 * max(declaration.dimensions or (0,))),
-        most_terms=scale * max(2**19, 1200 * max(declaration.dimensions or (0,))),
+        most_numbers=scale * max(140_000, 300 * widest),
+        most_terms=scale * max(2**19, 1200 * widest),
         most_listed=scale * 10_100,
         most_pairs=scale * (4300 if kind.is_square else 17_000) if is_matrix else unbounded,
         most_cube=_CUBE if operation.profile == KEEP_TIES else unbounded,
@@ -191,7 +194,7 @@ def grid_of(operation: Operation, is_given: bool, declaration: Declaration, deep
 def _dimensions(named: tuple[int, ...] | None) -> tuple[int, ...]:
     if named is None:
         return DIMENSIONS
-    ordered = sorted(named)
+    ordered = sorted(each for each in named if each <= MOST_DIMENSIONS)
     if len(ordered) <= _MOST_NAMED:
         return tuple(ordered)
     return tuple(sorted({ordered[0], ordered[-1], *set(ordered).intersection(DIMENSIONS)}))

@@ -21,7 +21,7 @@ _PRUNE = "delete its line, or `knncheck run` with --prune-known-failures removes
 
 
 @dataclass(frozen=True)
-class Standing:
+class ListComparison:
     known: Mapping[CallKey, str]
     """The reason for each failure that the list excuses."""
     problems: tuple[str, ...]
@@ -65,7 +65,7 @@ def _entry_for(outcome: Outcome, run: Run, reason: str) -> Entry:
     return Entry(key_of(outcome), outcome.verdict, reason, allowances, _error_type(outcome))
 
 
-def standing(run: Run, known: KnownFailures, selection: Selection) -> Standing:
+def compare_with_list(run: Run, known: KnownFailures, selection: Selection) -> ListComparison:
     reasons, problems = {}, []
     for entry, outcome in _tested(run, known, selection):
         listed = f"{call_name(entry.key)} is listed as {entry.failure}"
@@ -78,7 +78,7 @@ def standing(run: Run, known: KnownFailures, selection: Selection) -> Standing:
             problems.append(f"{known.path}: changed failure: {listed}, and {change}{now}; {_WRITE}")
         else:
             reasons[entry.key] = entry.reason
-    return Standing(reasons, tuple(problems))
+    return ListComparison(reasons, tuple(problems))
 
 
 def _stale(known: KnownFailures, entry: Entry, outcome: Outcome | None = None) -> str:

@@ -1,5 +1,6 @@
 """The one table of kinds of answer, and what most callers want of them."""
 
+import threading
 from decimal import localcontext
 from typing import Any
 
@@ -14,7 +15,7 @@ from knn_conformance.answers import (
     outliers,
     votes,
 )
-from knn_conformance.answers.kind import AnswerKind, excess_k
+from knn_conformance.answers.kind import AnswerKind, excess_k, part_at
 from knn_conformance.answers.plain import PlainProgram
 from knn_conformance.expect.intervals import CONTEXT, Unjudgeable
 from knn_conformance.guest.clouds import CLOUD, LONG_SHAPES
@@ -23,6 +24,8 @@ from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Expectation
 from knn_conformance.spec.operations import Result, Role
+
+_LAST = threading.local()
 
 ANSWER_KINDS: dict[Result, AnswerKind] = {
     Result.NEIGHBOUR_MASK: masks.NeighbourMask(),
@@ -66,26 +69,35 @@ def derive(call: Call, declaration: Declaration, enumerated: bool = False) -> Ex
         return Expectation(unclaimed=str(reason))
 
 
-def accepted(call: Call, declaration: Declaration) -> Expectation | None:
-    """For a tailored call, the answers that are clearly right. None where only a derivation can tell."""
+def plain_program(call: Call, declaration: Declaration) -> PlainProgram | None:
+    """For a tailored call, a program whose answers are right. None where only a derivation can tell."""
     if not call.is_tailored or declaration.arithmetic == "exact":
         return None
     shape = call.written[call.operation.arguments[0]][RECIPE][CLOUD]["shape"]
-    if declaration.precision == "float32" and shape in LONG_SHAPES:
+    return None if declaration.precision == "float32" and shape in LONG_SHAPES else _recent(call, declaration)
+
+
+def _recent(call: Call, declaration: Declaration) -> PlainProgram:
+    """A call is looked at before and after its reply, and its distances need only be computed once."""
+    plain = getattr(_LAST, "plain", None)
+    if plain is None or plain.call is not call or plain.declaration is not declaration:
+        plain = _LAST.plain = PlainProgram(call, declaration)
+    return plain
+
+
+def accepted(call: Call, declaration: Declaration) -> Expectation | None:
+    """The answers that are clearly right, where there is a `plain_program`."""
+    if (plain := plain_program(call, declaration)) is None:
         return None
-    plain = PlainProgram(call, declaration)
     excess = excess_k(declaration, k, plain.available) if (k := call.given(Role.K)) else {}
-    if excess.get("refusal") == "due":
-        return excess
-    answer = answer_kind(call).accepted(plain)
-    return answer and excess | answer
+    return excess if excess.get("refusal") == "due" else excess | answer_kind(call).accepted(plain)
 
 
 def favouring(call: Call, clear: Expectation, result: Any, declaration: Declaration) -> Expectation:
     """What `accepted` gave, with the result's own choice among ties wherever that is clearly right."""
-    if clear.get("refusal") == "due":
+    if clear.get("refusal") == "due" or part_at(result, "indices") == clear.get("indices"):
         return clear
-    return answer_kind(call).favouring(PlainProgram(call, declaration), clear, result)
+    return answer_kind(call).favouring(_recent(call, declaration), clear, result)
 
 
 def match(call: Call, expectation: Expectation, result: Any, declaration: Declaration) -> bool:
@@ -96,4 +108,4 @@ def match(call: Call, expectation: Expectation, result: Any, declaration: Declar
 def golden(call: Call, expectation: Expectation) -> Any:
     """The exact answer in the result's own shape, as nearest doubles. None where there is no answer."""
     kind = answer_kind(call)
-    return kind.golden(call, expectation) if kind.stored[0] in expectation else None
+    return kind.golden(call, expectation) if expectation.keys() & kind.stored else None

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from knn_conformance.answers import accepted, derive, reuse
+from knn_conformance.answers import accepted, derive, plain_program, reuse
 from knn_conformance.answers.confirming import confirmed
 from knn_conformance.errors import KnncheckError
 from knn_conformance.spec.cases import Call, Case
@@ -45,8 +45,8 @@ def settled(
     case: Case, index: int, sent: Call, provisional: Expectation, result: Any, declaration: Declaration
 ) -> Expectation:
     """The expectation that gives the final verdict on a result that did not pass the provisional one."""
-    if sent.is_tailored:
-        return _within_range(confirmed(sent, provisional, result, declaration), declaration)
+    if plain := plain_program(sent, declaration):
+        return _within_range(confirmed(plain, provisional, result), declaration)
     call = case.calls[index]
     return prepare(case, call, declaration)[1] if provisional is call.expect else provisional
 

@@ -1,26 +1,33 @@
 """Settles by exact arithmetic the queries of a tailored call on which an answer is not clearly right."""
 
 from collections.abc import Sequence
+from decimal import Decimal, localcontext
 from typing import Any, cast
 
-from knn_conformance.answers import answer_kind, derive, favouring, match
+from knn_conformance.answers import answer_kind, derive, match
 from knn_conformance.answers.kind import NUMBERS
 from knn_conformance.answers.matching.mismatch import Mismatch
-from knn_conformance.guest.recipes import as_array
+from knn_conformance.answers.plain import PlainProgram
+from knn_conformance.expect.intervals import CONTEXT
+from knn_conformance.expect.scene import scene_of
+from knn_conformance.metrics import gauges_of, metric_kind
+from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Expectation
 from knn_conformance.spec.operations import Role
-from knn_conformance.spec.problem import metric_of
+
+_SEARCH = "search"
+_SPARE_ROWS = 4
 
 
-def confirmed(call: Call, plain: Expectation, result: Any, declaration: Declaration) -> Expectation:
+def confirmed(plain: PlainProgram, expectation: Expectation, result: Any) -> Expectation:
     """The plain program's expectation, with the exact one for the queries that decide the verdict.
 
     The first query on which the result then differs, if any, is one of those.
     """
+    call, declaration = plain.call, plain.declaration
     kind = answer_kind(call)
-    expectation = favouring(call, plain, result, declaration)
     unsure = _differing(call, expectation, result, declaration)
     if not unsure:
         return expectation
@@ -28,7 +35,7 @@ def confirmed(call: Call, plain: Expectation, result: Any, declaration: Declarat
         return derive(call.giving({}), declaration)
     # A wrong answer is usually wrong on the first, and then the rest need no derivation.
     for queries in [[each] for each in unsure] if call.operation.is_within else [unsure[:1], unsure[1:]]:
-        part = _derived_for(call, queries, declaration) if queries else {}
+        part = _derived_for(plain, queries) if queries else {}
         if "unclaimed" in part or (part.get("range") == "full" and declaration.range != "full"):
             return part
         expectation = _spliced(expectation, part, queries)
@@ -51,27 +58,72 @@ def _differing(
     return []
 
 
-def _derived_for(call: Call, queries: Sequence[int], declaration: Declaration) -> Expectation:
+def _derived_for(plain: PlainProgram, queries: Sequence[int]) -> Expectation:
     """Entry i is for queries[i]. There may be more entries after those."""
-    role = call.operation.roles[0]
-    points = as_array(call.written[role.argument])
-    asked = points[queries].tolist()
-    is_given = metric_of(call.operation, call.written).is_given
-    # Under wide arithmetic each query's error depends on the box around all the others too.
-    if declaration.arithmetic == "wide" and metric_of(call.operation, call.written).p is not None:
-        asked += [points.min(axis=0).tolist(), points.max(axis=0).tolist()]
-    if not call.operation.is_within:
-        return derive(call.giving({role: asked}), declaration)
-
-    (point,) = queries
-    others = [row for row in range(len(points)) if row != point]
-    rows = points[others].tolist()
-    searched = {Role.QUERIES.argument: [points[point, others].tolist()] if is_given else asked}
-    found = derive(Call("search", call.written | searched | {Role.ROWS.argument: rows}), declaration)
+    call, declaration = plain.call, plain.declaration
+    count = plain.distances.shape[1]
+    rows = np.flatnonzero(np.arange(count) != queries[0]) if call.operation.is_within else np.arange(count)
+    nearest = _nearest_rows(plain, queries)
+    if nearest is not None and _reaches_past_doubt(plain, queries[0], nearest):
+        rows = nearest
+    found = derive(_cut_down(plain, queries, rows), declaration)
     groups = (group["rows"] for contest in found.get("contests", ()) for group in contest["groups"])
-    for listed in (*found.get("indices", ()), *groups):
-        listed[:] = [others[row] for row in listed]
+    for listed in (*found.get("indices", ()), *groups) if len(rows) < count else ():
+        listed[:] = rows[listed].tolist()
     return found
+
+
+def _cut_down(plain: PlainProgram, queries: Sequence[int], rows: Array) -> Call:
+    """The call for these queries and rows alone. A point's search of the others becomes a plain search."""
+    operation = plain.call.operation
+    points = plain.given(operation.roles[0])
+    asked = points[queries][:, rows] if plain.metric.is_given else points[queries]
+    # Under wide arithmetic each query's error depends on the box around all the others too.
+    if plain.declaration.arithmetic == "wide" and plain.metric.p is not None:
+        asked = np.vstack([asked, points.min(axis=0), points.max(axis=0)])
+    by_row = (Role.ROWS, Role.LABELS, Role.ONE_HOT_LABELS, Role.TARGETS)
+    arrays = {role: plain.given(role)[rows] for role in by_row if operation.takes(role)}
+    arrays[Role.QUERIES if operation.is_within else operation.roles[0]] = asked
+    written = plain.call.written | {role.argument: array.tolist() for role, array in arrays.items()}
+    return Call(_SEARCH if operation.is_within else operation.name, written)
+
+
+def _nearest_rows(plain: PlainProgram, queries: Sequence[int]) -> Array | None:
+    """The rows that one query selects, a few beyond, and one of each class. None where all must stay."""
+    call, distances = plain.call, plain.distances[queries[0]]
+    # The error of wide arithmetic, and of an inner product, depends on rows that are far away too.
+    if (
+        len(queries) > 1
+        or plain.declaration.arithmetic == "wide"
+        or metric_kind(plain.metric.name).can_be_negative
+    ):
+        return None
+    if call.operation.takes(Role.RADIUS):
+        selected = np.count_nonzero(distances <= call.given(Role.RADIUS))
+    elif call.operation.takes(Role.K):
+        selected = np.count_nonzero(plain.within_kth[queries[0]])
+    else:
+        return None
+    if 2 * (selected + _SPARE_ROWS) > plain.available:
+        return None
+    rows = np.argsort(distances, kind="stable")[: selected + _SPARE_ROWS]
+    has_labels = call.operation.takes(Role.LABELS)
+    return np.union1d(rows, np.unique(plain.labels[1], return_index=True)[1] if has_labels else rows)
+
+
+def _reaches_past_doubt(plain: PlainProgram, query: int, rows: Array) -> bool:
+    """Whether the first row left out is surely too far, and with it every other."""
+    distances = plain.distances[query].copy()
+    radius = plain.call.given(Role.RADIUS)
+    last = rows[
+        np.argsort(distances[rows], kind="stable")[0 if radius is not None else plain.call.given(Role.K) - 1]
+    ]
+    distances[rows] = np.inf
+    both = _cut_down(plain, [query], np.array([*rows, distances.argmin()]))
+    with localcontext(CONTEXT):
+        (gauge,) = gauges_of(scene_of(both.problem, plain.declaration))
+        limit = gauge.widest(rows.tolist().index(last)).high if radius is None else Decimal(radius)
+        return gauge.widest(len(rows)).low > limit
 
 
 def _spliced(whole: Expectation, part: Expectation, queries: Sequence[int]) -> Expectation:

@@ -88,9 +88,9 @@ class AnswerKind(ABC):
     def expect(self, call: Call, declaration: Declaration, enumerated: bool) -> Expectation:
         """All that a correct program may answer. Raises MalformedInput and Unjudgeable."""
 
-    def accepted(self, plain: PlainProgram) -> Expectation | None:
+    def accepted(self, plain: PlainProgram) -> Expectation:
         """For a tailored call: answers that are clearly right, found on arrays. Others may be right too."""
-        return None
+        raise NotImplementedError(f"{type(self).__name__} has no tailored cases")
 
     def favouring(self, plain: PlainProgram, accepted: Expectation, result: Any) -> Expectation:
         """The same, with the result's own choice among ties wherever that is clearly right."""

@@ -2,6 +2,7 @@
 
 import math
 from functools import cache, partial
+from itertools import chain
 from typing import Any
 
 from knn_conformance.answers.kind import (
@@ -63,12 +64,15 @@ class NeighbourList(_RowList):
 
     def favouring(self, plain: PlainProgram, accepted: Expectation, result: Any) -> Expectation:
         metric, golden = metric_kind(plain.metric.name), accepted["indices"]
-        never_binds = plain.declaration.arithmetic == "wide" or not metric.ties_can_bind
+        never_binds = not metric.ties_can_bind or (
+            plain.declaration.arithmetic == "wide" and not metric.is_given
+        )
         if plain.ties == "keep" or not (plain.ties == "any" or never_binds):
             return accepted
-        rows = _row_array(part_at(result, "indices"), len(golden), len(golden[0]), plain.distances.shape[1])
+        rows = _row_array(part_at(result, "indices"), list(map(len, golden)), plain.distances.shape[1])
         if rows is None:
             return accepted
+        rows = rows.reshape(len(golden), -1)
         own, others = np.take_along_axis(plain.distances, rows, axis=1), plain.distances.copy()
         np.put_along_axis(others, rows, np.inf, axis=1)
         # Where the order of exact sums is not known to hold, rows within their errors may swap.
@@ -98,6 +102,18 @@ class RadiusList(_RowList):
     def accepted(self, plain: PlainProgram) -> Expectation:
         return _listing(plain, plain.nearest_first(plain.distances <= plain.call.given(Role.RADIUS)))
 
+    def favouring(self, plain: PlainProgram, accepted: Expectation, result: Any) -> Expectation:
+        lists, counts = part_at(result, "indices"), list(map(len, accepted["indices"]))
+        rows = _row_array(lists, counts, plain.distances.shape[1])
+        if rows is None:
+            return accepted
+        queries, distances = np.repeat(np.arange(len(counts)), counts), plain.distances
+        listed = np.zeros(distances.shape, bool)
+        listed[queries, rows] = True
+        if not np.array_equal(listed, distances <= plain.call.given(Role.RADIUS)):
+            return accepted
+        return _listing(plain, Chosen(queries, rows, distances[queries, rows], np.array(counts)))
+
     def matcher(self, call: Call, declaration: Declaration) -> partial[bool]:
         radius = float(call.given(Role.RADIUS))
         return partial(match_lists, radius=radius, rounding=_last_rounding(call, declaration))
@@ -115,16 +131,14 @@ def _listing(plain: PlainProgram, chosen: Chosen) -> Expectation:
     return Expectation(indices=rows, nearest=distances, tolerance=errors)
 
 
-def _row_array(lists: Any, queries: int, k: int, rows: int) -> Array | None:
-    """None unless there are k row numbers for each query."""
-    if not isinstance(lists, list) or len(lists) != queries:
+def _row_array(lists: Any, counts: list[int], rows: int) -> Array | None:
+    """The lists end to end. None unless they hold so many row numbers each."""
+    if not isinstance(lists, list) or set(map(type, lists)) != {list} or list(map(len, lists)) != counts:
         return None
-    if not all(
-        isinstance(each, list) and len(each) == k and set(map(type, each)) <= {int, float} for each in lists
-    ):
+    flat = list(chain.from_iterable(lists))
+    if not set(map(type, flat)) <= {int, float} or not all(0 <= row < rows for row in set(flat)):
         return None
-    array = np.array(lists, float)
-    return array.astype(int) if ((array >= 0) & (array < rows)).all() else None
+    return np.array(flat, int)
 
 
 def _last_rounding(call: Call, declaration: Declaration) -> tuple[float, float] | None:

@@ -21,14 +21,15 @@ from knn_conformance.spec.expectation import Expectation
 from knn_conformance.spec.operations import Role
 from knn_conformance.spec.problem import metric_of, weights_of_call
 from knn_reference.aggregation import WEIGHT_POWERS
+from knn_reference.metrics import Metric
 
 _LINEAR = 2.0**-6
 """A relative error up to which first order describes a weight's effect."""
 
 
-def plain_distances(call: Call) -> Array:
+def plain_distances(call: Call, metric: Metric | None = None) -> Array:
     """From each query to each row. A point is infinitely far from itself."""
-    metric, operation = metric_of(call.operation, call.written), call.operation
+    metric, operation = metric or metric_of(call.operation, call.written), call.operation
     queries = as_array(call.written[operation.arguments[0]])
     rows = queries if metric.is_given else as_array(call.written[Role.ROWS.argument])
     distances = metric_kind(metric.name).plain(queries, rows, metric)
@@ -71,7 +72,7 @@ class PlainProgram:
 
     @cached_property
     def distances(self) -> Array:
-        return plain_distances(self.call)
+        return plain_distances(self.call, self.metric)
 
     @property
     def available(self) -> int:

@@ -4,8 +4,10 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from functools import cache, partial
+from typing import Any, cast
 
+from knn_conformance.answers import answer_kind, favouring, plain_program
 from knn_conformance.answers.claims import prepare, settled
 from knn_conformance.errors import KnncheckError
 from knn_conformance.judge.compare import compare, flaws_of
@@ -59,6 +61,15 @@ def _judge_call(
     if call.op not in present:
         need = f"operation {call.op}" if case.profile == declaration.profile else f"profile {case.profile}"
         return Outcome(case, index, Verdict.UNCLAIMED, call, f"needs {need}")
+    if (
+        getattr(candidate, "works_apart", False)
+        and plain_program(call, declaration)
+        and not declaration.excludes(call)
+    ):
+        # Such a call is surely claimed, so its expectation can be worked out while the candidate computes.
+        expecting = cache(partial(prepare, case, call, declaration, provisional=True))
+        reply = cast(Any, candidate).ask(call, declaration.precision, meanwhile=expecting)
+        return judge_reply(case, index, *expecting(), reply, declaration)
     sent, expectation = prepare(case, call, declaration, provisional=True)
     if "unclaimed" in expectation:
         return Outcome(case, index, Verdict.UNCLAIMED, sent, expectation["unclaimed"])
@@ -71,18 +82,16 @@ def judge_reply(
     case: Case, index: int, sent: Call, provisional: Expectation, reply: Reply, declaration: Declaration
 ) -> Outcome:
     """`sent` and `provisional` are what `prepare` gave for that call of the case."""
-    expectation = provisional
+    expectation = favouring(sent, provisional, reply.result, declaration) if sent.is_tailored else provisional
     verdict, detail, row = compare(sent, expectation, reply, declaration)
     # Of a tailored call's provisional verdicts, only a difference in some query's answer is in doubt.
     if (verdict is Verdict.WRONG and row is not None) if sent.is_tailored else verdict is not Verdict.PASS:
-        expectation = settled(case, index, sent, provisional, reply.result, declaration)
+        expectation = settled(case, index, sent, expectation, reply.result, declaration)
         verdict, detail, row = compare(sent, expectation, reply, declaration)
-        if (
-            sent.is_tailored
-            and verdict is Verdict.PASS
-            and expectation.get("indices") != provisional.get("indices")
-        ):
-            verdict = Verdict.ADMISSIBLE
+    if verdict is Verdict.PASS and sent.is_tailored and answer_kind(sent).is_ordered:
+        verdict = (
+            Verdict.PASS if expectation.get("indices") == provisional.get("indices") else Verdict.ADMISSIBLE
+        )
     flaws = flaws_of(sent, expectation, reply, declaration) if verdict is Verdict.WRONG else ()
     return Outcome(case, index, verdict, sent, detail, row, expectation, reply, flaws)
 

@@ -16,6 +16,7 @@ from knn_conformance.transport.wire import MAX_LINE_BYTES, WireError
 
 MAX_STDERR_BYTES = 4096
 _KEEPER = Path(__file__).with_name("keeper.py")
+_PIPE_BYTES = 2**20
 _CHUNK = 2**16
 _SECONDS_TO_DIE = 5.0
 _SECONDS_FOR_A_STATUS = 1.0
@@ -89,6 +90,10 @@ class Child:
         self._watched: dict[int, Callable[[], None]] = {}
         for descriptor in (self._input, self._output, self._errors, self._reports):
             os.set_blocking(descriptor, False)
+        with suppress(OSError, AttributeError):  # Only Linux can, and it only saves time on large requests.
+            import fcntl
+
+            fcntl.fcntl(self._input, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         self._watch(self._output, self._read_output)
         self._watch(self._errors, self._read_errors)
         self._watch(self._reports, self._read_report)

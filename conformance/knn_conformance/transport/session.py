@@ -1,7 +1,7 @@
 """A candidate in a child process, restarted as often as it dies."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
@@ -36,6 +36,9 @@ class Session:
     KnncheckError if there is none. After that, every failure of the program is a Reply, and only one
     of knncheck or of the system raises.
     """
+
+    works_apart = True
+    """It has a process of its own, so `ask` takes `meanwhile`."""
 
     def __init__(
         self,
@@ -76,12 +79,13 @@ class Session:
     def present(self) -> tuple[str, ...] | None:
         return self._greeting().present
 
-    def ask(self, call: Call, precision: str) -> Reply:
+    def ask(self, call: Call, precision: str, meanwhile: Callable[[], object] | None = None) -> Reply:
+        """`meanwhile` is work to do while the program computes."""
         self._greeting()
         try:
             if not self._greeted:
                 self._start()
-            return self._exchange(call, precision)
+            return self._exchange(call, precision, meanwhile)
         except _NoStart as failure:
             if not failure.ran:
                 raise self._start_error(failure) from None
@@ -151,7 +155,7 @@ class Session:
         self._kill()
         raise _NoStart(reason, child.last_stderr)
 
-    def _exchange(self, call: Call, precision: str) -> Reply:
+    def _exchange(self, call: Call, precision: str, meanwhile: Callable[[], object] | None) -> Reply:
         child = self._spawn()
         number = next(self._numbers)
         request = messages.request(number, call, precision, self.launch.worker)
@@ -161,6 +165,8 @@ class Session:
         started = time.perf_counter()
         try:
             self._send(child, request)
+            if meanwhile:
+                meanwhile()
             line = self._receive(child, timeout)
             seconds = time.perf_counter() - started
             limit = messages.most_values(call, request)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import compress
+from contextlib import suppress
+from itertools import chain, compress
+from operator import le, sub
 from typing import Any
 
 from knn_conformance.answers.matching.mismatch import Mismatch, every_row
@@ -73,6 +75,9 @@ def match_lists(
     distances = result.get("distances")
     if distances is not None:
         a_list(distances, "distances", len(golden))
+    with suppress(OverflowError):  # An integer beyond the doubles gets its message below.
+        if _is_plainly_golden(expectation, indices, distances, radius):
+            return True
 
     def match_rows(query: int) -> bool:
         name, contested = f"indices[{query}]", contests.get(query, ())
@@ -92,6 +97,26 @@ def match_lists(
             _require_ascending(values, rounding, name)
 
     return every_row(len(golden), match_rows, *([] if distances is None else [match_distances]))
+
+
+def _is_plainly_golden(
+    expectation: Expectation, indices: list[Any], distances: Any, radius: float | None
+) -> bool:
+    """A quick look at the whole answer, which spares most right ones the work on each query."""
+    if indices != expectation["indices"] or not set(map(type, chain.from_iterable(indices))) <= {int}:
+        return False
+    if distances is None:
+        return True
+    if set(map(type, distances)) != {list} or list(map(len, distances)) != list(map(len, indices)):
+        return False
+    got = list(chain.from_iterable(distances))
+    if not set(map(type, got)) <= {int, float}:
+        return False
+    if distances != expectation["nearest"]:
+        errors = map(abs, map(sub, got, chain.from_iterable(expectation["nearest"])))
+        if not all(map(le, errors, chain.from_iterable(expectation["tolerance"]))):
+            return False
+    return distances == list(map(sorted, distances)) if radius is None else max(got, default=radius) <= radius
 
 
 def _leeway(distance: float, relative: float, absolute: float) -> float:

@@ -63,6 +63,7 @@ def case_named(name: str) -> Case | None:
         and size.dimensions in grid.factors[0]
         and 0 < size.rows <= cast(int, grid.factors[1][-1])
         and (size.queries > 0) == (grid.factors[2] != (0,))
+        and size.k > 0
         and grid.holds(size[:4])
         and size.data in (*DATA, *_HARDER_DATA)
         and size.lie in LIES

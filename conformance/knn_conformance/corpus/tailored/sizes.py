@@ -74,8 +74,8 @@ DATA = (
 )
 LIES = ("on", "among", "far")
 
-TELLING_CALLS = 320
-"""The fewest calls of a whole design in which some row must be left out."""
+TELLING_CALLS = 330
+"""The fewest calls of a whole design in which a wrong neighbour shows."""
 _TRIALS = 120
 """More calls where trees prune the most: few dimensions, many rows and many queries."""
 MOST_DIMENSIONS = 16_384
@@ -180,7 +180,7 @@ def grid_of(operation: Operation, is_given: bool, declaration: Declaration, deep
         # A claim to a few dimensions is asked fewer calls of each size, and so can afford more rows.
         most_numbers=scale * max(140_000, 300 * widest),
         most_terms=scale * max(2**19, 1200 * widest),
-        most_listed=scale * 10_100,
+        most_listed=scale * 4200,
         most_pairs=scale * (4300 if kind.is_square else 17_000) if is_matrix else unbounded,
         most_cube=_CUBE if operation.profile == KEEP_TIES else unbounded,
         most_k=most_k,
@@ -257,4 +257,6 @@ def _size(row: Any) -> Size:
 
 
 def _tells(grid: Grid, size: Size) -> bool:
-    return size.rows > (size.k + (size.queries == 0) if grid.selects else 1)
+    """Some row is left out, and it is seldom one that ties with a row taken."""
+    leaves_out = size.rows > (size.k + (size.queries == 0) if grid.selects else 1)
+    return leaves_out and size.data not in ("lattice", "repeats")

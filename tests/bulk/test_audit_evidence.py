@@ -8,9 +8,7 @@ import pytest
 import audit_embeddings as embeddings
 from knn_conformance.bulk import assert_correct, audit, truth
 from knn_conformance.bulk.auditing.report import report_lines
-from knn_conformance.bulk.auditing.rounding import TRAITS
 from knn_conformance.cli.main import main
-from knn_conformance.spec.declaration import METRICS
 
 
 def text(result):
@@ -20,10 +18,6 @@ def text(result):
 def city(count, seed=0):
     """Latitudes and longitudes, whose squares cancel in float32."""
     return (np.array([40.7, -74]) + np.random.default_rng(seed).normal(size=(count, 2)) * 0.01).astype("f4")
-
-
-def test_every_metric_has_its_traits():
-    assert set(TRAITS) == set(METRICS)
 
 
 def test_the_farthest_rows_of_a_narrow_cone_get_no_verdict(tmp_path, monkeypatch, capsys):

@@ -12,7 +12,7 @@ import numpy as np
 
 from knn_conformance.bulk.dataset import Dataset
 from knn_conformance.bulk.files.reading import open_file
-from knn_conformance.bulk.files.source import Array, Request, Source, optional
+from knn_conformance.bulk.files.source import Array, LoadedArray, Request, optional
 from knn_conformance.errors import KnncheckError
 from knn_conformance.search.arrays import Indices, spans
 from knn_conformance.search.copies import Copies
@@ -71,7 +71,7 @@ def _fingerprint(values: Array, span: slice) -> int:
     return zlib.crc32(sample.tobytes() + repr((values.shape, values.dtype.str)).encode())
 
 
-def _part(source: Source, span: slice) -> FileSlice | Array:
+def _part(source: LoadedArray, span: slice) -> FileSlice | Array:
     """Arrays in memory and files that must be parsed whole are sent instead."""
     if source.request is None or not isinstance(source.values, np.memmap) or not source.values.filename:
         return np.asarray(source.values[span])
@@ -141,7 +141,7 @@ def _search(
     blocks = spans(m, min(BLOCK_QUERIES, SLICE_VALUES // dataset.asked.values.shape[1]))
     blocks = [span for span in blocks if len(_originals(decider.repeats, span))]
 
-    def held(source: Source, copies: Copies, span: slice) -> Any:
+    def held(source: LoadedArray, copies: Copies, span: slice) -> Any:
         """A task's result, unlike scattered data, is made again when its worker dies."""
         kept = _originals(copies, span) - span.start if len(copies) else None
         return client.submit(_same, Originals(_part(source, span), kept), pure=False)

@@ -10,33 +10,40 @@ import numpy as np
 
 from knn_conformance.bulk.files.columns import is_numbered, listed, name_positions
 from knn_conformance.bulk.files.reading import Data, read
-from knn_conformance.bulk.files.selection import ALL, Selection
-from knn_conformance.bulk.files.source import Array, Source
+from knn_conformance.bulk.files.selection import ALL, ColumnChoice
+from knn_conformance.bulk.files.source import Array, LoadedArray
 from knn_conformance.errors import KnncheckError, unknown
+from knn_conformance.metrics import METRIC_KINDS, as_record, metric_kind
+from knn_conformance.metrics.kind import MetricKind
 from knn_conformance.search.points import BadRow
 from knn_conformance.spec.declaration import METRICS
 from knn_reference import MalformedInput
-from knn_reference.metrics import parse_metric
+from knn_reference.metrics import POWERS, Metric, parse_metric
 from knn_reference.reals import nearest_double
 
 MetricSpec = str | Mapping[str, Any] | None
-_FILE_METRICS = {"angular": "cosine", "ip": "dot", **{name: name for name in METRICS}}
+_FILE_METRICS = {word: name for name, kind in METRIC_KINDS.items() for word in (name, *kind.names_in_files)}
+_DEFAULT = parse_metric(METRICS[0])
 
 
 @dataclass(frozen=True)
 class Dataset:
-    train: Source
+    train: LoadedArray
     """Under precomputed, the matrix of distances."""
-    queries: Source | None
+    queries: LoadedArray | None
     """None is a self-search: each training row against all the others."""
-    metric: dict[str, Any]
+    metric: Metric
+
+    @property
+    def kind(self) -> MetricKind:
+        return metric_kind(self.metric.name)
 
     @property
     def precomputed(self) -> bool:
-        return bool(self.metric["name"] == "precomputed")
+        return self.metric.is_given
 
     @property
-    def asked(self) -> Source:
+    def asked(self) -> LoadedArray:
         return self.queries or self.train
 
     @property
@@ -69,7 +76,7 @@ class Dataset:
         """The nearest doubles, from the reference."""
         if self.precomputed or not len(rows):
             return [float(self.asked.values[query, row]) for row in rows]
-        (distances,) = parse_metric(self.metric).measure([self.point(query)], self.rows(rows))
+        (distances,) = self.metric.measure([self.point(query)], self.rows(rows))
         return [nearest_double(value) for value in distances.values(range(len(rows)))]
 
     def check_k(self, k: object) -> int:
@@ -91,8 +98,8 @@ class Dataset:
     def describe(self) -> str:
         rows = f"{self.row_count:,} rows" + ("" if self.precomputed else f" × {self.train.values.shape[1]:,}")
         searched = "self-search" if self.queries is None else f"{self.query_count:,} queries"
-        power = f" p={self.metric['p']:g}" if "p" in self.metric else ""
-        return f"{rows}, {searched}, {'scaled ' * ('scales' in self.metric)}{self.metric['name']}{power}"
+        power = f" p={self.metric.p:g}" if self.kind.takes_power else ""
+        return f"{rows}, {searched}, {'scaled ' * bool(self.metric.scales)}{self.metric.name}{power}"
 
 
 def whole_k(k: object) -> int:
@@ -107,20 +114,20 @@ def load(
     metric: MetricSpec = None,
     p: float | None = None,
     scales: Sequence[float] | None = None,
-    answers: Source | None = None,
+    answers: LoadedArray | None = None,
     bytes_are: str | None = None,
     outcomes: Sequence[Data | None] = (),
 ) -> Dataset:
     """With no metric, the one that the files name, those of the `answers` included, or else Euclidean."""
     if bytes_are not in (None, "bits", "numbers"):
         raise unknown("meaning of bytes", bytes_are, ("bits", "numbers"))
-    asked: Source | None
+    asked: LoadedArray | None
     spec: dict[str, Any] = {"name": metric} if metric is None or isinstance(metric, str) else dict(metric)
     if p is not None:
         spec |= {"name": spec.get("name") or "minkowski", "p": p}
     if scales is not None:
         spec["scales"] = scales
-    if (spec.get("name") or _named_metric(answers)["name"]) == "precomputed" and queries is not None:
+    if metric_kind(spec.get("name") or _named_metric(answers).name).is_given and queries is not None:
         rows = asked = read(queries, "queries", outcomes=outcomes)
     elif train is None:
         raise KnncheckError("no training rows are given", "pass --train FILE")
@@ -131,15 +138,13 @@ def load(
             asked = _aligned(read(queries, "queries", outcomes=outcomes, training_columns=rows.columns), rows)
     if not spec.get("name"):
         given = {key: value for key, value in spec.items() if key != "name"}
-        spec = _named_metric(rows, asked, answers) | given
-    rows, asked = (
-        _unpacked(rows, spec["name"], bytes_are),
-        asked and _unpacked(asked, spec["name"], bytes_are),
-    )
+        spec = as_record(_named_metric(rows, asked, answers)) | given
+    kind = metric_kind(spec["name"])
+    rows, asked = _unpacked(rows, kind, bytes_are), asked and _unpacked(asked, kind, bytes_are)
     return Dataset(rows, asked, _checked_metric(spec, rows))
 
 
-def _aligned(queries: Source, train: Source) -> Source:
+def _aligned(queries: LoadedArray, train: LoadedArray) -> LoadedArray:
     """The queries, with named columns in the training table's order."""
     width, wanted = queries.values.shape[1], train.values.shape[1]
     if width != wanted:
@@ -152,7 +157,7 @@ def _aligned(queries: Source, train: Source) -> Source:
     places = {name.casefold(): position for position, name in enumerate(theirs)}
     misplaced = any(places.get(name.casefold(), position) != position for position, name in enumerate(ours))
     request = queries.request
-    told = request is not None and Selection.of(request).is_explicit
+    told = request is not None and ColumnChoice.of(request).is_explicit
     if (
         told
         or (not misplaced and any(map(is_numbered, (ours, theirs))))
@@ -162,15 +167,15 @@ def _aligned(queries: Source, train: Source) -> Source:
     hint = "give them the same names"
     if request is not None:
         hint += f", or list those of the queries in matching order, as in {request.path}:NAME,NAME"
-        hint += "" if misplaced else f"; {Selection.of(request).spelled(request, ALL)} keeps their order"
+        hint += "" if misplaced else f"; {ColumnChoice.of(request).spelled(request, ALL)} keeps their order"
     raise KnncheckError(
         f"{queries.name} and {train.name} have different columns: {listed(ours)} against {listed(theirs)}",
         hint,
     )
 
 
-def _unpacked(source: Source, metric: str, bytes_are: str | None) -> Source:
-    """Bytes are numbers unless the user says that they are bits. Under hamming, either is likely."""
+def _unpacked(source: LoadedArray, kind: MetricKind, bytes_are: str | None) -> LoadedArray:
+    """Bytes are numbers unless the user says that they are bits. Under some metrics, either is likely."""
     values = source.values
     if bytes_are == "bits":
         signed = values.dtype.kind == "i" and values.dtype.itemsize == 1
@@ -179,16 +184,16 @@ def _unpacked(source: Source, metric: str, bytes_are: str | None) -> Source:
                 hint = "bits that are packed into wider words become bytes with .view('uint8')"
                 raise KnncheckError(f"{source.place(row)}: it holds a value that is not a byte", hint)
         return replace(source, values=np.unpackbits(np.asarray(values).astype(np.uint8), axis=1), columns=())
-    in_doubt = bytes_are is None and metric == "hamming" and values.dtype.itemsize == 1
+    in_doubt = bytes_are is None and kind.bytes_may_be_bits and values.dtype.itemsize == 1
     if in_doubt and values.view(np.uint8).max() > 1:
         raise KnncheckError(
-            f"{source.name} holds bytes, and under hamming each may be eight packed bits or one number",
+            f"{source.name} holds bytes, and under {kind.name} each may be eight packed bits or one number",
             "pass --bytes-are bits or --bytes-are numbers (in Python, bytes_are=)",
         )
     return source
 
 
-def _named_metric(*sources: Source | None) -> dict[str, Any]:
+def _named_metric(*sources: LoadedArray | None) -> Metric:
     """The metric that the files agree on."""
     hint = f"pass --metric with one of {', '.join(METRICS)}"
     naming = [source for source in sources if source and source.metric]
@@ -196,38 +201,32 @@ def _named_metric(*sources: Source | None) -> dict[str, Any]:
         if metric_of(source) is None:
             raise KnncheckError(f"{source.name} is meant for the distance {source.metric!r:.200}", hint)
         if metric_of(source) != metric_of(naming[0]):
-            first, other = (f"{each.name} is meant for {metric_of(each)}" for each in (naming[0], source))
+            first, other = (
+                f"{each.name} is meant for {as_record(_named_metric(each))}" for each in (naming[0], source)
+            )
             raise KnncheckError(f"{first}, but {other}", hint)
-    return (metric_of(naming[0]) if naming else None) or {"name": "euclidean"}
+    return (metric_of(naming[0]) if naming else None) or _DEFAULT
 
 
-def metric_of(source: Source) -> dict[str, Any] | None:
+def metric_of(source: LoadedArray) -> Metric | None:
     """The metric that a file names, if it is one that knncheck has."""
-    if source.metric in _FILE_METRICS:
-        return {"name": _FILE_METRICS[source.metric]}
+    if name := _FILE_METRICS.get(source.metric or ""):
+        return Metric(name, POWERS.get(name))
     try:
-        spec = json.loads(source.metric or "")
-    except (ValueError, RecursionError):
+        return parse_metric(json.loads(source.metric or ""))
+    except (ValueError, RecursionError, MalformedInput):
         return None
-    return spec if isinstance(spec, dict) and spec.get("name") in METRICS else None
 
 
-def _checked_metric(spec: dict[str, Any], train: Source) -> dict[str, Any]:
-    if spec["name"] not in METRICS:
-        raise unknown("metric", spec["name"], METRICS)
-    if spec["name"] == "minkowski" and spec.get("p") is None:
-        raise KnncheckError("minkowski needs its power", "pass -p, as in -p 3")
+def _checked_metric(spec: dict[str, Any], train: LoadedArray) -> Metric:
+    if metric_kind(spec["name"]).takes_power and spec.get("p") is None:
+        raise KnncheckError(f"{spec['name']} needs its power", "pass -p, as in -p 3")
     try:
         metric = parse_metric(spec)
     except MalformedInput as error:
         raise KnncheckError(str(error)) from None
-    checked: dict[str, Any] = {"name": metric.name}
-    if metric.name == "minkowski":
-        checked["p"] = metric.p
-    if metric.scales is not None:
-        if len(metric.scales) != train.values.shape[1]:
-            raise KnncheckError(
-                f"{len(metric.scales)} scales for the {train.values.shape[1]} columns of {train.name}"
-            )
-        checked["scales"] = list(metric.scales)
-    return checked
+    if metric.scales is not None and len(metric.scales) != train.values.shape[1]:
+        raise KnncheckError(
+            f"{len(metric.scales)} scales for the {train.values.shape[1]} columns of {train.name}"
+        )
+    return metric

@@ -10,7 +10,7 @@ from knn_conformance.bulk.files.origins import HDF5_SUFFIXES
 from knn_conformance.bulk.files.reading import Data
 from knn_conformance.bulk.searching import Resources, search_all
 from knn_conformance.search.bounds import Bounds
-from knn_conformance.search.density import Density, certified_density
+from knn_conformance.search.density import DensityBounds, certified_density
 from knn_conformance.search.neighbours import Neighbours
 from knn_conformance.search.outliers import exact_lof
 from knn_conformance.search.search import Progress
@@ -112,7 +112,7 @@ def density(
     out: Output = None,
     threads: int | None = None,
     progress: Progress | None = None,
-) -> Density:
+) -> DensityBounds:
     """Certified bounds on the Gaussian density and its logarithm, at each query or else each row."""
     if out is not None:
         writing.check_output(Path(out), (train, queries), (".npz",))

@@ -15,7 +15,6 @@ from knn_conformance.spec.declaration import AVERAGES, KEYS
 
 LIVE_TIMEOUT = "3600"
 _STATUS = {"pass": 0, "fail": 1, "no verdict": 2}
-_FILES = ("train", "queries", "answers", "labels", "targets", "predictions")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,11 +55,8 @@ def main(options: argparse.Namespace) -> int:
     # Imported here, so that --help loads no NumPy.
     from knn_conformance.bulk.auditing.live import Live
     from knn_conformance.bulk.auditing.report import document, report_lines
-    from knn_conformance.bulk.files.writing import refuse_overwriting
 
     output.check_paths(options)
-    if options.json:
-        refuse_overwriting(options.json, [getattr(options, name) for name in _FILES])
     with long_work() as show, ExitStack() as stack:
         answers: Any = options.answers
         if _is_live(options):

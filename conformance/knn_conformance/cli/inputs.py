@@ -117,8 +117,7 @@ def _names_in(command: str) -> set[str]:
 
 
 def _of_data(given: str, role: str) -> Iterator[Input]:
-    """A file or a folder of parts, which a colon and a choice of columns may follow."""
-    for name in (given, *(given[: colon.start()] for colon in re.finditer(":", given))):
-        yield Input(os.path.expanduser(name), role)
-        for folder, _, files in os.walk(os.path.expanduser(name)):
-            yield from (Input(os.path.join(folder, file), role, by_name=False) for file in files)
+    from knn_conformance.bulk.files.origins import files_behind  # Here, so that `run` loads no NumPy.
+
+    yield Input(given, role)
+    yield from (Input(path, role) for path in files_behind(given))

@@ -27,7 +27,7 @@ _ID_ORDER_LIMIT = 32
 _SMALL_IN_A_ROW = 3
 
 
-class Variant(NamedTuple):
+class FreshVariant(NamedTuple):
     metric: str
     weights: str
 
@@ -50,7 +50,7 @@ def fresh_cases(declaration: Declaration, operations: Collection[str], seed: int
     return _stream(declaration, variants, seed)
 
 
-def _stream(declaration: Declaration, variants: dict[str, list[Variant]], seed: int) -> Iterator[Case]:
+def _stream(declaration: Declaration, variants: dict[str, list[FreshVariant]], seed: int) -> Iterator[Case]:
     # Hashed, because neighbouring seeds of the generator start alike.
     draw = Draw(zlib.crc32(str(seed).encode()))
     operations = list(variants)
@@ -66,7 +66,7 @@ def _stream(declaration: Declaration, variants: dict[str, list[Variant]], seed: 
         )
 
 
-def _variants(op: str, declaration: Declaration) -> list[Variant]:
+def _variants(op: str, declaration: Declaration) -> list[FreshVariant]:
     """The claimed pairs of metric and weighting that the operation is specified for."""
     if declaration.profile == ID_ORDER and not _dimensions(op, declaration):
         return []
@@ -74,7 +74,7 @@ def _variants(op: str, declaration: Declaration) -> list[Variant]:
     metrics = declaration.metrics if operation.takes(Role.METRIC) else Declaration.metrics
     weightings = declaration.weights if operation.takes(Role.WEIGHTS) else Declaration.weights
     return [
-        Variant(metric, weights)
+        FreshVariant(metric, weights)
         for metric, weights in product(metrics, weightings)
         if not metric_kind(metric).can_be_negative or (weights == "uniform" and op not in LOF_STEPS)
     ]
@@ -93,7 +93,7 @@ def _k(draw: Draw, least: int, most: int, declaration: Declaration) -> int:
 
 
 def _template_calls(
-    draw: Draw, op: str, variant: Variant, declaration: Declaration
+    draw: Draw, op: str, variant: FreshVariant, declaration: Declaration
 ) -> tuple[str, tuple[Call, ...]]:
     dimensions = draw.choice(_dimensions(op, declaration))
     while True:
@@ -107,7 +107,9 @@ def _template_calls(
     return template.name, tuple(_call(each, op) for each in templates)
 
 
-def _furnished(draw: Draw, shape: Template, op: str, variant: Variant, declaration: Declaration) -> Template:
+def _furnished(
+    draw: Draw, shape: Template, op: str, variant: FreshVariant, declaration: Declaration
+) -> Template:
     """The shape with every other argument."""
     rows, dimensions = len(shape.x), len(shape.x[0])
     metric = metric_kind(variant.metric)

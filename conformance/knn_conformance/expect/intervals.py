@@ -80,7 +80,7 @@ UNIT = Interval(ONE, ONE)
 
 
 @dataclass(frozen=True)
-class Format:
+class NumberFormat:
     bits: int
     least_exponent: int
 
@@ -136,7 +136,8 @@ class Format:
         )
 
 
-FORMATS = {"float64": Format(53, -1022), "float32": Format(24, -126)}
+Format = NumberFormat  # As `answers.matrices` imports it.
+FORMATS = {"float64": NumberFormat(53, -1022), "float32": NumberFormat(24, -126)}
 
 
 def is_power_of_two(value: Fraction | float) -> bool:

@@ -1,4 +1,4 @@
-"""Any call, seen the same way: queries, rows, a metric, and the rules that apply to them."""
+"""A problem with its exact distances, and the declared rules that apply to it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,45 +6,30 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 
-from knn_conformance.expect.intervals import FORMATS, Format, Unjudgeable, is_power_of_two
+from knn_conformance.expect.intervals import FORMATS, NumberFormat, Unjudgeable, is_power_of_two
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.operations import GENERIC, ID_ORDER, KEEP_TIES
 from knn_conformance.spec.problem import Point, Problem
 from knn_reference import keep_ties
 from knn_reference.aggregation import Guard, weight_guard
 from knn_reference.centroids import class_means, to_centroids
-from knn_reference.metrics import SQUARED, Distances, Metric, as_integers
+from knn_reference.metrics import SQUARED, Distances, as_integers
 from knn_reference.outliers import density_guard
 
 
-@dataclass(frozen=True)
-class Scene:
+@dataclass(frozen=True, kw_only=True)
+class Scene(Problem):
     declaration: Declaration
-    metric: Metric
-    queries: Sequence[Point]
-    rows: Sequence[Point]
-    """The training points or the class means. Empty where the distances are given."""
     table: Sequence[Distances]
     """The exact distances from each query to every row."""
-    k: int | None = None
     ties: str = "keep"
-    within: bool = False
-    """The queries are the rows, and none is its own neighbour."""
-    labels: Sequence[int] = ()
-    classes: Sequence[int] = ()
-    targets: Sequence[float] = ()
-    weights: str = "uniform"
-    average: str = "arithmetic"
     members: Sequence[Sequence[Point]] = ()
-    """For class means: the points that each is the mean of."""
-    bandwidth: float | None = None
-    radius: float | None = None
-    ids: Sequence[str] = ()
+    """Where the rows are class means: the points that each is the mean of."""
     needs_full_range: set[str] = field(default_factory=set, compare=False)
     """The intermediates found so far that overflow or underflow in the formula as written."""
 
     @cached_property
-    def format(self) -> Format:
+    def format(self) -> NumberFormat:
         return FORMATS[self.declaration.precision]
 
     @cached_property
@@ -58,9 +43,8 @@ class Scene:
         return all(map(is_power_of_two, self.metric.scales or ()))
 
     @property
-    def available(self) -> int:
-        """How many rows a query can choose from."""
-        return len(self.table[0].keys) - self.within
+    def row_count(self) -> int:
+        return len(self.table[0].keys)
 
     @cached_property
     def weight_guard(self) -> Guard:
@@ -100,7 +84,7 @@ def density_guard_of(declaration: Declaration) -> Guard:
 def scene_of(problem: Problem, declaration: Declaration) -> Scene:
     metric, queries = problem.metric, problem.queries
     table = metric.measure_within(queries) if problem.within else metric.measure(queries, problem.rows)
-    return Scene(declaration, table=table, ties=ties_of(declaration), **vars(problem))
+    return Scene(declaration=declaration, table=table, ties=ties_of(declaration), **vars(problem))
 
 
 def centroid_scene(problem: Problem, declaration: Declaration) -> Scene:
@@ -109,11 +93,11 @@ def centroid_scene(problem: Problem, declaration: Declaration) -> Scene:
     means = class_means(points, labels, classes)
     generic_ties = "first" if declaration.vote_ties == "smallest" else "any"
     return Scene(
-        declaration,
         SQUARED,
         problem.queries,
         means,
-        to_centroids(problem.queries, means),
+        declaration=declaration,
+        table=to_centroids(problem.queries, means),
         k=1,
         ties=generic_ties if declaration.profile == GENERIC else "keep",
         classes=classes,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context, Decimal
 from typing import Any
 
-from knn_conformance.expect.intervals import Format, Interval, Unjudgeable
+from knn_conformance.expect.intervals import Interval, NumberFormat, Unjudgeable
 from knn_conformance.spec.expectation import Alternative, Expectation
 from knn_reference.reals import nearest_double, spell, to_decimal
 
@@ -15,7 +15,7 @@ Box = Any
 _TWO_DIGITS_UP = Context(prec=2, rounding=ROUND_CEILING)
 
 
-def measured(exact: Any, interval: Interval, number: Format) -> tuple[float, float]:
+def measured(exact: Any, interval: Interval, number: NumberFormat) -> tuple[float, float]:
     """The nearest double, and the tolerance around it that holds the interval."""
     nearest = nearest_double(exact)
     if isinstance(exact, float):
@@ -31,7 +31,7 @@ def measured(exact: Any, interval: Interval, number: Format) -> tuple[float, flo
     return nearest, float(tolerance)
 
 
-def numbers(exact: Any, box: Box, number: Format) -> Expectation:
+def numbers(exact: Any, box: Box, number: NumberFormat) -> Expectation:
     """`exact`, `nearest` and `tolerance`, each in the shape of the answer."""
 
     def three(value: Any, part: Box) -> tuple[Any, Any, Any]:
@@ -45,7 +45,7 @@ def numbers(exact: Any, box: Box, number: Format) -> Expectation:
 
 
 def alternatives(
-    boxes: Sequence[Box], golden: Box, number: Format | None, row: int | None
+    boxes: Sequence[Box], golden: Box, number: NumberFormat | None, row: int | None
 ) -> list[Alternative]:
     """The boxes that add something to the golden one. Without a format, they hold whole numbers."""
     found: dict[str, Alternative] = {}
@@ -67,12 +67,12 @@ def is_as_narrow(box: Box, golden: Box) -> bool:
     return all(is_as_narrow(*pair) for pair in zip(box, golden, strict=True))
 
 
-def _as_written(interval: Interval, number: Format) -> Interval:
+def _as_written(interval: Interval, number: NumberFormat) -> Interval:
     """Whatever is computed is then rounded to the format, and perhaps printed in its shortest digits."""
     return interval if interval.is_zero else interval.stretched(number.unit).widened(number.tiny)
 
 
-def _ends(box: Box, end: int, number: Format | None) -> Any:
+def _ends(box: Box, end: int, number: NumberFormat | None) -> Any:
     if not isinstance(box, Interval):
         return [_ends(part, end, number) for part in box]
     if number is None:

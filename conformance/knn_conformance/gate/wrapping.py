@@ -12,13 +12,14 @@ from knn_conformance.gate.spellings import OPTIONS, SCALED, Choice, Spelling, sp
 from knn_conformance.gate.survey import Survey
 from knn_conformance.gate.wrapper import options_of, wrapper_text
 from knn_conformance.judge.compare import compare
+from knn_conformance.metrics import metric_kind
 from knn_conformance.results import Reply, Verdict
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import KEYS, Declaration, claiming_all, declare
 from knn_conformance.spec.operations import GENERIC, OPERATIONS
+from knn_reference.metrics import GIVEN, SQUARED
 
 _DEFAULTS = declare({"profile": GENERIC})
-_SCALABLE = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
 # Other quantities have the same methods, so only right answers or --task show that a class means these.
 _LOOKALIKES = {
     "lof": "it is an outlier detector, and its scores on an example are not local outlier factors",
@@ -71,11 +72,13 @@ class _Example:
 
     def call(self, operation: str, variant: Variant) -> Call:
         arguments = {**self._arguments, **variant}
-        name, x = variant["metric"].removesuffix(SCALED), arguments["x"]
-        arguments["metric"] = {"name": name} | ({"p": 3} if name == "minkowski" else {})
+        kind = metric_kind(variant["metric"].removesuffix(SCALED))
+        arguments |= {side: [kind.valid_point(point) for point in arguments[side]] for side in ("z", "x")}
+        x = arguments["x"]
+        arguments["metric"] = {"name": kind.name} | ({"p": 3} if kind.takes_power else {})
         if variant["metric"].endswith(SCALED):
             arguments["metric"]["scales"] = [2 ** (column % 3 + 1) for column in range(len(x[0]))]
-        if name == "precomputed":
+        if kind.is_given:
             side = "z" if "z" in OPERATIONS[operation].arguments else "x"
             arguments[side] = [
                 [sum(map(lambda a, b: abs(a - b), q, row)) for row in x] for q in arguments[side]
@@ -124,7 +127,7 @@ class _SpellingSearch:
 
     def _spare(self, choice: Choice, found: Spellings) -> Spellings:
         """A value that is not claimed and plainly works, so that the claim can be widened later."""
-        if choice not in found and choice.value != "precomputed":
+        if choice not in found and choice.value != GIVEN.name:
             for spelling in spellings_of(choice, self._keywords):
                 variant = {**self._first, choice.option: choice.value}
                 if not any(self._misses(variant, {**found, choice: spelling})):
@@ -136,7 +139,7 @@ class _SpellingSearch:
         key = OPTIONS[option]
         values = [value for value in KEYS[key].values if value in getattr(self._declaration, key)]
         if option == "metric" and self._declaration.scales:
-            values += [value + SCALED for value in values if value in _SCALABLE]
+            values += [value + SCALED for value in values if metric_kind(value).is_norm]
         return values
 
     def _choose(self, choices: Sequence[Choice], found: Spellings) -> Spellings:
@@ -196,7 +199,7 @@ class _SpellingSearch:
             for option in options_of([miss.operation]):
                 for value in KEYS[OPTIONS[option]].values:
                     # Where nothing was claimed, a lone operation that differs or a forgotten root is a fault.
-                    if is_default and (miss.operation != self._operations[0] or value == "sqeuclidean"):
+                    if is_default and (miss.operation != self._operations[0] or value == SQUARED.name):
                         continue
                     other = {**miss.variant, option: value}
                     if self._example.verdict(miss.operation, other, miss.reply).is_right:

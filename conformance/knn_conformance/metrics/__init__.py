@@ -1,5 +1,7 @@
 """The one table of metrics. No code outside this package tests a metric's name."""
 
+from typing import Any
+
 from knn_conformance.errors import unknown
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.scene import Scene
@@ -7,13 +9,14 @@ from knn_conformance.metrics.cosine import Cosine
 from knn_conformance.metrics.dot import Dot
 from knn_conformance.metrics.hamming import Hamming
 from knn_conformance.metrics.kind import MetricKind
-from knn_conformance.metrics.norms import Minkowski, Norm, SquaredEuclidean
+from knn_conformance.metrics.norms import Euclidean, Minkowski, Norm, SquaredEuclidean
 from knn_conformance.metrics.precomputed import Precomputed
+from knn_reference.metrics import Metric
 
 METRIC_KINDS = {
     kind.name: kind
     for kind in (
-        Norm("euclidean"),
+        Euclidean("euclidean"),
         SquaredEuclidean("sqeuclidean"),
         Norm("manhattan"),
         Norm("chebyshev"),
@@ -30,6 +33,12 @@ def metric_kind(name: str) -> MetricKind:
     if name not in METRIC_KINDS:
         raise unknown("metric", name, METRIC_KINDS)
     return METRIC_KINDS[name]
+
+
+def as_record(metric: Metric) -> dict[str, Any]:
+    """As calls, files and reports spell it."""
+    power = {"p": metric.p} if metric_kind(metric.name).takes_power else {}
+    return {"name": metric.name, **power, **({"scales": list(metric.scales)} if metric.scales else {})}
 
 
 def gauges_of(scene: Scene) -> list[Gauge]:

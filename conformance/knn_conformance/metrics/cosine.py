@@ -1,5 +1,6 @@
 """The cosine distance: 1 − z·x / (‖z‖ ‖x‖), for points that are not zero."""
 
+import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
@@ -8,6 +9,7 @@ from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import NOTHING, ZERO, Interval
 from knn_conformance.expect.scene import Scene
 from knn_conformance.metrics.array_form import ArrayForm, ByNorm, Directions, Filtering
+from knn_conformance.metrics.audited import Pairs, Sizes, unchanged
 from knn_conformance.metrics.kind import Contour, Line, MetricKind
 from knn_conformance.metrics.limbs import Limbs
 from knn_conformance.metrics.numeric import (
@@ -40,6 +42,11 @@ class Cosine(MetricKind):
     is_from_one = True
     ties_can_bind = False
     coordinates = "nonzero"
+    error_follows_distance = True
+    hdf5_name = "angular"
+    names_in_files = (hdf5_name,)
+    stored_forms = {"plain": unchanged, "similarities": lambda d, _: 1 - d, "squared": lambda d, _: 2 * d}
+    file_conventions = {"hdf5": ("plain",), "big-ann": ("similarities", "squared")}
 
     def valid_point(self, point: Point) -> Point:
         return point if any(point) else [1] * len(point)
@@ -57,6 +64,9 @@ class Cosine(MetricKind):
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
         lengths = np.outer(np.linalg.norm(z, axis=1), np.linalg.norm(x, axis=1))
         return np.asarray(np.clip(1 - z @ x.T / lengths, 0, 2))
+
+    def rounded_sizes(self, pairs: Pairs) -> Sizes:
+        return Sizes(math.sqrt(1.5), 1.5)
 
     def fewest_roundings(self, metric: Metric, dimensions: int, varying: int) -> tuple[float, float]:
         return 0, 2 * dimensions + 6

@@ -10,6 +10,7 @@ from knn_conformance.expect.gauge import EXACT, Gauge
 from knn_conformance.expect.intervals import Interval
 from knn_conformance.expect.scene import Scene
 from knn_conformance.metrics.array_form import ArrayForm, ByInnerProduct, Filtering
+from knn_conformance.metrics.audited import Pairs, Sizes, unchanged
 from knn_conformance.metrics.grids import has_few_bits
 from knn_conformance.metrics.kind import Contour, Line, MetricKind, magnitudes
 from knn_conformance.metrics.limbs import UNIT, Limbs
@@ -52,6 +53,9 @@ class Dot(MetricKind):
     degree = 2
     ignores_shifts = False
     can_be_negative = True
+    names_in_files = ("ip",)
+    stored_forms = {"plain": unchanged, "similarities": lambda d, _: -d, "complements": lambda d, _: 1 + d}
+    file_conventions = {"big-ann": ("similarities",)}
 
     def gauges(self, scene: Scene, queries: Sequence[int]) -> Iterable[Gauge]:
         return (_DotGauge(scene, query) for query in queries)
@@ -68,6 +72,10 @@ class Dot(MetricKind):
 
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
         return -(z @ x.T)
+
+    def rounded_sizes(self, pairs: Pairs) -> Sizes:
+        products = np.abs(pairs.z * pairs.x).sum(axis=1)
+        return Sizes(products, products / 2)
 
     def contour(self, metric: Metric, query: Point, distance: Decimal) -> Contour:
         x, y = map(Decimal, (*query, 0)[:2])

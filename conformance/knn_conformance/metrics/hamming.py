@@ -7,6 +7,7 @@ from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import ZERO, Interval
 from knn_conformance.expect.scene import Scene
 from knn_conformance.metrics.array_form import ArrayForm, CountedForm
+from knn_conformance.metrics.audited import Pairs, Sizes, unchanged
 from knn_conformance.metrics.kind import Contour, Line, MetricKind
 from knn_conformance.metrics.numeric import Array, Doubles, all_pairs, np
 from knn_conformance.spec.problem import Point
@@ -33,6 +34,10 @@ class Hamming(MetricKind):
     ignores_shifts = True
     is_from_one = True
     coordinates = "few"
+    error_follows_distance = True
+    bytes_may_be_bits = True
+    stored_forms = {"plain": unchanged, "counts": lambda d, dimensions: d * dimensions}
+    file_conventions = {"hdf5": ("plain", "counts")}
 
     def telling_point(self, point: Point) -> Point:
         return [value.as_integer_ratio()[0] % _TELLING_LEVELS for value in point]
@@ -48,6 +53,9 @@ class Hamming(MetricKind):
 
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
         return np.divide([np.count_nonzero(x != query, axis=1) for query in z], x.shape[1])
+
+    def rounded_sizes(self, pairs: Pairs) -> Sizes:
+        return Sizes(0.0, 0.5)
 
     def fewest_roundings(self, metric: Metric, dimensions: int, varying: int) -> tuple[float, float]:
         return 0, 1

@@ -1,14 +1,15 @@
 """All that knncheck knows of a metric beyond its exact definition, which is the reference's."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.scene import Scene
 from knn_conformance.metrics.array_form import ArrayForm
+from knn_conformance.metrics.audited import Pairs, Sizes, StoredForm, unchanged
 from knn_conformance.metrics.numeric import Array
 from knn_conformance.spec.problem import Point
 from knn_reference.metrics import Metric
@@ -54,6 +55,21 @@ class MetricKind(ABC):
     ties_can_bind = True
     coordinates: Literal["any", "nonzero", "few", "bits"] = "any"
     """What the points of its tailored cases are made of."""
+    error_follows_distance = False
+    """A farther row's worst-case interval is never the narrower. An audit is quicker where that is known."""
+    bytes_may_be_bits = False
+    """People keep its points as packed bits, so an array of bytes has two meanings."""
+    names_in_files: tuple[str, ...] = ()
+    """What benchmark files call it besides `name`."""
+    stored_forms: ClassVar[Mapping[str, StoredForm]] = {"plain": unchanged}
+    """By the names that `--distances-are` takes."""
+    file_conventions: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """The stored forms that a file format allows, where it has a rule for this metric."""
+
+    @property
+    def hdf5_name(self) -> str:
+        """What ann-benchmarks calls it."""
+        return self.name
 
     def valid_point(self, point: Point) -> Point:
         """The point if the metric is defined on it, and otherwise a valid one that is like it."""
@@ -78,6 +94,10 @@ class MetricKind(ABC):
     @abstractmethod
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
         """The m×n distances of float arrays, as an ordinary correct program computes them."""
+
+    @abstractmethod
+    def rounded_sizes(self, pairs: Pairs) -> Sizes:
+        """What real programs round. An audit calls a miss explained if errors of this size can cause it."""
 
     def fewest_roundings(self, metric: Metric, dimensions: int, varying: int) -> tuple[float, float]:
         """Those that its error bound counts at the least: relative to the distance, and to 1.

@@ -8,11 +8,12 @@ from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import Unjudgeable
 from knn_conformance.expect.scene import Scene
 from knn_conformance.metrics.array_form import ArrayForm
+from knn_conformance.metrics.audited import SINGLE_ROUNDINGS, Pairs, Sizes, squared, unchanged
 from knn_conformance.metrics.kind import Contour, MetricKind, magnitudes
 from knn_conformance.metrics.norm_arrays import NormForm
 from knn_conformance.metrics.norm_errors import ROUGH, norm_gauges
 from knn_conformance.metrics.norm_ties import is_expanded
-from knn_conformance.metrics.numeric import Array, np
+from knn_conformance.metrics.numeric import Array, np, squared_norms
 from knn_conformance.spec.operations import ID_ORDER, KEEP_TIES
 from knn_conformance.spec.problem import Point
 from knn_reference.metrics import Metric
@@ -27,6 +28,7 @@ class Norm(MetricKind):
     degree = 1
     ignores_shifts = True
     is_norm = True
+    error_follows_distance = True
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -79,6 +81,28 @@ class Norm(MetricKind):
             total[queries] = _total(gaps, p, axis)
         return total if self.is_squared or p in (1, math.inf) else total ** (1 / p)
 
+    def rounded_sizes(self, pairs: Pairs) -> Sizes:
+        metric, arithmetic, z, x, distances, box = pairs
+        p, scales = _power(metric), metric.scales
+        summed, single = distances / p, distances
+        if arithmetic in ("rescaled", "wide", "exact"):
+            summed = distances  # A chain of hypot calls rounds the distance itself.
+        if p not in (1, 2, math.inf):
+            logarithms = np.abs(np.log(np.where(distances > 0, distances, 1)))
+            single = distances * (2 + logarithms / SINGLE_ROUNDINGS)
+        if scales is not None:
+            z, x = z / scales, x / scales
+            single = single + np.linalg.norm(np.abs(z) + np.abs(x), min(p, 2), axis=1) / 2
+        if arithmetic == "wide":
+            low, high = np.divide(box(), scales or 1.0)
+            reach = float(np.linalg.norm(high - low, min(p, 2))) / 2
+            square = reach * reach if p == 2 else 0.0
+            return Sizes(summed + reach / p, single + reach, math.sqrt(6) * square, 2 * square)
+        if arithmetic == "expanded" and p == 2:
+            zz, xx, zx = squared_norms(z), squared_norms(x), np.abs(z * x).sum(axis=1)
+            return Sizes(0.0, single, np.hypot(np.hypot(zz, xx), 2 * zx), (zz + xx) / 2 + zx)
+        return Sizes(summed, single)
+
     def fewest_roundings(self, metric: Metric, dimensions: int, varying: int) -> tuple[float, float]:
         p = _power(metric)
         counts = {1: varying, math.inf: 1, 2: (2 + varying / 2) * self.degree}
@@ -101,8 +125,20 @@ class Norm(MetricKind):
         return Contour(corners)
 
 
+class Euclidean(Norm):
+    stored_forms = {"plain": unchanged, "squared": squared}
+    file_conventions = {"hdf5": ("plain",), "big-ann": ("squared",)}
+
+
 class SquaredEuclidean(Norm):
     degree = 2
+    stored_forms = {"plain": unchanged, "squared": unchanged}
+
+    def rounded_sizes(self, pairs: Pairs) -> Sizes:
+        root = np.sqrt(pairs.distances)
+        of_root = super().rounded_sizes(pairs._replace(distances=root))
+        summed = 2 * root * of_root.summed + of_root.on_square
+        return Sizes(summed, 2 * root * of_root.single + of_root.single_on_square)
 
     def noun(self, metric: Metric) -> str:
         return "squared distance"
@@ -110,6 +146,7 @@ class SquaredEuclidean(Norm):
 
 class Minkowski(Norm):
     takes_power = True
+    stored_forms = Euclidean.stored_forms
 
     def noun(self, metric: Metric) -> str:
         return f"L{metric.p:g} distance"

@@ -24,7 +24,7 @@ _NEGLIGIBLE = -100.0
 
 
 @dataclass(frozen=True, eq=False)
-class Density:
+class DensityBounds:
     density: Bounds
     log_density: Bounds
 
@@ -37,7 +37,7 @@ def certified_density(
     progress: Progress | None = None,
     threads: int | None = None,
     tuning: Tuning = DEFAULT,
-) -> Density:
+) -> DensityBounds:
     """Generic's `kde` and `logKde` at each query."""
     try:
         h = positive(h, "h")
@@ -72,7 +72,7 @@ def certified_density(
             + 16 * dimensions * (1 + abs(math.log(h)))
         )
         low, high = np.where(least < _LARGEST_SQUARE / 4, logs - margin, -np.inf), logs + margin
-        return Density(widened(np.exp(low), np.exp(high), 16 * ROUNDOFF), Bounds(low, high))
+        return DensityBounds(widened(np.exp(low), np.exp(high), 16 * ROUNDOFF), Bounds(low, high))
 
 
 def _kernel_sums(

@@ -37,7 +37,7 @@ _Measure = Callable[[Doubles, Doubles], Array]
 
 def geometry_of(train: Array | None, queries: Array | None, spec: Any, tuning: Tuning) -> "Geometry":
     try:
-        metric = parse_metric(spec)
+        metric = spec if isinstance(spec, Metric) else parse_metric(spec)
     except MalformedInput as error:
         raise KnncheckError(str(error)) from None
     kind, within = metric_kind(metric.name), queries is None

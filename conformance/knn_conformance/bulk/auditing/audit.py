@@ -19,6 +19,7 @@ from knn_conformance.bulk.dataset import MetricSpec, load, whole_k
 from knn_conformance.bulk.files.reading import Data, naming_a_metric, read
 from knn_conformance.bulk.searching import Resources, search_all, search_some
 from knn_conformance.errors import KnncheckError
+from knn_conformance.metrics import as_record
 from knn_conformance.search.arrays import Array, Indices
 from knn_conformance.search.neighbours import Neighbours
 
@@ -85,7 +86,13 @@ def audit(
     )
     assumed = tuple(key for key in ("precision", "arithmetic") if declared.get(key) is None)
     result = Audit(
-        dataset.describe(), dataset.metric, dataset.query_count, k, declaration, assumed, min_recall
+        dataset.describe(),
+        as_record(dataset.metric),
+        dataset.query_count,
+        k,
+        declaration,
+        assumed,
+        min_recall,
     )
     try:
         if live and asks_neighbours:
@@ -162,7 +169,7 @@ def _with_lists(result: Audit, rounding: Rounding, listed: Listing, truth: Neigh
 def _with_distances(
     result: Audit, rounding: Rounding, listed: Listing, truth: Neighbours, worst: int
 ) -> Audit:
-    everyone, every_form = np.arange(result.query_count), tuple(rounding.traits.forms)
+    everyone, every_form = np.arange(result.query_count), tuple(rounding.dataset.kind.stored_forms)
     form, share = lists.best_form(rounding, everyone, listed, truth, listed.forms or every_form)
     findings = lists.judge_distances(rounding, everyone, listed, truth, form, worst)
 

@@ -10,7 +10,7 @@ from knn_conformance.bulk.auditing.inputs import PADDING, as_seen
 from knn_conformance.bulk.auditing.rounding import Rounding
 from knn_conformance.bulk.auditing.sets import count_found
 from knn_conformance.bulk.dataset import Dataset, metric_of
-from knn_conformance.bulk.files.source import Source
+from knn_conformance.bulk.files.source import LoadedArray
 from knn_conformance.errors import KnncheckError
 from knn_conformance.search.arrays import Indices
 from knn_conformance.search.neighbours import Neighbours
@@ -99,7 +99,7 @@ def for_a_verdict(audit: Audit) -> Iterator[str]:
         )
 
 
-def other_metric(dataset: Dataset, answers: Source) -> Iterator[str]:
+def other_metric(dataset: Dataset, answers: LoadedArray) -> Iterator[str]:
     if metric_of(answers) != dataset.metric:
         yield f"{answers.name} is meant for the metric {answers.metric:.200}, which the options override"
 

@@ -12,13 +12,15 @@ import numpy as np
 from knn_conformance.bulk.dataset import Dataset
 from knn_conformance.bulk.files.columns import name_positions
 from knn_conformance.bulk.files.reading import Data, WrongCount, read
-from knn_conformance.bulk.files.selection import ALL, Selection
-from knn_conformance.bulk.files.source import Array, Role, Source
+from knn_conformance.bulk.files.selection import ALL, ColumnChoice
+from knn_conformance.bulk.files.source import Array, LoadedArray, Role
 from knn_conformance.errors import KnncheckError
+from knn_conformance.metrics import as_record
 from knn_conformance.search.arrays import Indices, Mask
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import KEYS, Declaration, declare
 from knn_conformance.spec.operations import GENERIC
+from knn_reference.metrics import Metric
 
 PADDING = -1
 Label = int | float | str
@@ -37,7 +39,7 @@ def declaration_for(dataset: Dataset, keys: Mapping[str, Any]) -> Declaration:
 def as_seen(dataset: Dataset, precision: str) -> Dataset:
     """The data that a program of this precision works on."""
 
-    def rounded(source: Source) -> Source:
+    def rounded(source: LoadedArray) -> LoadedArray:
         if precision == "float64" or np.can_cast(source.values.dtype, np.float32):
             return source
         with np.errstate(over="ignore"):
@@ -50,13 +52,13 @@ def as_seen(dataset: Dataset, precision: str) -> Dataset:
     )
 
 
-def _refuse(source: Source, bad: Mask, cause: str, hint: str | None = None) -> None:
+def _refuse(source: LoadedArray, bad: Mask, cause: str, hint: str | None = None) -> None:
     if bad.any():
         at = np.unravel_index(bad.argmax(), bad.shape)
         raise KnncheckError(f"{source.place(int(at[0]))}: {cause.format(source.values[at])}", hint)
 
 
-def _read_for_each_query(data: Data, role: Role, dataset: Dataset, text: bool = False) -> Source:
+def _read_for_each_query(data: Data, role: Role, dataset: Dataset, text: bool = False) -> LoadedArray:
     try:
         return read(data, role, dataset.query_count, text)
     except WrongCount as error:
@@ -72,7 +74,7 @@ def read_answers(data: Data, dataset: Dataset, k: int | None) -> Indices:
     return row_numbers(replace(source, values=np.asarray(source.values[:, :k])), dataset.row_count)
 
 
-def row_numbers(source: Source, row_count: int) -> Indices:
+def row_numbers(source: LoadedArray, row_count: int) -> Indices:
     values = source.values
     if values.dtype.kind == "b":
         raise KnncheckError(f"{source.name} holds true and false, not row numbers")
@@ -103,8 +105,8 @@ class Model:
     def classifies(self) -> bool:
         return self.names is not None
 
-    def call(self, z: Any, x: Any, values: Any, k: int, metric: Mapping[str, Any]) -> Call:
-        common = {"z": z, "x": x, "k": k, "metric": metric, "weights": self.weights}
+    def call(self, z: Any, x: Any, values: Any, k: int, metric: Metric) -> Call:
+        common = {"z": z, "x": x, "k": k, "metric": as_record(metric), "weights": self.weights}
         if self.classifies:
             return Call("classify", common | {"labels": values})
         return Call("regress", common | {"y": values, "average": self.average})
@@ -133,8 +135,10 @@ def read_model(
                 "predictions and weights need labels or targets", "pass --labels or --targets"
             )
         return None, None
-    if weights != "uniform" and dataset.metric["name"] == "dot":
-        raise KnncheckError("weights by distance are not defined for dot, whose distances can be negative")
+    if weights != "uniform" and dataset.kind.can_be_negative:
+        raise KnncheckError(
+            f"weights by distance are not defined for {dataset.metric.name}, whose distances can be negative"
+        )
     given = (
         None
         if predictions is None
@@ -152,10 +156,10 @@ def read_model(
     return model, None if given is None else np.asarray(given.values, np.float64)
 
 
-def _refuse_copied_outcome(outcome: Source, train: Source) -> Source:
+def _refuse_copied_outcome(outcome: LoadedArray, train: LoadedArray) -> LoadedArray:
     """The training table may also hold a copy of the column, which another file gives as the outcome."""
     request = train.request
-    if (request and Selection.of(request).is_explicit) or len(train.columns) != train.values.shape[1]:
+    if (request and ColumnChoice.of(request).is_explicit) or len(train.columns) != train.values.shape[1]:
         return outcome
     for position in name_positions(train.columns, outcome.columns):
         distinct, places = np.unique(outcome.values, return_inverse=True)
@@ -163,7 +167,9 @@ def _refuse_copied_outcome(outcome: Source, train: Source) -> Source:
         if (meanings[places] == train.values[:, position]).all():
             name, hint = train.columns[position], "drop it, or rename it if it is also a coordinate"
             if request:
-                without, keep = (Selection.of(request).spelled(request, word) for word in (f"-{name}", ALL))
+                without, keep = (
+                    ColumnChoice.of(request).spelled(request, word) for word in (f"-{name}", ALL)
+                )
                 hint = f"write {without} to leave it out, or {keep} if it is also a coordinate"
             raise KnncheckError(
                 f"{train.name}: column {name!r} has the name and values of {outcome.name}", hint
@@ -171,7 +177,9 @@ def _refuse_copied_outcome(outcome: Source, train: Source) -> Source:
     return outcome
 
 
-def _classifier(labels: Source, predictions: Source | None, weights: str) -> tuple[Model, Array | None]:
+def _classifier(
+    labels: LoadedArray, predictions: LoadedArray | None, weights: str
+) -> tuple[Model, Array | None]:
     """Classes are as the labels write them, so 1.1 and 1.10 are two."""
     written, places = _distinct_labels(labels)
     missing = np.array([word.lower() in ("", "nan") for word in written])
@@ -218,7 +226,7 @@ def _ascii(word: str) -> str:
     return re.sub(r"[^\0-\x7f]+", "?", unicodedata.normalize("NFC", word))
 
 
-def _distinct_labels(source: Source) -> tuple[list[str], Indices]:
+def _distinct_labels(source: LoadedArray) -> tuple[list[str], Indices]:
     distinct, places = np.unique(source.values, return_inverse=True)
     words = [
         each.decode(errors="backslashreplace") if isinstance(each, bytes) else str(each) for each in distinct

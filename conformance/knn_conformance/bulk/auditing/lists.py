@@ -20,9 +20,9 @@ from knn_conformance.bulk.auditing.grading import (
     spread,
 )
 from knn_conformance.bulk.auditing.inputs import PADDING
-from knn_conformance.bulk.auditing.rounding import TRAITS, Bound, Ends, Rounding, Typical
+from knn_conformance.bulk.auditing.rounding import Bound, Ends, Rounding, Typical
 from knn_conformance.bulk.dataset import Dataset, metric_of
-from knn_conformance.bulk.files.source import Source
+from knn_conformance.bulk.files.source import LoadedArray
 from knn_conformance.bulk.searching import distance_bounds
 from knn_conformance.errors import KnncheckError
 from knn_conformance.search.arrays import Array, Doubles, Indices, Mask
@@ -48,9 +48,9 @@ class Listing:
         return replace(self, rows=self.rows[queries], distances=distances)
 
 
-def listing_of(source: Source, rows: Indices, dataset: Dataset, distances_are: str | None) -> Listing:
+def listing_of(source: LoadedArray, rows: Indices, dataset: Dataset, distances_are: str | None) -> Listing:
     """`rows` holds the first columns of the source, checked."""
-    traits, name = TRAITS[dataset.metric["name"]], dataset.metric["name"]
+    kind = dataset.kind
     distances = None if source.distances is None else source.distances.reshape(len(rows), -1)
     distances = None if distances is None else np.asarray(distances[:, : rows.shape[1]])
     is_ground_truth = bool(source.metric) or (source.file_format == "hdf5" and distances is not None)
@@ -60,14 +60,14 @@ def listing_of(source: Source, rows: Indices, dataset: Dataset, distances_are: s
     forms = (
         ("plain",)
         if (source.metric or "").startswith("{")
-        else traits.conventions.get(source.file_format, ())
+        else kind.file_conventions.get(source.file_format, ())
     )
     if distances_are is not None:
         if distances is None:
             raise KnncheckError(f"{source.name} stores no distances", "leave out --distances-are")
-        if distances_are not in traits.forms:
-            hint = f"pass --distances-are with one of {', '.join(traits.forms)}"
-            raise KnncheckError(f"distances under {name} cannot be {distances_are}", hint)
+        if distances_are not in kind.stored_forms:
+            hint = f"pass --distances-are with one of {', '.join(kind.stored_forms)}"
+            raise KnncheckError(f"distances under {kind.name} cannot be {distances_are}", hint)
         forms = (distances_are,)
     elif distances is not None and source.metric and metric_of(source) not in (None, dataset.metric):
         distances = None
@@ -192,4 +192,5 @@ class _Distances:
         return WrongDistance(query, int(row[0]), float(self.stored[place, column]), expected)
 
     def _in_form(self, distances: Doubles) -> Doubles:
-        return self.rounding.traits.forms[self.form](distances, self.rounding.dataset.train.values.shape[1])
+        dataset = self.rounding.dataset
+        return dataset.kind.stored_forms[self.form](distances, dataset.train.values.shape[1])

@@ -14,8 +14,9 @@ from knn_conformance.answers.matching.values import a_field, a_list, a_number
 from knn_conformance.bulk.auditing.inputs import PADDING, Model, row_numbers
 from knn_conformance.bulk.auditing.lists import Listing
 from knn_conformance.bulk.dataset import Dataset
-from knn_conformance.bulk.files.source import Array, Source
+from knn_conformance.bulk.files.source import Array, LoadedArray
 from knn_conformance.errors import KnncheckError
+from knn_conformance.metrics import as_record
 from knn_conformance.results import Candidate
 from knn_conformance.search.arrays import spans
 from knn_conformance.spec.cases import Call
@@ -42,9 +43,11 @@ class Live:
         distances: list[list[float]] = []
         for span in _batches(dataset, k):
             if dataset.queries is None:
-                call = Call("searchSelf", {"x": dataset.train.values, "k": k, "metric": dataset.metric})
+                call = Call(
+                    "searchSelf", {"x": dataset.train.values, "k": k, "metric": as_record(dataset.metric)}
+                )
             else:
-                call = Call("search", {**_points(dataset, span), "k": k, "metric": dataset.metric})
+                call = Call("search", {**_points(dataset, span), "k": k, "metric": as_record(dataset.metric)})
             with _reading(call):
                 reply = self._ask(call)
                 lists = a_list(a_field(reply, "result", "indices"), "indices", span.stop - span.start)
@@ -58,7 +61,7 @@ class Live:
                 if len(distances) not in (0, len(rows)):
                     raise Mismatch("only some replies have distances")
         try:
-            listed = row_numbers(Source(np.array(rows, np.float64), "indices"), dataset.row_count)
+            listed = row_numbers(LoadedArray(np.array(rows, np.float64), "indices"), dataset.row_count)
         except KnncheckError as error:
             raise NoAnswer(str(error)) from None
         return Listing(listed, True, np.array(distances) if distances else None, ("plain",))

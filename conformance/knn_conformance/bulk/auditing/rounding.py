@@ -5,8 +5,8 @@ docs/audit-rounding.md derives the typical error.
 
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from decimal import localcontext
 from fractions import Fraction
 from functools import cached_property
@@ -18,9 +18,10 @@ from knn_conformance.bulk.searching import distance_bounds, search_some
 from knn_conformance.expect.intervals import CONTEXT, FORMATS
 from knn_conformance.expect.scene import Scene
 from knn_conformance.metrics import gauges_of
-from knn_conformance.search.arrays import Doubles, Indices, spans, squared_norms
+from knn_conformance.metrics.audited import SINGLE_ROUNDINGS, Pairs, squared
+from knn_conformance.search.arrays import Doubles, Indices, spans
 from knn_conformance.spec.declaration import Declaration
-from knn_reference.metrics import Distances, Metric, parse_metric
+from knn_reference.metrics import Distances, Metric
 
 # The error is read from `expect` at 32 distances per doubling. Across one step it varies by under 7%.
 _STEPS = 64
@@ -32,108 +33,8 @@ ORDER_DEVIATIONS = 2
 """Standard deviations for each of two rows that change places. Only a rare near tie puts it to the test."""
 VALUE_DEVIATIONS = 6
 """The same for a distance that is stored or gives a weight, of which every one is put to the test."""
-_SINGLE_ROUNDINGS = 4
 
 Ends = tuple[Doubles, Doubles]
-
-
-@dataclass(frozen=True)
-class Sizes:
-    """The magnitudes that a program rounds on its way to a distance, in the distance's own units."""
-
-    summed: Doubles | float
-    """Rounded once for each coordinate."""
-    single: Doubles | float
-    """Rounded a few times in all."""
-    on_square: Doubles | float = 0.0
-    single_on_square: Doubles | float = 0.0
-    """The same two for an error in the distance's square."""
-
-
-def _norm(rounding: "Rounding", z: Doubles, x: Doubles, distances: Doubles) -> Sizes:
-    p, scales, arithmetic = rounding.metric.p, rounding.metric.scales, rounding.declaration.arithmetic
-    assert p is not None
-    summed, single = distances / p, distances
-    if arithmetic in ("rescaled", "wide", "exact"):
-        summed = distances  # A chain of hypot calls rounds the distance itself.
-    if p not in (1, 2, math.inf):
-        single = distances * (2 + np.abs(np.log(np.where(distances > 0, distances, 1))) / _SINGLE_ROUNDINGS)
-    if scales is not None:
-        z, x = z / scales, x / scales
-        single = single + np.linalg.norm(np.abs(z) + np.abs(x), min(p, 2), axis=1) / 2
-    if arithmetic == "wide":
-        low, high = np.divide(rounding.box, scales or 1.0)
-        reach = float(np.linalg.norm(high - low, min(p, 2))) / 2
-        square = reach * reach if p == 2 else 0.0
-        return Sizes(summed + reach / p, single + reach, math.sqrt(6) * square, 2 * square)
-    if arithmetic == "expanded" and p == 2:
-        zz, xx, zx = squared_norms(z), squared_norms(x), np.abs(z * x).sum(axis=1)
-        return Sizes(0.0, single, np.hypot(np.hypot(zz, xx), 2 * zx), (zz + xx) / 2 + zx)
-    return Sizes(summed, single)
-
-
-def _squared_norm(rounding: "Rounding", z: Doubles, x: Doubles, distances: Doubles) -> Sizes:
-    root = np.sqrt(distances)
-    of_root = _norm(rounding, z, x, root)
-    return Sizes(
-        2 * root * of_root.summed + of_root.on_square, 2 * root * of_root.single + of_root.single_on_square
-    )
-
-
-def _dot(rounding: "Rounding", z: Doubles, x: Doubles, distances: Doubles) -> Sizes:
-    products = np.abs(z * x).sum(axis=1)
-    return Sizes(products, products / 2)
-
-
-def _squared(distances: Doubles, dimensions: int) -> Doubles:
-    """The sign is kept, because the expanded form can give a square below zero."""
-    return distances * np.abs(distances)
-
-
-def _plain(distances: Doubles, dimensions: int) -> Doubles:
-    return distances
-
-
-@dataclass(frozen=True)
-class MetricTraits:
-    """All that an audit knows of a metric."""
-
-    sizes: Callable[["Rounding", Doubles, Doubles, Doubles], Sizes]
-    """For paired queries and rows, with their distances."""
-    forms: Mapping[str, Callable[[Doubles, int], Doubles]] = field(default_factory=lambda: {"plain": _plain})
-    """The ways in which its distances are stored, as functions of the distance and the dimensions."""
-    conventions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """The forms that a file format allows, where it has a rule for this metric."""
-    error_follows_distance: bool = True
-    """Whether a farther row's worst-case interval is never the narrower."""
-
-
-_NORM_FORMS = {"plain": _plain, "squared": _squared}
-_EUCLIDEAN_CONVENTIONS = {"hdf5": ("plain",), "big-ann": ("squared",)}
-TRAITS = {
-    "euclidean": MetricTraits(_norm, _NORM_FORMS, _EUCLIDEAN_CONVENTIONS),
-    "sqeuclidean": MetricTraits(_squared_norm, {"plain": _plain, "squared": _plain}),
-    "manhattan": MetricTraits(_norm),
-    "chebyshev": MetricTraits(_norm),
-    "minkowski": MetricTraits(_norm, _NORM_FORMS),
-    "cosine": MetricTraits(
-        lambda *_: Sizes(math.sqrt(1.5), 1.5),
-        {"plain": _plain, "similarities": lambda d, _: 1 - d, "squared": lambda d, _: 2 * d},
-        {"hdf5": ("plain",), "big-ann": ("similarities", "squared")},
-    ),
-    "dot": MetricTraits(
-        _dot,
-        {"plain": _plain, "similarities": lambda d, _: -d, "complements": lambda d, _: 1 + d},
-        {"big-ann": ("similarities",)},
-        error_follows_distance=False,
-    ),
-    "hamming": MetricTraits(
-        lambda *_: Sizes(0.0, 0.5),
-        {"plain": _plain, "counts": lambda d, dimensions: d * dimensions},
-        {"hdf5": ("plain", "counts")},
-    ),
-    "precomputed": MetricTraits(lambda *_: Sizes(0.0, 0.0)),
-}
 
 
 @dataclass(frozen=True)
@@ -147,13 +48,9 @@ class Rounding:
     """As it was read."""
     arithmetic_assumed: bool = False
 
-    @cached_property
-    def metric(self) -> Metric:
-        return parse_metric(self.dataset.metric)
-
     @property
-    def traits(self) -> MetricTraits:
-        return TRAITS[self.metric.name]
+    def metric(self) -> Metric:
+        return self.dataset.metric
 
     @property
     def unit(self) -> float:
@@ -216,7 +113,8 @@ class Rounding:
         """For the query with the largest coordinates, among rows that fill the data's box."""
         least, greatest = self._ranges[1]
         query = tuple(np.where(-least > greatest, least, greatest).tolist())
-        scene = Scene(self.declaration, self.metric, [query], self.box, [Distances(distances, Fraction)])
+        table = [Distances(distances, Fraction)]
+        scene = Scene(self.metric, [query], self.box, declaration=self.declaration, table=table)
         with localcontext(CONTEXT):
             (gauge,) = gauges_of(scene)
             ends = [(gauge.exact(place), *gauge.widest(place)) for place in range(len(distances))]
@@ -251,17 +149,18 @@ class Typical:
         queries, rows = (each.ravel() for each in np.broadcast_arrays(queries, rows))
         distances, dimensions = (lows + (highs - lows) / 2).ravel(), dataset.train.values.shape[1]
         summed = rounding.unit * deviations * math.sqrt(dimensions / 3)
-        single = rounding.unit * _SINGLE_ROUNDINGS
-        ends = np.empty((2, len(rows)))
+        single = rounding.unit * SINGLE_ROUNDINGS
+        arithmetic, ends = rounding.declaration.arithmetic, np.empty((2, len(rows)))
         for span in spans(len(rows), _COORDINATES_AT_ONCE // dimensions):
             z = dataset.asked.values[queries[span]].astype(np.float64)
             x = dataset.train.values[rows[span]].astype(np.float64)
-            sizes = rounding.traits.sizes(rounding, z, x, distances[span])
+            pairs = Pairs(dataset.metric, arithmetic, z, x, distances[span], lambda: rounding.box)
+            sizes = dataset.kind.rounded_sizes(pairs)
             error = summed * sizes.summed + single * sizes.single
             on_square = summed * sizes.on_square + single * sizes.single_on_square
             for end, sign in enumerate((-1, 1)):
                 moved = distances[span] + sign * error
-                square = _squared(moved, dimensions) + sign * on_square
+                square = squared(moved, dimensions) + sign * on_square
                 ends[end, span] = np.where(on_square, np.sign(square) * np.sqrt(np.abs(square)), moved)
         # Where a size overflows, nothing is known of the typical error, so none is allowed.
         ends = ends.reshape(2, *lows.shape)

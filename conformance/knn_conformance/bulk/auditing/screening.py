@@ -26,13 +26,12 @@ from knn_conformance.expect.weights import weights_of
 from knn_conformance.search.arrays import Array, Doubles, Indices
 from knn_conformance.search.neighbours import Neighbours
 from knn_conformance.spec.declaration import Declaration
-from knn_reference.metrics import Distances, Metric
+from knn_reference.metrics import GIVEN, Distances
 
 MOST_KEPT = 4096
 """The most tied rows that are averaged for one query under `ties = keep`."""
 MOST_SUMMED = 250_000
 """The most targets that are added up, over all choices of tied rows, for one query."""
-_GIVEN = Metric("precomputed")
 _NEARLY_ZERO = Decimal("1e-1000")
 
 
@@ -129,7 +128,8 @@ class Screen:
         intervals = intervals + intervals[-1:] * (len(targets) - len(intervals))
         weights = self._model.weights if intervals else "uniform"
         scene = Scene(
-            self._declaration, _GIVEN, (), (), [Distances([low for low, _ in intervals], Fraction)],
+            GIVEN, (), (), declaration=self._declaration,
+            table=[Distances([low for low, _ in intervals], Fraction)],
             targets=targets, weights=weights, average=self._model.average,
         )  # fmt: skip
         return _Bounded(scene, intervals)

@@ -117,7 +117,7 @@ def _scene(rounding: Rounding, query: int, rows: list[list[float]]) -> Scene:
     point = rounding.dataset.point(query)
     table = rounding.metric.measure([point], rows)
     points = [tuple(each) for each in (point, *rounding.corners())]
-    return Scene(rounding.declaration, rounding.metric, points, rows, table, ties="any")
+    return Scene(rounding.metric, points, rows, declaration=rounding.declaration, table=table, ties="any")
 
 
 def _admits(rounding: Rounding, query: int, taken: Indices, left: Indices) -> bool:
@@ -133,8 +133,8 @@ def _admits(rounding: Rounding, query: int, taken: Indices, left: Indices) -> bo
 def _error_follows_distance(rounding: Rounding, query: int) -> bool:
     """It does not for dot products, nor where the expanded form is exact for some rows."""
     point = rounding.dataset.point(query)
-    scene = Scene(rounding.declaration, rounding.metric, [point], [[0.0] * len(point)], ())
-    return rounding.traits.error_follows_distance and not (
+    scene = Scene(rounding.metric, [point], [[0.0] * len(point)], declaration=rounding.declaration, table=())
+    return rounding.dataset.kind.error_follows_distance and not (
         is_expanded(scene) and signature(scene, 0, 0) is EXACT
     )
 

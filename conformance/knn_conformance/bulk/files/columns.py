@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from knn_conformance.bulk.files.database import Table
-from knn_conformance.bulk.files.selection import ALL, Selection
+from knn_conformance.bulk.files.selection import ALL, ColumnChoice
 from knn_conformance.bulk.files.source import POINT_ROLES, Array, Request
 from knn_conformance.errors import KnncheckError, unknown
 
@@ -30,7 +30,7 @@ def choose_columns(table: Table, vectors: Collection[int], rivals: Collection[in
     `vectors` hold a list in each cell. A lone one is the data, unless one of the `rivals` may be.
     """
     request, names = table.request, names_of(table)
-    selection, outcomes = Selection.of(request), _outcome_columns(table)
+    selection, outcomes = ColumnChoice.of(request), _outcome_columns(table)
     chosen = _selected(table, request)
     if selection.kept:
         for position in outcomes.intersection(chosen):
@@ -51,14 +51,14 @@ def choose_columns(table: Table, vectors: Collection[int], rivals: Collection[in
         example = next((position for position in chosen if position in vectors), chosen[-1])
         raise KnncheckError(
             f"{request.path} holds {listed([names[at] for at in chosen])}: which is the {request.role}?",
-            f"name what to read, as in {Selection(()).spelled(request, names[example])}",
+            f"name what to read, as in {ColumnChoice(()).spelled(request, names[example])}",
         )
     return chosen
 
 
 def _selected(table: Table, request: Request) -> list[int]:
     """What FILE:A,B or FILE:-A asks for. With no choice, all but the row labels."""
-    names, selection = names_of(table), Selection.of(request)
+    names, selection = names_of(table), ColumnChoice.of(request)
     if request.part in names:
         return [_position(request, names, request.part)]
     leading = next((at for at, name in enumerate(table.names) if not _UNNAMED.fullmatch(name)), 0)
@@ -119,7 +119,7 @@ def is_numbered(names: Sequence[str]) -> bool:
 
 def refuse_doubtful(table: Table, chosen: list[int], values: Array | None) -> None:
     """A column that may well be no coordinate is the user's to keep or leave out."""
-    request, selection, every_name = table.request, Selection.of(table.request), names_of(table)
+    request, selection, every_name = table.request, ColumnChoice.of(table.request), names_of(table)
     names = [every_name[position] for position in chosen]
     settled = selection.is_explicit or (table.headed and name_positions(names, request.training_columns))
     if settled or len(chosen) == 1:

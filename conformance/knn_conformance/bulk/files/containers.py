@@ -14,7 +14,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from knn_conformance.bulk.files.source import Array, Request, Role, Source, optional
+from knn_conformance.bulk.files.source import Array, LoadedArray, Request, Role, optional
 from knn_conformance.errors import KnncheckError, unknown
 
 USUAL_NAMES: dict[Role, tuple[str, ...]] = {
@@ -31,13 +31,13 @@ _BAD_HEADER = (ValueError, TypeError, SyntaxError, OverflowError, tokenize.Token
 _BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 
-def read_npy(request: Request) -> Source:
+def read_npy(request: Request) -> LoadedArray:
     with request.path.open("rb") as stream:
         values = _npy_array(stream, request.path.stat().st_size, str(request), request, start=0)
-    return Source(values, str(request), file_format="npy")
+    return LoadedArray(values, str(request), file_format="npy")
 
 
-def read_npz(request: Request) -> Source:
+def read_npz(request: Request) -> LoadedArray:
     try:
         with zipfile.ZipFile(request.path) as archive:
             members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
@@ -68,7 +68,7 @@ def _as_text(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def read_hdf5(request: Request) -> Source:
+def read_hdf5(request: Request) -> LoadedArray:
     h5py = optional("h5py", f"reading {request.path}")
     try:
         with h5py.File(request.path, "r") as file:
@@ -113,9 +113,9 @@ def _hdf5_array(request: Request, file: Any, name: str, h5py: Any) -> Array:
 
 def _with_distances(
     request: Request, chosen: str, names: Collection[str], array: Callable[[str], Array]
-) -> Source:
+) -> LoadedArray:
     """The chosen array. `distances` belongs to the neighbours beside it, not to other answers in the file."""
-    source = Source(array(chosen), f"{request.path}:{chosen}")
+    source = LoadedArray(array(chosen), f"{request.path}:{chosen}")
     group = chosen[: chosen.rfind("/") + 1]
     owner = next((group + name for name in USUAL_NAMES["answers"] if group + name in names), None)
     if request.role != "answers" or chosen != owner or f"{group}distances" not in names:

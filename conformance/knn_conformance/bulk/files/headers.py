@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median_high
 
-from knn_conformance.bulk.files.selection import HEADER, NO_HEADER, Selection
+from knn_conformance.bulk.files.selection import HEADER, NO_HEADER, ColumnChoice
 from knn_conformance.bulk.files.source import Request
 from knn_conformance.errors import KnncheckError
 
@@ -75,7 +75,9 @@ def _without_titles(request: Request, rows: list[Row], width: int) -> list[Row]:
 
 def _names_columns(request: Request, rows: list[Row]) -> bool:
     return (
-        is_clear_header(rows) or not any(map(is_value, rows[0].cells)) or bool(Selection.of(request).header)
+        is_clear_header(rows)
+        or not any(map(is_value, rows[0].cells))
+        or bool(ColumnChoice.of(request).header)
     )
 
 
@@ -98,7 +100,7 @@ def is_clear_header(rows: list[Row]) -> bool:
 
 def is_header(request: Request, rows: list[Row], count: int) -> bool:
     """`rows` are the first few of `count`."""
-    selection, top = Selection.of(request), rows[0].filled
+    selection, top = ColumnChoice.of(request), rows[0].filled
     if selection.header is not None:
         return selection.header
     positions = {str(at) for at in range(len(top))}
@@ -136,7 +138,7 @@ def is_header(request: Request, rows: list[Row], count: int) -> bool:
 
 
 def _either(request: Request, row: Row) -> KnncheckError:
-    selection, top = Selection.of(request), row.filled
+    selection, top = ColumnChoice.of(request), row.filled
     by_name = selection.renamed({str(at): cell for at, cell in enumerate(top) if cell})
     return KnncheckError(
         f"{request.path}, line {row.line}: {','.join(top[:4])[:80]}{'...' if len(top) > 4 else ''} "
@@ -187,6 +189,6 @@ def commented_names(request: Request, cells: list[str], width: int, delimiter: s
 
     Between spaces, names cannot be told from prose. Columns that are chosen by position stay so.
     """
-    by_position = any(name.isdigit() for name in Selection.of(request).mentioned)
+    by_position = any(name.isdigit() for name in ColumnChoice.of(request).mentioned)
     fits = len(set(cells)) == len(cells) == width > 1 and all(map(str.isidentifier, cells))
     return cells if fits and delimiter != " " and not by_position else []

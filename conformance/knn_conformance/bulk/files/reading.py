@@ -14,12 +14,12 @@ from numpy.typing import ArrayLike
 
 from knn_conformance.bulk.files import containers, text_tables, typed_tables, vectors
 from knn_conformance.bulk.files.columns import listed
-from knn_conformance.bulk.files.source import POINT_ROLES, Array, Request, Role, Source, suffix_of
+from knn_conformance.bulk.files.source import POINT_ROLES, Array, LoadedArray, Request, Role, suffix_of
 from knn_conformance.bulk.files.tables import read_table
 from knn_conformance.errors import KnncheckError
 
 Data = ArrayLike | str | os.PathLike[str]
-Reader = Callable[[Request], Source]
+Reader = Callable[[Request], LoadedArray]
 
 _WITH_METRIC: dict[str, Reader] = {
     ".npz": containers.read_npz,
@@ -65,7 +65,7 @@ def read(
     text: bool = False,
     outcomes: Iterable[Data | None] = (),
     training_columns: tuple[str, ...] = (),
-) -> Source:
+) -> LoadedArray:
     """Points and answers come back as a matrix, the other roles as a vector. The options are `Request`'s."""
     if isinstance(data, str | os.PathLike):
         files = tuple(
@@ -73,7 +73,7 @@ def read(
         )
         source = open_file(Request(*locate(data), role, rows, text, files, training_columns))
     else:
-        source = Source(_as_array(data, role), role, columns=_frame_names(data))
+        source = LoadedArray(_as_array(data, role), role, columns=_frame_names(data))
     values = source.values
     if values.dtype.kind not in ("biufUS" if text else "biuf"):
         raise KnncheckError(f"{source.name} holds {values.dtype} values, not real numbers")
@@ -96,7 +96,7 @@ def noting_inputs() -> Iterator[list[str]]:
         _notes.reset(token)
 
 
-def _note(source: Source, role: Role) -> str:
+def _note(source: LoadedArray, role: Role) -> str:
     count, width = len(source.values), source.values[0].size
     note = f"read {role} from {source.name}: {count:,} row{'s' * (count != 1)} × {width:,}"
     if source.columns or source.file_format == "text":
@@ -104,7 +104,7 @@ def _note(source: Source, role: Role) -> str:
     return note + (f"; left out {listed(source.left_out)}" if source.left_out else "")
 
 
-def naming_a_metric(data: object, role: Role) -> Source | None:
+def naming_a_metric(data: object, role: Role) -> LoadedArray | None:
     """The input, if it is a file that names its metric."""
     if isinstance(data, str | os.PathLike) and locate(data)[0].suffix.lower() in _WITH_METRIC:
         source = open_file(Request(*locate(data), role))
@@ -112,7 +112,7 @@ def naming_a_metric(data: object, role: Role) -> Source | None:
     return None
 
 
-def open_file(request: Request) -> Source:
+def open_file(request: Request) -> LoadedArray:
     path = request.path
     try:
         size, suffix = path.stat().st_size, _format_suffix(request)
@@ -171,7 +171,7 @@ def _as_array(data: ArrayLike, role: Role) -> Array:
         ) from error
 
 
-def _shaped(source: Source, role: Role, rows: int | None) -> Array:
+def _shaped(source: LoadedArray, role: Role, rows: int | None) -> Array:
     values = source.values
     if role in POINT_ROLES:
         if values.ndim != 2:

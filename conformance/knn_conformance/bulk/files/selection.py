@@ -12,11 +12,11 @@ ALL, HEADER, NO_HEADER = "all", "+header", "+no-header"
 
 
 @dataclass(frozen=True)
-class Selection:
+class ColumnChoice:
     words: tuple[str, ...]
 
     @classmethod
-    def of(cls, request: Request) -> "Selection":
+    def of(cls, request: Request) -> "ColumnChoice":
         """A name with a comma in it is quoted, as in CSV."""
         lines = (request.part or "").splitlines(keepends=True)
         return cls(
@@ -44,9 +44,9 @@ class Selection:
         """Whether the user has said what to keep, so that no column is in doubt."""
         return bool(self.kept) or ALL in self.words
 
-    def renamed(self, names: Mapping[str, str]) -> "Selection":
+    def renamed(self, names: Mapping[str, str]) -> "ColumnChoice":
         names = {**names, **{f"-{old}": f"-{new}" for old, new in names.items()}}
-        return Selection(tuple(names.get(word, word) for word in self.words))
+        return ColumnChoice(tuple(names.get(word, word) for word in self.words))
 
     def spelled(self, request: Request, *more: str) -> str:
         """The argument to type for this selection and `more`."""

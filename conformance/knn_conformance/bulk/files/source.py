@@ -42,7 +42,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Source:
+class LoadedArray:
     """An array with what a message needs to point into it."""
 
     values: Array

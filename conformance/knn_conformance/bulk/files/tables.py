@@ -10,8 +10,8 @@ import numpy as np
 from knn_conformance.bulk.files.columns import choose_columns, names_of, refuse_doubtful
 from knn_conformance.bulk.files.database import Table
 from knn_conformance.bulk.files.headers import is_value
-from knn_conformance.bulk.files.selection import HEADER, Selection
-from knn_conformance.bulk.files.source import Array, Request, Source
+from knn_conformance.bulk.files.selection import HEADER, ColumnChoice
+from knn_conformance.bulk.files.source import Array, LoadedArray, Request
 from knn_conformance.errors import KnncheckError
 
 _NATIVE = re.compile(r"BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE")
@@ -25,7 +25,7 @@ _TRUTH = "CASE lower(trim(cell)) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END"
 _GROUPED = r"regexp_full_match(trim(cell), '[-+]?[1-9]\d{0,2}[.,]\d{3}')"
 
 
-def read_table(opened: Callable[[Request], AbstractContextManager[Table]], request: Request) -> Source:
+def read_table(opened: Callable[[Request], AbstractContextManager[Table]], request: Request) -> LoadedArray:
     with opened(request) as table:
         first_rows = table.database.execute(f"FROM {table.relation} LIMIT 1").fetchall()
         if not first_rows:
@@ -50,7 +50,7 @@ def read_table(opened: Callable[[Request], AbstractContextManager[Table]], reque
                 f"{request.path} has {len(table.lines):,} rows, but {len(values):,} were parsed"
             )
     read = set(chosen)
-    return Source(
+    return LoadedArray(
         values,
         str(request),
         table.lines,
@@ -131,7 +131,7 @@ def _coordinates(table: Table, chosen: list[int]) -> Array:
 
 def _refuse_other_types(table: Table, chosen: list[int], types: list[str]) -> None:
     """Text that a typed file keeps as text, such as postal codes, is read as numbers only if it is named."""
-    named = Selection.of(table.request).kept
+    named = ColumnChoice.of(table.request).kept
     for column, kind in zip(chosen, types, strict=True):
         if not (_NATIVE.fullmatch(kind) or _DIGITS.fullmatch(kind) or kind == "JSON" or named):
             holds = "text" if kind == "VARCHAR" else f"{kind:.60}"
@@ -180,8 +180,8 @@ def _parsed(cells: _Cells) -> Array:
         hint = "write numbers like 1234.5" + (f", or {leave_out}" if leave_out else "")
         request = cells.table.request
         no_numbers = np.ma.getmaskarray(values)[: len(cells.columns)].all()
-        if no_numbers and not cells.table.headed and Selection.of(request).header is None:
-            hint = f"if the line names the columns, write {Selection.of(request).spelled(request, HEADER)}"
+        if no_numbers and not cells.table.headed and ColumnChoice.of(request).header is None:
+            hint = f"if the line names the columns, write {ColumnChoice.of(request).spelled(request, HEADER)}"
         raise KnncheckError(f"{cells.place(at)}: {cell[:40]!r} is not a number", hint)
     # A point groups thousands only where semicolons part the columns.
     if (commas and cells.any("contains(cell, ',')")) or cells.table.delimiter == ";":
@@ -209,7 +209,7 @@ def _refuse_doubtful_marks(cells: _Cells) -> None:
 
 
 def _leave_out(table: Table, column: int) -> str | None:
-    selection, name = Selection.of(table.request), names_of(table)[column]
+    selection, name = ColumnChoice.of(table.request), names_of(table)[column]
     if selection.kept or len(table.names) - len(selection.dropped) < 2:
         return None
     return f"leave the column out with {selection.spelled(table.request, f'-{name}')}"

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from knn_conformance.bulk.files.source import Request, Source
+from knn_conformance.bulk.files.source import LoadedArray, Request
 from knn_conformance.errors import KnncheckError
 
 VECS_TYPES = {".fvecs": "<f4", ".ivecs": "<i4", ".bvecs": "u1"}
 BIN_TYPES = {".fbin": "<f4", ".ibin": "<i4", ".u8bin": "u1", ".i8bin": "i1"}
 
 
-def read_vecs(request: Request) -> Source:
+def read_vecs(request: Request) -> LoadedArray:
     """Each row is an int32 count, then that many values."""
     item = np.dtype(VECS_TYPES[request.path.suffix.lower()])
     raw = np.memmap(request.path, np.uint8, "r")
@@ -27,10 +27,10 @@ def read_vecs(request: Request) -> Source:
             f"{request}, row {count}: the file is truncated, or the row is shorter than the others: "
             f"{width} values need {row_bytes} bytes and {spare} are left"
         )
-    return Source(rows[:, 4:].view(item), str(request), file_format="vecs")
+    return LoadedArray(rows[:, 4:].view(item), str(request), file_format="vecs")
 
 
-def read_bin(request: Request) -> Source:
+def read_bin(request: Request) -> LoadedArray:
     """Two uint32, rows and columns, then the values. Ground truth adds as many float32 distances."""
     item = np.dtype("<i4" if holds_ground_truth(request) else BIN_TYPES[request.path.suffix.lower()])
     raw = np.memmap(request.path, np.uint8, "r")
@@ -47,7 +47,7 @@ def read_bin(request: Request) -> Source:
         raise KnncheckError(f"{request} is too long: {claim}", "check that the suffix names the right type")
     values = raw[8 : 8 + size].view(item).reshape(count, width)
     distances = raw[8 + size :].view("<f4").reshape(count, width) if with_distances else None
-    return Source(values, str(request), distances=distances, file_format="big-ann")
+    return LoadedArray(values, str(request), distances=distances, file_format="big-ann")
 
 
 def holds_ground_truth(request: Request) -> bool:

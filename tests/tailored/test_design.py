@@ -36,7 +36,7 @@ def test_every_pair_of_values_occurs_within_the_stated_bounds():
     sides = [size + step for size in (8, 16, 32, 128, 256) for step in (-1, 0, 1)]
     factors = {
         "dimensions": [1, 2, 3, 4, *sides, 100, 384, 768, 1536, 4096],
-        "rows": [1, 2, 16, 17, 32, 33, 64, 65, 128, 129, 256, 257, 1024, 1025, 10007, 32771, 65599],
+        "rows": [1, 2, 16, 17, 32, 33, 64, 65, 128, 129, 256, 257, 1024, 1025, 10007, 32771, 70001],
         "queries": [1, 3, 16, 17, 32, 33, 64, 65, 129, 257, 1025],
         "k": [1, 2, 5, 10, 33, 130, 300],
         "data": DATA,
@@ -44,7 +44,7 @@ def test_every_pair_of_values_occurs_within_the_stated_bounds():
     }
 
     def fits(dimensions=1, rows=1, queries=1, k=1, **_):
-        is_small = max(rows, queries) * dimensions <= 140_000 and rows * queries * dimensions <= 2**19
+        is_small = max(rows, queries) * dimensions <= 140_100 and rows * queries * dimensions <= 2**19
         return is_small and queries * min(k, rows) <= 4200
 
     missing = []
@@ -188,8 +188,8 @@ RELEASED_METRICS = "euclidean,sqeuclidean,manhattan,chebyshev,minkowski,cosine,d
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [
-        ({"profile": "generic", "metrics": RELEASED_METRICS}, "28871a290983136b"),
-        ({"profile": "keep-ties", "precision": "float32", "arithmetic": "expanded"}, "e0e928193f57762a"),
+        ({"profile": "generic", "metrics": RELEASED_METRICS}, "e1205d4c2f8d3884"),
+        ({"profile": "keep-ties", "precision": "float32", "arithmetic": "expanded"}, "27abbaed6a8daf53"),
     ],
     ids=["generic", "keep-ties"],
 )

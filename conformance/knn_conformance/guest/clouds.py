@@ -1,8 +1,8 @@
 """The inputs of tailored cases: clouds of points, made from a seed by whole-number arithmetic.
 
 So they are the same on every platform. Coordinates are short multiples of a power of two, chosen so that
-squared lengths and inner products are exact even in float32. Only `fine`, `deep`, `shifted` and `remote`
-take more digits.
+squared lengths and inner products are exact even in float32. Only `fine`, `deep`, `shifted`,
+`remote` and many dimensions of `bytes` take more digits.
 """
 
 from __future__ import annotations
@@ -137,6 +137,15 @@ def _levels(shape: str, dice: _Dice, n: int, d: int, reach: int) -> Any:
         return spread * (1 + dice.below(8, n, 1)) >> 3
     if shape == "sparse":
         return spread * (dice.below(max(min(d, 10), 2), n, d) == 0)
+    if shape == "strays":  # About one row in fifty lies far outside the bulk.
+        return np.where(dice.below(min(n, 50), n, 1) > 0, spread >> 3, spread)
+    if shape == "axes":  # Two axes, one of them among the last, carry nearly all the spread, so trees prune.
+        wide = np.isin(np.arange(d), [dice.below(d, 1)[0], d - 1 - dice.below(min(d, 8), 1)[0]])
+        return np.where(wide, dice.within(256, n, d), dice.below(32, n, d) == 0)
+    if shape == "line":
+        return (spread[:, :1] * dice.within(8, 1, d) >> 4) + (spread >> max(reach.bit_length() - 3, 0))
+    if shape == "bytes":
+        return dice.below(256, n, d)
     raise ValueError(f"there is no shape {shape!r}")
 
 
@@ -157,6 +166,12 @@ def _queries(cloud: dict[str, Any], dice: _Dice, rows: Any, reach: int) -> Any:
         edges = [row for row in edges if row < n][: (m + 1) // 2]
         chosen[: len(edges)] = edges
         return rows[chosen]
+    if shape == "bytes":
+        return (
+            dice.below(2, m, d) * 255
+            if lie == "far"
+            else np.clip(rows[chosen] + dice.within(40, m, d), 0, 255)
+        )
     if lie == "far":
         anywhere, outward = dice.within(reach, m, d), dice.below(2, m, d) > 0
         outward[np.arange(m), dice.below(d, m)] = True
@@ -166,6 +181,8 @@ def _queries(cloud: dict[str, Any], dice: _Dice, rows: Any, reach: int) -> Any:
     if shape == "lattice":  # Between two rows, or a step from one, where ties abound.
         other = rows[dice.below(n, m)]
         return np.where(dice.below(2, m, d) > 0, (rows[chosen] + other) >> 1, rows[chosen])
+    if shape == "axes":
+        return rows[chosen] + (np.ptp(rows, axis=0) > 1) * dice.within(48, m, d)
     # Some are close to a row, and some are anywhere in the box around the rows.
     close = rows[chosen] + (dice.within(reach, m, d) >> 2 + dice.below(max(reach.bit_length() - 3, 1), m, 1))
     low, high = rows.min(axis=0), rows.max(axis=0)
@@ -180,10 +197,10 @@ def _valued(levels: Any, cloud: dict[str, Any], reach: int) -> Any:
 
     values = cloud["values"]
     if values == "bits":
-        return 1.0 * (levels > (reach * 3 // 4 if cloud["shape"] == "offset" else 0))
+        return 1.0 * (levels > {"offset": reach * 3 // 4, "bytes": 127}.get(cloud["shape"], 0))
     points = levels + float(_OFFSETS.get(cloud["shape"], 0))
     if values == "few":
-        points = points // (reach // 2)
+        points = points // (64 if cloud["shape"] == "bytes" else reach // 2)
     elif values == "nonzero":
         points[~points.any(axis=1), -1] = 1
     elif values != "any":

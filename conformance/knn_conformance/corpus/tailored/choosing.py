@@ -27,6 +27,7 @@ from knn_conformance.spec.operations import GENERIC, ID_ORDER, Operation, Role, 
 _POWERS = (3.0, 1.5, 4.0, 3.0, 2.0, 3.0, 1.0)
 _HARDER_DATA = ("bell", "remote", "shifted", "deep")
 _CALLS_FOR_A_PAIR = 2
+_MOST_BYTES_IN_FLOAT32 = 64
 _MOST_DEEP_DIMENSIONS = 9
 _MOST_GEOMETRIC_K = 130
 """More targets than this could multiply beyond float32."""
@@ -158,6 +159,11 @@ def _suited(operation: Operation, variant: Variant, size: Size, declaration: Dec
     cancels = declaration.arithmetic in ("expanded", "wide")
     is_double = declaration.precision == "float64"
     harder = {"fine": "fine" if is_double else "bell"}
+    # Squares of bytes outgrow float32's whole numbers, and would swamp a kernel.
+    if operation.takes(Role.BANDWIDTH) or (
+        not is_double and cancels and size.dimensions > _MOST_BYTES_IN_FLOAT32
+    ):
+        harder["bytes"] = "bell"
     if metric.is_norm and not cancels and not operation.takes(Role.BANDWIDTH):
         harder["offset"] = "remote" if is_double else "shifted"
         if is_double and not metric.takes_power and size.dimensions <= _MOST_DEEP_DIMENSIONS:

@@ -57,7 +57,11 @@ class _Inputs:
             "queries": self.queries,
             "lie": self.size.lie,
             "values": self.metric.coordinates,
-            "exponent": _UNIT_EXPONENT if is_fixed else draw.choice(_EXPONENTS),
+            "exponent": 0
+            if self.size.data == "bytes"
+            else _UNIT_EXPONENT
+            if is_fixed
+            else draw.choice(_EXPONENTS),
         }
         self.classes = draw.choice(_CLASSES)
         if self.operation.takes(Role.LABELS) and self.size.queries <= 33 and draw.one_in(12):

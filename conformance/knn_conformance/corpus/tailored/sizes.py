@@ -1,9 +1,9 @@
 """The sizes and kinds of data that an operation is asked at, and the design that combines them."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from knn_conformance.answers import ANSWER_KINDS
 from knn_conformance.corpus.draw import Draw
@@ -60,7 +60,7 @@ ROWS = (
     4097,
     10007,
     32771,
-    65599,
+    70001,
 )
 DEEP_ROWS = (16385, 131101, 262147)
 QUERIES = (1, 3, 16, 17, 32, 33, 64, 65, 129, 257, 1025)
@@ -70,13 +70,23 @@ SIXTEENTHS = (2, 3, 8, 24)
 """Bandwidths."""
 DATA = (
     *("uniform", "fine", "clusters", "lattice", "crowded", "repeats", "sorted", "slab", "geometric"),
-    *("offset", "unit", "lengths", "sparse"),
+    *("offset", "unit", "lengths", "sparse", "strays", "axes", "line", "bytes"),
 )
 LIES = ("on", "among", "far")
 
+# Dimensions, rows, queries and k: a few calls at up to eight times the bounds. Within those, the largest
+# inputs leave room for hardly any queries, and the longest lists for hardly any neighbours.
+LARGE = (
+    *((1, 70001, 33, 5), (2, 70001, 24, 10), (2, 70001, 24, 1), (3, 32771, 33, 2), (2, 32771, 48, 33)),
+    *((2, 10007, 129, 1), (3, 10007, 129, 10), (2, 4097, 257, 130), (2, 513, 110, 300)),
+    *((17, 10007, 17, 10), (128, 4097, 7, 10), (384, 2049, 5, 5), (1536, 513, 5, 2)),
+)
+_LARGE_DATA = ("uniform", "strays", "clusters", "sorted", "fine", "axes")
+_DEEP_SCALE = 8
+
 TELLING_CALLS = 330
 """The fewest calls of a whole design in which a wrong neighbour shows."""
-_TRIALS = 120
+_TRIALS = 150
 """More calls where trees prune the most: few dimensions, many rows and many queries."""
 MOST_DIMENSIONS = 16_384
 """A claim to more is asked no tailored case of that size."""
@@ -151,7 +161,7 @@ def grid_of(operation: Operation, is_given: bool, declaration: Declaration, deep
     """`is_given`: the call brings a matrix of distances, so it has no dimensions to vary."""
     kind, takes, unbounded = ANSWER_KINDS[operation.result], operation.takes, float("inf")
     is_within = operation.is_within or kind.is_square
-    scale = 4 if deep else 1
+    scale = _DEEP_SCALE if deep else 1
     dimensions = (2,) if is_given else _dimensions(declaration.dimensions)
     widest = max(dimensions, default=0) if declaration.dimensions else 0
     rows = ROWS + (DEEP_ROWS if deep else ())
@@ -178,7 +188,7 @@ def grid_of(operation: Operation, is_given: bool, declaration: Declaration, deep
             ("on",) if is_within else LIES,
         ),
         # A claim to a few dimensions is asked fewer calls of each size, and so can afford more rows.
-        most_numbers=scale * max(140_000, 300 * widest),
+        most_numbers=scale * max(140_100, 300 * widest),
         most_terms=scale * max(2**19, 1200 * widest),
         most_listed=scale * 4200,
         most_pairs=scale * (4300 if kind.is_square else 17_000) if is_matrix else unbounded,
@@ -206,9 +216,9 @@ def whole_design(grid: Grid) -> list[Size]:
     sizes = list(map(_size, _covering(grid)))
     draw = Draw(len(sizes))
     dimensions, rows, queries, ks, *rest = grid.factors
-    pruned = (_usual(dimensions, 2, 4, dimensions[:1]), _usual(rows, 33, 4097), _usual(queries, 32, 257))
+    pruned = (_usual(dimensions, 2, 4, dimensions[:1]), _usual(rows, 33, 4097), _usual(queries, 16, 257))
     for ranges, wanted in (
-        ((*pruned, _usual(ks, 1, 33), *rest), grid.trials),
+        ((*pruned, _usual(ks, 1, 300), *rest), grid.trials),
         (_usuals(grid), None),
         (grid.factors, None),
     ):
@@ -218,7 +228,20 @@ def whole_design(grid: Grid) -> list[Size]:
             if missing and grid.holds(row) and _tells(grid, size := _size(row)):
                 sizes.append(size)
                 missing -= 1
-    return sizes
+    return sizes + list(_large(grid))
+
+
+def _large(grid: Grid) -> Iterator[Size]:
+    dimensions, rows, queries, *_ = cast(tuple[tuple[int, ...], ...], grid.factors)
+    bounds = {
+        name: _DEEP_SCALE * getattr(grid, name) for name in ("most_numbers", "most_terms", "most_listed")
+    }
+    roomy = replace(grid, **bounds)
+    for number, (d, n, m, k) in enumerate(LARGE if grid.selects and dimensions and queries != (0,) else ()):
+        claimed = max((each for each in dimensions if each <= d), default=dimensions[0])
+        size = Size(claimed, n, m, int(min(k, grid.most_k)), _LARGE_DATA[number % len(_LARGE_DATA)], "among")
+        if n in rows and roomy.holds(size):
+            yield size
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Runs the catalogue of faulty programs against the committed fixtures, and says which are caught.
+"""Runs the catalogue of faulty programs against the stored and the tailored cases, and says which are caught.
 
 python tools/catch_faults.py                  every fault in tools/faults
 python tools/catch_faults.py votes generic/   the faults whose topic or id contains one of these texts
@@ -15,15 +15,17 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from faults import catalogue
 from knn_conformance.corpus.files import load_cases
+from knn_conformance.corpus.tailored.choosing import tailored_cases
 from knn_conformance.diagnosis.codes import says_how
 from knn_conformance.diagnosis.diagnose import diagnose
-from knn_conformance.judge.runner import declaration_of, run_cases
+from knn_conformance.judge.runner import declaration_of, operations_present, run_cases
 from knn_conformance.results import Verdict
 from support.in_process import InProcess
 
@@ -77,12 +79,18 @@ def cases_of(profile):
     return sorted(load_cases(None, profile), key=lambda case: places.get(case.family, 2))
 
 
+def _tailored(candidate, declaration):
+    yield from tailored_cases(declaration, operations_present(candidate, declaration))
+
+
 def run(candidate, cases=None, diagnosing=False):
     """A run that stops at the first failure, unless it is to be diagnosed."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Faulty arithmetic overflows and divides by zero.
         declaration = declaration_of(candidate)
-        result = run_cases(candidate, declaration, cases or cases_of(declaration.profile), not diagnosing)
+        if cases is None:
+            cases = chain(cases_of(declaration.profile), _tailored(candidate, declaration))
+        result = run_cases(candidate, declaration, cases, not diagnosing)
         return diagnose(result, candidate) if diagnosing and result.failures else result
 
 

@@ -355,3 +355,18 @@ def test_the_database_fetches_no_extension(tmp_path):
     with connected(Request(tmp_path, None, "train"), "a table") as database:
         for setting in ("autoinstall_known_extensions", "autoload_known_extensions"):
             assert database.execute("SELECT current_setting(?)", [setting]).fetchall() == [(False,)]
+
+
+def test_cells_keep_their_places_whatever_they_hold(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text('note,x,label,y\n"one, ""two""\nthree",1.5,"a,b",7\n,2.5,c,9\n')
+    assert read(f"{path}:y,x", "train").values.tolist() == [[7, 1.5], [9, 2.5]]
+    assert read(f"{path}:label", "labels", 2, text=True).values.tolist() == ["a,b", "c"]
+
+
+@pytest.mark.parametrize("last", ["1\0002,3", '"1\0002",3'])
+def test_a_late_nul_parts_no_cells(tmp_path, last):
+    path = tmp_path / "a.csv"
+    path.write_text("x,y\n" + "1.5,2.5\n" * 300 + last + "\n")
+    with pytest.raises(KnncheckError, match=r"row 300 \(line 302\): it is not text"):
+        read(path, "train")

@@ -1,7 +1,7 @@
 """A table as DuckDB sees it, in a database that can reach neither an extension nor the network."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
+    "enable_external_file_cache": False,  # It would keep the whole file in memory.
     "python_enable_replacements": False,
     "preserve_insertion_order": True,
     "temp_directory": "",
@@ -29,7 +30,10 @@ class Table:
     request: Request
     database: "DuckDBPyConnection"
     relation: str
-    """SQL for its rows, in order. The columns are c0, c1 and so on, so that no name of theirs is ever SQL."""
+    """SQL for its rows, in order. The columns are c0, c1 and so on, so that no name of theirs is ever SQL.
+
+    A text table has only `cells`, the list of a row's texts, as thousands of columns take seconds to plan.
+    """
     names: list[str]
     """Positions, where the file gives no names."""
     types: list[str]
@@ -43,6 +47,25 @@ class Table:
     def place(self, row: int, column: int) -> str:
         line = "" if self.lines is None else f" (line {self.lines[row]})"
         return f"{self.request.path}, row {row}{line}, column {self.names[column]!r}"
+
+    def cell(self, column: int) -> str:
+        """SQL for one value of a row."""
+        return f"c{column}" if self.delimiter is None else f"nullif(cells[{column + 1}], '')"
+
+    def texts(self, columns: list[int]) -> str:
+        """SQL for the list of these values of a row, as text."""
+        if self.delimiter is None:
+            # A float's own digits are those of another double.
+            texts = (f"c{at}{'::DOUBLE' * (self.types[at] == 'FLOAT')}::VARCHAR" for at in columns)
+            return f"[{', '.join(texts)}]"
+        if columns == list(range(columns[0], columns[-1] + 1)):
+            return f"cells[{columns[0] + 1}:{columns[-1] + 1}]"
+        return f"list_select(cells, {sql_text(str([at + 1 for at in columns]))}::BIGINT[])"
+
+    def first_row(self) -> Sequence[Any]:
+        """Empty if there is none."""
+        (row,) = self.database.execute(f"FROM {self.relation} LIMIT 1").fetchall() or [()]
+        return row[0] if row and self.delimiter is not None else row
 
     def arrays(self, query: str) -> list[Array]:
         """One for each column of the result, masked where a value is null."""

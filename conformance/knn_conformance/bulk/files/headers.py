@@ -156,6 +156,8 @@ def _look_like_names(numerals: dict[int, str], below: list[Row]) -> bool:
     """Numbers that head columns, as years and wavelengths do, run in order and are unlike those below."""
     try:
         top = [float(cell.replace(",", ".")) for cell in numerals.values()]
+        if not _in_order(top) and not all(map(_WHOLE.fullmatch, numerals.values())):
+            return False  # The usual case, which need not wait for the rows below.
         rest = [[float(row.cells[at].replace(",", ".")) for at in numerals] for row in below]
     except (ValueError, IndexError):
         # Such as dates. What is no number over numbers is reported as a bad cell, if its column is read.

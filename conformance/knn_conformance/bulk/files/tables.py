@@ -27,10 +27,8 @@ _GROUPED = r"regexp_full_match(trim(cell), '[-+]?[1-9]\d{0,2}[.,]\d{3}')"
 
 def read_table(opened: Callable[[Request], AbstractContextManager[Table]], request: Request) -> LoadedArray:
     with opened(request) as table:
-        first_rows = table.database.execute(f"FROM {table.relation} LIMIT 1").fetchall()
-        if not first_rows:
+        if not (first_row := table.first_row()):
             raise KnncheckError(f"{request} is empty")
-        (first_row,) = first_rows
         vectors = {
             column: cell
             for column, (cell, kind) in enumerate(zip(first_row, table.types, strict=True))
@@ -96,11 +94,9 @@ class _Cells:
 
 
 def _labels(table: Table, column: int) -> Array:
-    kind = table.types[column]
-    text = f"c{column} ->> '$'" if kind == "JSON" else f"c{column}::VARCHAR"
-    (values,) = table.arrays(
-        f"SELECT {f'c{column}' if _NATIVE.fullmatch(kind) else text} FROM {table.relation}"
-    )
+    kind, cell = table.types[column], table.cell(column)
+    text = f"{cell} ->> '$'" if kind == "JSON" else f"{cell}::VARCHAR"
+    (values,) = table.arrays(f"SELECT {cell if _NATIVE.fullmatch(kind) else text} FROM {table.relation}")
     values = _present(table, column, values)
     if values.dtype.hasobject:
         values = np.char.strip(values.astype(str)) if table.delimiter else values.astype(str)
@@ -113,15 +109,10 @@ def _coordinates(table: Table, chosen: list[int]) -> Array:
         if table.delimiter is None:
             _refuse_other_types(table, chosen, types)
         if all(map(_NATIVE.fullmatch, types)):
-            arrays = table.arrays(
-                f"SELECT {', '.join(f'c{column}' for column in chosen)} FROM {table.relation}"
-            )
+            arrays = table.arrays(f"SELECT {', '.join(map(table.cell, chosen))} FROM {table.relation}")
             values = np.column_stack([_present(table, *each) for each in zip(chosen, arrays, strict=True)])
         else:
-            # A float's own digits are those of another double.
-            casts = ("::DOUBLE::VARCHAR" if kind == "FLOAT" else "::VARCHAR" for kind in types)
-            row = ", ".join(f"c{column}{cast}" for column, cast in zip(chosen, casts, strict=True))
-            values = _parsed(_Cells(table, f"[{row}]", chosen))
+            values = _parsed(_Cells(table, table.texts(chosen), chosen))
     except KnncheckError:
         refuse_doubtful(table, chosen, None)  # An identifier that is no number is best reported as one.
         raise
@@ -143,7 +134,7 @@ def _refuse_other_types(table: Table, chosen: list[int], types: list[str]) -> No
 
 def _vectors(table: Table, column: int, first: object) -> Array:
     """A column of lists, or of text such as [1, 2], {1,2} or NumPy's [1. 2.]."""
-    row, listed = f"c{column}", _LIST.fullmatch(table.types[column])
+    row, listed = table.cell(column), _LIST.fullmatch(table.types[column])
     if not listed:
         inner = f"trim({row}, '[]{{}}() ')"
         row = f"string_split({inner}, ',')" if "," in str(first) else rf"regexp_extract_all({inner}, '\S+')"

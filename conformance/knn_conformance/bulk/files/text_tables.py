@@ -1,4 +1,4 @@
-"""Opens CSV and its relatives. DuckDB is handed a UTF-8 copy of the rows alone, and told the delimiter.
+"""Opens CSV and its relatives. DuckDB is handed a UTF-8 copy of the rows alone, with NUL between cells.
 
 Its own detection stays off, because it silently skips a short first row and takes `#N/A` for a comment.
 """
@@ -15,7 +15,7 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from knn_conformance.bulk.files import headers
-from knn_conformance.bulk.files.database import Table, connected, sql_file, sql_text
+from knn_conformance.bulk.files.database import Table, connected, sql_file
 from knn_conformance.bulk.files.decoding import decoded, scratch_file
 from knn_conformance.bulk.files.source import Array, Request
 from knn_conformance.errors import KnncheckError
@@ -54,13 +54,13 @@ def open_text(request: Request) -> Iterator[Table]:
         with decoded(request) as file, copy.open("w", encoding="utf-8", newline="") as out:
             delimiter, records = _records(request, file)
             names, headed, first_line, lines = _copy_rows(request, delimiter, records, out)
-        columns = ", ".join(f"c{column}: 'VARCHAR'" for column in range(len(names)))
-        relation = (
-            f"read_csv({sql_file(database, copy)}, auto_detect = false, columns = {{{columns}}}, "
-            f"header = {lines[0] < first_line}, delim = {sql_text(delimiter)}, quote = '\"', escape = '\"', "
+        rows = (
+            f"read_csv({sql_file(database, copy)}, auto_detect = false, columns = {{line: 'VARCHAR'}}, "
+            f"header = {lines[0] < first_line}, delim = ',', quote = '\"', escape = '\"', "
             f"new_line = '\\n', max_line_size = {MAX_ROW_BYTES}, buffer_size = {MAX_ROW_BYTES}, "
             "hive_partitioning = false)"
         )
+        relation = f"(SELECT string_split(line, chr(0)) AS cells FROM {rows})"
         types, lines = ["VARCHAR"] * len(names), lines[lines >= first_line]
         yield Table(request, database, relation, names, types, "text", headed, (), lines, delimiter)
 
@@ -145,7 +145,6 @@ def _write(
 ) -> Array:
     """Every row, with `width` cells. What might be a row is never skipped: that would renumber the rest."""
     lines, empty_line, after_blanks, last = array("q"), 0, [], ""
-    writer = csv.writer(out, delimiter=delimiter, lineterminator="\n")
 
     def refusal(line: int, cause: str, hint: str | None = None) -> KnncheckError:
         return KnncheckError(
@@ -166,7 +165,7 @@ def _write(
             hint = "fill the row in or delete it; deleting it changes the numbers of the rows below"
             raise refusal(empty_line, "every value is missing", hint)
         if not quoted_cells and delimiter != " " and text.count(delimiter) == width - 1:
-            out.write(text)
+            joined = text.removesuffix("\n").replace(delimiter, "\0")
         else:
             cells = record.cells(delimiter)
             if len(cells) < width or any(cells[width:]):
@@ -174,7 +173,10 @@ def _write(
                     "give each column a name, and write decimals with a point where commas part the columns"
                 )
                 raise refusal(line, f"{len(cells)} values, but the table has {width} columns", hint)
-            writer.writerow(cells[:width])
+            joined = "\0".join(cells[:width]).replace('"', '""')
+        if "\0" in ("".join(quoted_cells) if quoted_cells else text):
+            raise refusal(line, "it is not text", "save it as CSV UTF-8")
+        out.write(f'"{joined}"\n')
         lines.append(line)
         last = text
         if after_blank and width == 1:

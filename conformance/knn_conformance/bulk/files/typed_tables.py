@@ -23,6 +23,8 @@ def open_parquet(request: Request) -> Iterator[Table]:
     parts = _parts(request.path) if request.path.is_dir() else [request.path]
     partitioned = request.path.is_dir() and "=" in str(parts[0].relative_to(request.path).parent)
     with connected(request, "a Parquet file") as database:
+        # Or every query would first load whole row groups, which can be gigabytes of vectors.
+        database.execute("SET disable_parquet_prefetching = true")
         files = f"[{', '.join(sql_file(database, part) for part in parts)}]"
         # Without the union, every part would be cast to the types of the first.
         options = f"union_by_name = true, hive_partitioning = {partitioned}, hive_types_autocast = false"

@@ -1,11 +1,12 @@
 """Differently written correct programs. The judge must never fail one of them."""
 
 from correct.programs import program
+from correct.stores import STORES
 from correct.structures import STRUCTURE_DECLARATIONS, STRUCTURES, structure
 from correct.styles import STYLES
 from knn_conformance.spec.operations import PROFILES
 
-__all__ = ["PROGRAMS", "STRUCTURES", "STRUCTURE_DECLARATIONS", "STYLES", "program", "structure"]
+__all__ = ["PROGRAMS", "STORES", "STRUCTURES", "STRUCTURE_DECLARATIONS", "STYLES", "program", "structure"]
 
 PROGRAMS = [
     (name, profile)

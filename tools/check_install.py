@@ -9,6 +9,8 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+SAMPLE = "*-k5-*-among-*"
+"""Of the tailored cases. The tests ask the rest; this shows that what makes them is installed."""
 
 
 def run(*words, cwd):
@@ -20,7 +22,8 @@ def check(requirement, home):
     run(home / "env/bin/pip", "install", "--quiet", requirement, cwd=home)
     knncheck = home / "env/bin/knncheck"
     for profile in ("keep-ties", "id-order", "generic"):
-        run(knncheck, "run", "--example", "numpy", "--profile", profile, "--html", "report.html", cwd=home)
+        example = ("run", "--example", "numpy", "--profile", profile)
+        run(knncheck, *example, "--only", SAMPLE, "--only", "*/plain/*", "--html", "report.html", cwd=home)
     with tempfile.TemporaryDirectory() as project:
         run(knncheck, "init", "--language", "node", "--profile", "id-order", cwd=project)
         run(knncheck, "run", cwd=project)

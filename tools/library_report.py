@@ -1,6 +1,6 @@
 """Judges every library that has an adapter, and writes docs/libraries.md from what was measured.
 
-    python tools/library_report.py [--out FILE] [ADAPTER ...]
+    python tools/library_report.py [--out FILE] [--every N] [ADAPTER ...]
 
 Exits 1, and writes nothing, if the second opinion cannot confirm a failure: that may be a false alarm.
 """
@@ -10,6 +10,7 @@ import json
 import platform
 import sys
 import textwrap
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -18,6 +19,7 @@ from knn_conformance.answers import golden
 from knn_conformance.atomic import write_text
 from knn_conformance.corpus.fresh import fresh_cases
 from knn_conformance.errors import KnncheckError
+from knn_conformance.guest.recipes import RECIPE, is_recipe
 from knn_conformance.results import Outcome, Run, Verdict
 from knn_conformance.shrink import shrink
 from knn_conformance.spec.cases import CORPUS_VERSION
@@ -30,13 +32,14 @@ from library_runs import (
     judge,
     library_session,
     second_opinion_on,
+    tailored,
     versions,
 )
 
 PAGE = Path(__file__).parent.parent / "docs" / "libraries.md"
 STRICTER_CLAIMS = ({"arithmetic": "direct"}, {"range": "full"})
 WIDTH = 110
-MOST_LINES = 20
+MOST_LINES = 6
 SEED = 1
 
 INTRODUCTION = """\
@@ -45,18 +48,20 @@ INTRODUCTION = """\
 What `knncheck run --adapter NAME` finds in each library that has an [adapter](adapters.md). This page is
 written by `python tools/library_report.py`, here on {machine} with corpus version {corpus}.
 
-- **Conventions** are the adapter's [declaration](declaration.md), where it differs from the defaults.
-- **Faults** are wrong answers under that declaration. No tie and no rounding explains them.
-- **Refusals** are errors on input that the generic profile allows. They fail a run, but mislead nobody.
-- **Trade-offs** show only under a claim that the adapter does not make: `--arithmetic direct` or
-  `--range full`.
+Each adapter is asked the stored cases, {tailored} [tailored cases](tailored.md) and {fresh:,} fuzzed ones
+(seed {seed}). The table counts the calls that its declaration claims. `tools/second_opinion.py`, which shares
+no code with the judge and works in 300 bits, checks each failure. It finds the first wrong query wrong or,
+for a fault named "ignores …", finds the answer right without that argument.
 
-Faults and refusals come from the corpus and {fresh:,} fuzzed cases (seed {seed}); trade-offs from the corpus.
-`tools/second_opinion.py`, which shares no code with the judge and works in 300 bits, checks each failure.
-It finds the answer wrong or, for a fault named "ignores …", finds it right without that argument. Each kind
-is shown with its smallest input, shrunk where that keeps the kind, and the exact answer as the nearest
-double. Rows and queries count from 0.
+Each kind of failure is shown once, with the number of calls in each adapter, a small input, and the exact
+answer as the nearest double. Rows and queries count from 0.
 """
+
+HEADINGS = {
+    "Faults": "These answers are wrong under the adapter's own declaration, whatever the ties and rounding.",
+    "Refusals": "These are errors on input that the profile allows. They fail a run, but mislead nobody.",
+    "Trade-offs": "These show only under a claim that the adapter does not make. They are of stored cases.",
+}
 
 
 class Doubt(Exception):
@@ -65,6 +70,8 @@ class Doubt(Exception):
 
 @dataclass(frozen=True)
 class Entry:
+    adapter: str
+    heading: str
     title: str
     group: Group
     example: Outcome
@@ -74,27 +81,28 @@ class Entry:
 @dataclass(frozen=True)
 class Measured:
     name: str
-    run: Run
-    entries: dict[str, list[Entry]]
-    """By heading."""
+    runs: tuple[Run, Run, Run]
+    """Of the stored, tailored and fuzzed cases."""
+    entries: list[Entry]
 
 
-def measure(name, fresh_count):
-    entries = {"Faults": [], "Refusals": [], "Trade-offs": []}
+def measure(name, every, fresh_count):
+    entries = []
     with library_session(name) as session:
-        run = judge(session)
-        own = run.declaration
-        fresh = judge(session, islice(fresh_cases(own, session.present, SEED), fresh_count))
-        if problem := run.missing or run.stopped or fresh.stopped:
+        stored = judge(session)
+        own = stored.declaration
+        fresh = islice(fresh_cases(own, session.present, SEED), fresh_count)
+        runs = stored, judge(session, tailored(session, every)), judge(session, fresh)
+        if problem := stored.missing or [run.stopped for run in runs if run.stopped]:
             raise KnncheckError(f"{name} was not judged in full: {problem}")
-        own_groups = groups(run.failures + fresh.failures, own)
+        own_groups = groups([outcome for run in runs for outcome in run.failures], own)
         for group in own_groups:
             heading = "Refusals" if group.outcomes[0].verdict == Verdict.REFUSED else "Faults"
-            entries[heading].append(_entry(session, own, group.kind.partition(":")[0], group))
+            entries.append(_entry(session, own, heading, group.kind.partition(":")[0], group))
         for keys in STRICTER_CLAIMS:
             if own.replace(**keys) != own:
-                entries["Trade-offs"] += _trade_offs(session, keys, run, {group.kind for group in own_groups})
-    return Measured(name, run, entries)
+                entries += _trade_offs(session, keys, stored, {group.kind for group in own_groups})
+    return Measured(name, runs, entries)
 
 
 def _trade_offs(session, keys, own_run, own_kinds):
@@ -109,12 +117,12 @@ def _trade_offs(session, keys, own_run, own_kinds):
     if not new:
         return []
     shown = next((group for group in new if group.kind == "a farther row comes first"), new[0])
-    entry = _entry(session, stricter.declaration, f"Under `{' '.join(as_flags(keys))}`", shown)
+    entry = _entry(session, stricter.declaration, "Trade-offs", f"Under `{' '.join(as_flags(keys))}`", shown)
     return [replace(entry, group=Group(shown.kind, tuple(chain(*(group.outcomes for group in new)))))]
 
 
-def _entry(session, declaration, title, group):
-    by_size = sorted(group.outcomes, key=lambda outcome: len(str(outcome.call.args)))
+def _entry(session, declaration, heading, title, group):
+    by_size = sorted(group.outcomes, key=_size)
     if group.kind == UNCONFIRMED:
         raise Doubt("\n".join(f"{session.name}: {outcome.case.id}: {outcome.detail}" for outcome in by_size))
     example = next(outcome for outcome in by_size if second_opinion_on(outcome, declaration))
@@ -122,38 +130,69 @@ def _entry(session, declaration, title, group):
     # Shrinking holds the verdict, and so can stray to another fault.
     if shrunk and groups([shrunk], declaration)[0].kind == group.kind:
         example = shrunk
-    return Entry(title, group, example, second_opinion_on(example, declaration).evidence)
+    evidence = second_opinion_on(example, declaration).evidence
+    return Entry(session.name, heading, title, group, example, evidence)
+
+
+def _size(outcome):
+    """About how many characters its input takes. No large array is made to find out."""
+    recipes = [value[RECIPE] for value in outcome.call.written.values() if is_recipe(value)]
+    return len(str(outcome.call.written)) + sum(6 * each["rows"] * each.get("columns", 1) for each in recipes)
 
 
 def summary(measurements):
     lines = [
-        "| adapter | version | pass | admissible | unclaimed | wrong | refused | crash or timeout |",
+        "| adapter | version | stored | tailored | fuzzed | wrong | refused | crash or timeout |",
         "|---|---|--:|--:|--:|--:|--:|--:|",
     ]
     for each in measurements:
-        counts = each.run.counts
-        numbers = [counts[verdict] for verdict in ("pass", "admissible", "unclaimed", "wrong", "refused")]
-        numbers.append(counts["crash"] + counts["timeout"])
+        counts = sum((run.counts for run in each.runs), Counter())
+        numbers = [len(run.outcomes) - run.counts["unclaimed"] for run in each.runs]
+        numbers += [counts["wrong"], counts["refused"], counts["crash"] + counts["timeout"]]
         version = ", ".join(f"{package} {number}" for package, number in versions(each.name).items())
-        lines.append(f"| [{each.name}](#{each.name}) | {version} | {' | '.join(map(str, numbers))} |")
-    return "\n".join(lines) + "\n\nThe counts are of the corpus's calls, under each adapter's declaration.\n"
+        lines.append(f"| {each.name} | {version} | {' | '.join(f'{number:,}' for number in numbers)} |")
+    return "\n".join(lines) + "\n"
 
 
-def section(measured):
-    keys = {key: value for key, value in measured.run.declaration.changes().items() if key != "operations"}
-    conventions = f"`{' '.join(as_flags(keys))}`" if keys else "the defaults"
-    parts = [f"## {measured.name}\n", f"Conventions: {conventions}.\n"]
-    for heading, entries in measured.entries.items():
-        if entries or heading == "Faults":
-            parts += [f"### {heading}\n", *(map(item, entries) if entries else ["None found.\n"])]
-    return "\n".join(parts)
+def conventions(measurements):
+    lines = [
+        "## Conventions\n",
+        "| adapter | where its [declaration](declaration.md) differs from the defaults |",
+        "|---|---|",
+    ]
+    for each in measurements:
+        keys = {
+            key: value for key, value in each.runs[0].declaration.changes().items() if key != "operations"
+        }
+        lines.append(f"| {each.name} | {'`' + ' '.join(as_flags(keys)) + '`' if keys else 'nowhere'} |")
+    return "\n".join(lines) + "\n"
 
 
-def item(entry):
+def section(heading, measurements):
+    alike = defaultdict(list)
+    for entry in chain.from_iterable(each.entries for each in measurements):
+        if entry.heading == heading:
+            alike[entry.title if heading == "Trade-offs" else entry.group.kind].append(entry)
+    items = [item(entries) for entries in alike.values()] or ["None was found.\n"]
+    return "\n".join([f"## {heading}\n", f"{HEADINGS[heading]}\n", *items])
+
+
+def item(entries):
+    """One kind of failure, in each adapter that has it."""
+    shown = min(entries, key=lambda entry: _size(entry.example))
+    counts = ", ".join(f"{entry.adapter} ({len(entry.group.outcomes):,})" for entry in entries)
+    operations = dict.fromkeys(f"`{name}`" for entry in entries for name in entry.group.operations)
+    title = shown.title[0].upper() + shown.title[1:]
+    text = f"- **{title}**, in calls of {', '.join(operations)}: {counts}."
+    text += f" The example is from {shown.adapter}." * (len(entries) > 1)
+    filled = textwrap.fill(text, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+    return f"{filled}\n\n{textwrap.indent(example_of(shown), '  ')}\n"
+
+
+def example_of(entry):
     outcome = entry.example
     call, reply = outcome.call, outcome.reply
-    arguments = [f"{name} = {json.dumps(call.written[name])}" for name in call.operation.arguments]
-    lines = [call.op, *(f"  {argument}" for argument in arguments)]
+    lines = [f"{call.op}({', '.join(f'{name}={_spelt(value)}' for name, value in call.args.items())})"]
     if outcome.row is not None and len(call.args.get("z", call.args["x"])) > 1:
         lines.append(f"for query {outcome.row}")
     if outcome.expectation.get("refusal") == "due":
@@ -163,11 +202,15 @@ def item(entry):
     got = json.dumps(_for_query(reply.result, outcome.row)) if reply.kind == "result" else entry.evidence
     lines.append(f"got:   {got}")
     wrapped = (textwrap.fill(line, WIDTH, subsequent_indent=" " * 7, max_lines=MOST_LINES) for line in lines)
-    block = textwrap.indent("\n".join(["```text", *wrapped, "```"]), "  ")
-    count = len(entry.group.outcomes)
-    operations = ", ".join(f"`{name}`" for name in entry.group.operations)
-    title = entry.title[0].upper() + entry.title[1:]
-    return f"- **{title}**: {count} call{'s' * (count != 1)} of {operations}.\n\n{block}\n"
+    return "\n".join(["```text", *wrapped, "```"])
+
+
+def _spelt(value):
+    """A long array of few distinct rows is written as those rows, each with its count."""
+    if len(text := json.dumps(value)) <= WIDTH or not isinstance(value, list):
+        return text
+    repeats = Counter(map(json.dumps, value))
+    return min(text, "in some order, " + " + ".join(f"{n} × {row}" for row, n in repeats.items()), key=len)
 
 
 def _for_query(result, row):
@@ -176,10 +219,16 @@ def _for_query(result, row):
     return {name: rows[row] for name, rows in result.items()} if isinstance(result, dict) else result[row]
 
 
-def page(measurements, fresh_count):
-    machine = f"{platform.system()} {platform.machine()}"
-    introduction = INTRODUCTION.format(machine=machine, corpus=CORPUS_VERSION, fresh=fresh_count, seed=SEED)
-    return "\n".join([introduction, summary(measurements), *map(section, measurements)])
+def page(measurements, every, fresh_count):
+    introduction = INTRODUCTION.format(
+        machine=f"{platform.system()} {platform.machine()}",
+        corpus=CORPUS_VERSION,
+        tailored="all its" if every == 1 else f"one in {every} of its",
+        fresh=fresh_count,
+        seed=SEED,
+    )
+    sections = [section(heading, measurements) for heading in HEADINGS]
+    return "\n".join([introduction, summary(measurements), *sections, conventions(measurements)])
 
 
 def main(argv=None):
@@ -187,6 +236,7 @@ def main(argv=None):
     parser.add_argument("adapters", nargs="*", metavar="ADAPTER", help="default: every library")
     parser.add_argument("--out", type=Path, help=f"default: docs/{PAGE.name}, when every library is judged")
     parser.add_argument("--fresh", type=int, default=1000, metavar="N", help="fuzzed cases for each library")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="ask every N-th tailored case")
     options = parser.parse_args(argv)
     if options.adapters and not options.out:
         parser.error("a report of some libraries needs --out")
@@ -194,8 +244,8 @@ def main(argv=None):
         measurements = []
         for name in options.adapters or LIBRARIES:
             print(f"judging {name}", file=sys.stderr)
-            measurements.append(measure(name, options.fresh))
-        write_text(options.out or PAGE, page(measurements, options.fresh))
+            measurements.append(measure(name, options.every, options.fresh))
+        write_text(options.out or PAGE, page(measurements, options.every, options.fresh))
     except Doubt as doubt:
         print(f"These failures were {UNCONFIRMED}:\n{doubt}", file=sys.stderr)
         return 1

@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 from knn_conformance.corpus.files import load_cases
+from knn_conformance.corpus.tailored.choosing import tailored_cases
 from knn_conformance.judge.runner import declaration_of, run_cases
 from knn_conformance.spec.cases import Call
 from knn_conformance.transport.adapters import ADAPTERS, BrowserAdapter, NodeAdapter, RAdapter, adapter_launch
@@ -53,6 +54,11 @@ def judge(session, cases=None, **keys):
     return run_cases(session, declaration_of(session, keys), corpus() if cases is None else cases)
 
 
+def tailored(session, every=1):
+    """Every n-th of the cases that are made for the adapter's own claim."""
+    return tailored_cases(declaration_of(session), session.present)[::every]
+
+
 def second_opinion_on(outcome, declaration):
     return objection(outcome.call, outcome.reply, declaration, outcome.row)
 
@@ -63,7 +69,8 @@ def groups(failures, declaration):
     for outcome in failures:
         found = second_opinion_on(outcome, declaration)
         kind = _kind(outcome, declaration, found)
-        by_kind[kind].append(outcome)
+        # Tailored cases are made to leave no doubt, so each of their failures must be confirmed on its own.
+        by_kind[kind if found or not outcome.call.is_tailored else UNCONFIRMED].append(outcome)
         if found:
             confirmed.add(kind)
     sure = [Group(kind, tuple(outcomes)) for kind, outcomes in by_kind.items() if kind in confirmed]
@@ -75,14 +82,17 @@ def _kind(outcome, declaration, found):
     if outcome.reply.kind != "result" and found:
         message = outcome.reply.message.partition("\n")[0]
         return f"{found.kind}: " + re.sub(r"\b\d[\d.e+-]*", "N", message)
-    if found and outcome.call.args.get("metric", {}).get("name") == "cosine":
+    if found and outcome.call.metric.get("name") == "cosine":
         return "wrong under the cosine metric"
     return _ignored_argument(outcome, declaration) or (found.kind if found else UNCONFIRMED)
 
 
 def _ignored_argument(outcome, declaration):
-    """Names the argument, if there is one, without which the whole answer would be right."""
-    args = outcome.call.args
+    """Names the argument, if there is one, without which the answer would be right.
+
+    That is the whole answer, or to a tailored call its first wrong query.
+    """
+    args, row = outcome.call.args, outcome.row if outcome.call.is_tailored else None
     without = {}
     if args.get("weights", "uniform") != "uniform":
         without["the distance weights"] = {"weights": "uniform"}
@@ -91,7 +101,7 @@ def _ignored_argument(outcome, declaration):
     if len(without) == 2:
         without["the scales and the distance weights"] = dict(ChainMap(*without.values()))
     for name, changes in without.items():
-        if objection(Call(outcome.call.op, args | changes), outcome.reply, declaration) is None:
+        if objection(Call(outcome.call.op, args | changes), outcome.reply, declaration, row) is None:
             return f"ignores {name}"
     return None
 

@@ -1,15 +1,18 @@
 """A second opinion on a generic answer, sharing no code with the reference or the judge.
 
 It works in 300-bit mpmath, with coarse error bounds of its own. A failure that it cannot confirm may be a
-false alarm.
+false alarm. On a large input, doubles first set aside the rows that are far too distant to matter.
 """
 
 import math
+from collections import Counter
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache
 from itertools import chain, combinations, islice, pairwise
 
 import mpmath
+import numpy as np
 
 mp = mpmath.mp.clone()
 mp.prec = 300
@@ -17,6 +20,7 @@ mp.prec = 300
 POWERS = {"euclidean": 2, "sqeuclidean": 2, "manhattan": 1, "chebyshev": math.inf}
 ROUNDINGS_PER_STEP = 2
 MOST_SELECTIONS = 5000
+FEW_NUMBERS = 200
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,10 @@ def _mean_bounds(certain, optional, counts):
     return min(sum(lows[:n]) / n for n in counts), max(sum(highs[:n]) / n for n in counts)
 
 
+def _power(value, p):
+    return value if p == 1 else value * value if p == 2 else value**p
+
+
 def _inverse(value):
     return 1 / value if value else mp.inf
 
@@ -95,14 +103,24 @@ class _Examiner:
         single = declaration.precision == "float32"
         self.unit = ROUNDINGS_PER_STEP * mp.mpf(2) ** (-24 if single else -53)
         self.tiny = ROUNDINGS_PER_STEP * mp.mpf(2) ** (-149 if single else -1074)
-        self.distances, self.density, self.extent = map(cache, (self.distances, self.density, self.extent))
+        self.digits = 24 if single else 53
+        self.is_given = self.metric["name"] == "precomputed"
+        self.rows = range(len(self.queries[0] if self.is_given else args["x"]))
+        for name in ("distance", "distances", "density", "extent", "kth", "on_grid", "points", "scaled"):
+            setattr(self, name, cache(getattr(self, name)))
 
     def extent(self):
-        return mp.mpf(max(map(abs, chain(*self.queries, *self.args["x"]))))
+        return mp.mpf(max(np.abs(np.array(self.queries, float)).max(), np.abs(self.points()).max()))
+
+    def points(self):
+        return np.array(self.args["x"], float)
+
+    def scaled(self, value, scale):
+        return mp.mpf(value) / scale
 
     def between(self, first, second):
         scales = self.metric.get("scales") or [1] * len(first)
-        a, b = ([mp.mpf(float(v)) / s for v, s in zip(p, scales, strict=True)] for p in (first, second))
+        a, b = (list(map(self.scaled, point, scales)) for point in (first, second))
         name, slack = self.metric["name"], self.unit * (len(a) + 4)
         if name == "hamming":
             d = mp.mpf(sum(map(mp.mpf.__ne__, a, b))) / len(a)
@@ -113,7 +131,7 @@ class _Examiner:
             return Distance(d, d - slack * size, d + slack * size)
         p = self.metric.get("p") or POWERS[name]
         gaps = [abs(u - v) for u, v in zip(a, b, strict=True)]
-        d = max(gaps) if p == math.inf else mp.fsum(gap**p for gap in gaps) ** (1 / mp.mpf(p))
+        d = max(gaps) if p == math.inf else mp.fsum(_power(gap, p) for gap in gaps) ** (1 / mp.mpf(p))
         error = slack * d * (1 + abs(mp.log(d or 1)) * (p not in (1, 2, math.inf))) + self.tiny
         if "scales" in self.metric:
             error += slack * (mp.norm(a) + mp.norm(b))
@@ -125,13 +143,52 @@ class _Examiner:
             low, high = mp.sqrt(max(low**2 - lost, 0)), mp.sqrt(high**2 + lost)
         return Distance(d**2, low**2, high**2) if name == "sqeuclidean" else Distance(d, low, high)
 
+    def distance(self, i, j):
+        if self.is_given:
+            return Distance(*[mp.mpf(float(self.queries[i][j]))] * 3)
+        return self.between(*(list(map(float, point)) for point in (self.queries[i], self.args["x"][j])))
+
     def distances(self, i):
-        """From query i to each row that it may choose."""
-        if self.metric["name"] == "precomputed":
-            found = [Distance(*[mp.mpf(float(d))] * 3) for d in self.queries[i]]
+        """From query i to each row that it may choose, but for those that are surely too far."""
+        rows = np.array([j for j in self.rows if "z" in self.args or j != i], int)
+        if len(rows) * len(self.queries[i]) > FEW_NUMBERS and self.args.keys() & {"k", "r"}:
+            with np.errstate(all="ignore"):
+                low, high = (end[rows] for end in self.rough_bounds(i))
+            if np.isfinite(high).all():
+                limit = self.args["r"] if "r" in self.args else np.sort(high)[: self.args["k"]][-1]
+                rows = rows[low <= limit]
+        return {j: self.distance(i, j) for j in rows.tolist()}
+
+    def rough_bounds(self, i):
+        """For all rows, in doubles. They are wider than the bounds of `between`, or else not finite."""
+        a, name = np.array(self.queries[i], float), self.metric["name"]
+        if self.is_given:
+            return a, a
+        scales, b = np.array(self.metric.get("scales") or [1.0]), self.points()
+        slack = 4 * float(self.unit) * (len(a) + 4)
+        own, others = np.linalg.norm(a / scales), np.linalg.norm(b / scales, axis=1)
+        if name == "hamming":
+            d, error = (a != b).mean(axis=1), slack
+        elif name == "dot":
+            d, error = -b @ a, slack * own * others
+        elif name == "cosine":
+            d, error = 1 - b @ a / (own * others), slack
         else:
-            found = [self.between(self.queries[i], point) for point in self.args["x"]]
-        return {j: d for j, d in enumerate(found) if "z" in self.args or j != i}
+            gaps = np.abs(b - a) / scales
+            largest = gaps.max(axis=1, keepdims=True)
+            p = self.metric.get("p") or POWERS[name]
+            d = largest[:, 0] * np.linalg.norm(gaps / np.where(largest, largest, 1), p, axis=1)
+            error = slack * d * (1 + np.abs(np.log(np.where(d, d, 1)))) + float(self.tiny)
+            error += slack * (own + others) * ("scales" in self.metric)
+            if self.declared.arithmetic == "wide":
+                error += slack * float(self.extent()) / scales.min()
+            if self.declared.arithmetic == "expanded":
+                error += np.sqrt(slack) * (own + others)
+        if 0 < float(self.extent()) < 1e-100:  # Squares underflow.
+            error = np.inf
+        if name == "sqeuclidean":
+            return np.maximum(d - error, 0) ** 2, (d + error) ** 2
+        return d - error, d + error
 
     def kth(self, i):
         d = self.distances(i).values()
@@ -144,31 +201,32 @@ class _Examiner:
         certain = [j for j in d if d[j].high < low]
         optional = [j for j in d if d[j].high >= low and d[j].low <= high]
         k = min(self.args["k"], len(d))
+        if self.declared.ties == "first" and all(self.surely_tied(i, j, optional[0]) for j in optional):
+            optional = optional[: k - len(certain)]
         most = len(certain) + len(optional) if self.declared.ties == "keep" else k
         return certain, optional, range(k, most + 1)
 
     def listed(self, i, indices, distances):
-        d = self.distances(i)
-        for j in indices:
-            if j == i and "z" not in self.args:
-                return Objection("a point is its own neighbour", f"row {i} is listed for row {i}")
-            if j not in d or indices.count(j) > 1:
+        if i in indices and "z" not in self.args:
+            return Objection("a point is its own neighbour", f"row {i} is listed for row {i}")
+        for j, times in Counter(indices).items():
+            if j not in self.rows or times > 1:
                 return Objection("lists a row twice, or one that does not exist", f"index {j!r}")
-        reported = zip(indices, distances, strict=False)
-        wrong = (_outside(got, d[j].low, d[j].high, "wrong distance") for j, got in reported)
-        return next(filter(None, wrong), None)
+        reported = ((self.distance(i, int(j)), got) for j, got in zip(indices, distances, strict=False))
+        return next(
+            filter(None, (_outside(got, d.low, d.high, "wrong distance") for d, got in reported)), None
+        )
 
     def search(self, i, answer):
         indices, distances = answer
-        d = self.distances(i)
-        if not d:
-            return self.listed(i, *answer)
+        if (stray := self.listed(i, indices, ())) or not self.distances(i):
+            return stray
         if len(indices) not in self.contest(i)[2]:
             return Objection("wrong number of neighbours", f"{len(indices)} rows for k = {self.args['k']}")
-        if any(j not in d for j in indices):
-            return self.listed(i, *answer)
+        d = self.distances(i) | {j: self.distance(i, int(j)) for j in indices}
         left_out = sorted(set(d) - set(indices))
-        for j, later in chain(pairwise(indices), ((j, other) for j in indices for other in left_out)):
+        farthest = {max(indices, key=lambda j: d[j].low), indices[-1]}
+        for j, later in chain(pairwise(indices), ((j, other) for j in farthest for other in left_out)):
             if d[j].low > d[later].high:
                 evidence = (
                     f"row {j} at {_text(d[j].exact)} comes before row {later} at {_text(d[later].exact)}"
@@ -180,21 +238,39 @@ class _Examiner:
 
     searchSelf = search
 
-    def on_grid(self, *points):
-        """Whether sums of these numbers' squares are exact even in float32."""
-        plain = self.metric["name"] in (*POWERS, "dot") and "scales" not in self.metric
-        small = all((4 * v) % 1 == 0 and abs(v) * len(point) <= 256 for point in points for v in point)
-        return plain and small and self.declared.arithmetic != "wide"
+    def on_grid(self, i, j):
+        """Whether every term and partial sum of that distance is exact."""
+        if self.is_given:
+            return True
+        name, arithmetic = self.metric["name"], self.declared.arithmetic
+        scales = self.metric.get("scales") or [1] * len(self.queries[i])
+        if name not in (*POWERS, "dot") or arithmetic in ("wide", "rescaled"):
+            return False
+        if any(math.frexp(scale)[0] != 0.5 for scale in scales):
+            return False
+        pairs = zip(self.queries[i], self.args["x"][j], scales, strict=True)
+        multiplies = name == "dot" or (arithmetic == "expanded" and POWERS[name] == 2)
+        terms = [
+            [Fraction(u) / Fraction(s), Fraction(v) / Fraction(s)]
+            if multiplies
+            else [(Fraction(u) - Fraction(v)) / Fraction(s)]
+            for u, v, s in pairs
+        ]
+        denominator = max(term.denominator for term in chain(*terms))
+        total = sum((term * denominator) ** 2 for term in chain(*terms))
+        return 2 * total < 2**self.digits and denominator < 2**60
 
     def surely_tied(self, i, j, other):
-        d, x = self.distances(i), self.args["x"]
-        return d[j].exact == d[other].exact and self.on_grid(self.queries[i], x[j], x[other])
+        tied = self.distance(i, j).exact == self.distance(i, other).exact
+        return tied and self.on_grid(i, j) and self.on_grid(i, other)
 
     def radius(self, i, answer):
-        r, inside = self.args["r"], set(answer[0])
-        for j, d in self.distances(i).items():
-            on_boundary = d.exact == r and self.on_grid(self.queries[i], self.args["x"][j])
-            if (d.low > r) if j in inside else (d.high <= r or on_boundary):
+        if stray := self.listed(i, answer[0], ()):
+            return stray
+        r, inside = self.args["r"], set(map(int, answer[0]))
+        for j in sorted(inside.union(self.distances(i))):
+            d = self.distance(i, j)
+            if (d.low > r) if j in inside else (d.high <= r or (d.exact == r and self.on_grid(i, j))):
                 kind = "includes a row beyond the radius" if j in inside else "misses a row within the radius"
                 return Objection(kind, f"row {j} is at {_text(d.exact)}")
         return self.listed(i, *answer)

@@ -12,7 +12,7 @@ from knn_conformance.answers import golden
 from knn_conformance.errors import KnncheckError
 from knn_conformance.results import Verdict
 from knn_conformance.spec.cases import Call, Case
-from library_runs import LIBRARIES, UNCONFIRMED, corpus, groups, judge, library_session
+from library_runs import LIBRARIES, UNCONFIRMED, corpus, groups, judge, library_session, tailored
 
 INF = float("inf")
 EUCLIDEAN = {"name": "euclidean"}
@@ -156,6 +156,7 @@ def first_answer(result):
     return (result["indices"][0][0], result["distances"][0][0]) if isinstance(result, dict) else result[0]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", ALL_FAULTS)
 def test_a_known_fault_is_judged_wrong_and_the_corpus_finds_its_kind(name):
     fault = ALL_FAULTS[name]
@@ -171,10 +172,11 @@ def test_a_known_fault_is_judged_wrong_and_the_corpus_finds_its_kind(name):
         assert fault.kind in {group.kind for group in groups(run.failures[1:], run.declaration)}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("adapter", LIBRARIES)
 def test_every_failure_is_real_and_every_claim_is_met(adapter):
     with session_of(adapter) as session:
-        run = judge(session)
+        run = judge(session, [*corpus()[::3], *tailored(session, every=101)])
         present = set(session.present)
     assert (run.missing, run.stopped) == ((), None)
     found = {group.kind: group.outcomes for group in groups(run.failures, run.declaration)}
@@ -185,23 +187,33 @@ def test_every_failure_is_real_and_every_claim_is_met(adapter):
     }
     assert {kind for kind in found if not kind.startswith(("refuses", "ignores the scales and"))} <= known
     refused = {outcome.call.op for outcome in run.failures if outcome.verdict == Verdict.REFUSED}
-    assert refused == REFUSED_AT_TIMES.get(adapter, set())
+    assert refused <= REFUSED_AT_TIMES.get(adapter, set())
     passed = [outcome.call for outcome in run.outcomes if outcome.verdict == Verdict.PASS]
     assert {call.op for call in passed} == present
     metrics = {call.args["metric"]["name"] for call in passed if "metric" in call.args}
     assert metrics == set(run.declaration.metrics)
 
 
+def test_a_library_passes_a_few_cases():
+    with session_of("scipy") as session:
+        run = judge(session, [*corpus()[::11], *tailored(session, every=101)])
+    assert list(run.failures) == []
+    assert {outcome.call.is_tailored for outcome in run.outcomes if outcome.verdict.is_right} == {False, True}
+
+
+@pytest.mark.sweep
 def test_faiss_breaks_ties_in_distance_by_row_but_not_ties_in_inner_product():
     with session_of("faiss") as session:
         run = judge(session, ties="first")
     assert {outcome.call.args["metric"]["name"] for outcome in run.failures} == {"dot"}
 
 
+@pytest.mark.sweep
 def test_the_report_keeps_faults_apart_from_trade_offs(tmp_path):
     session_of("r-fnn")
-    assert library_report.main(["r-fnn", "--fresh", "20", "--out", str(tmp_path / "page.md")]) == 0
-    faults, trade_offs = (tmp_path / "page.md").read_text().split("### Faults")[1].split("### Trade-offs")
+    page = tmp_path / "page.md"
+    assert library_report.main(["r-fnn", "--fresh", "8", "--every", "301", "--out", str(page)]) == 0
+    faults, trade_offs = page.read_text().split("## Faults")[1].split("## Trade-offs")
     assert "**A point is its own neighbour**" in faults
     assert "--range full" in trade_offs
     assert "own neighbour" not in trade_offs

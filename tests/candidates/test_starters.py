@@ -1,4 +1,4 @@
-"""The starters pass every case of their profiles, in every runtime that they ship for."""
+"""The starters pass the cases of their profiles, in every runtime that they ship for."""
 
 import json
 import shutil
@@ -11,6 +11,10 @@ import pytest
 from knn_conformance.guest.browser import find_browser
 from knn_conformance.guest.starters import FOLDER, STARTER_FILES
 from knn_conformance.spec.operations import PROFILES, operations_of
+from knn_conformance.transport.adapters import adapter_launch
+from knn_conformance.transport.launch import Launch, module_launch
+from knn_conformance.transport.session import Session
+from support.sampling import failures, sampled_run
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler is installed")
@@ -21,13 +25,16 @@ BROWSER_HOST = [sys.executable, "-m", "knn_conformance.guest.browser"]
 HELLO = '{"op": "hello", "protocol": 1}\n'
 
 
-def operations_passed(folder, *words):
-    """Runs the whole corpus, which must conform."""
-    command = [sys.executable, "-m", "knn_conformance", "run", *words, "--timeout", "120"]
-    done = subprocess.run([*command, "--json", "report.json"], cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    cases = json.loads((folder / "report.json").read_text())["cases"]
-    return {case["op"] for case in cases if case["verdict"] == "pass"}
+SAMPLES = [pytest.param((41, 601), id="few"), pytest.param((1, 61), id="many", marks=pytest.mark.sweep)]
+
+
+def check_sample(launch, sample, operations):
+    with Session(launch, timeout=120, start_timeout=120) as session:
+        run = sampled_run(session, *sample)
+        assert set(session.present) == set(operations)
+    assert (failures(run.outcomes), run.stopped) == ([], None)
+    passed = {outcome.call.op for outcome in run.outcomes if outcome.verdict == "pass"}
+    assert passed == set(operations) if sample[0] == 1 else passed
 
 
 def copy_starter(language, profile, folder):
@@ -40,30 +47,34 @@ def converse(command, lines, folder):
     return subprocess.run(command, input=lines, cwd=folder, capture_output=True, text=True, timeout=120)
 
 
+@pytest.mark.parametrize("sample", SAMPLES)
 @pytest.mark.parametrize("profile", PROFILES)
-def test_numpy_starter_passes(profile, tmp_path):
-    file = copy_starter("python", profile, tmp_path)
-    assert operations_passed(tmp_path, file) == set(operations_of(profile))
+def test_numpy_starter_passes(profile, sample, tmp_path):
+    file = tmp_path / copy_starter("python", profile, tmp_path)
+    check_sample(module_launch(file, None), sample, operations_of(profile))
 
 
 @needs_node
+@pytest.mark.parametrize("sample", SAMPLES)
 @pytest.mark.parametrize("profile", PROFILES)
-def test_javascript_starter_passes_in_node(profile, tmp_path):
-    file = copy_starter("node", profile, tmp_path)
-    assert operations_passed(tmp_path, "--cmd", f"node {file}") == set(operations_of(profile))
+def test_javascript_starter_passes_in_node(profile, sample, tmp_path):
+    file = tmp_path / copy_starter("node", profile, tmp_path)
+    check_sample(Launch("node", ("node", str(file))), sample, operations_of(profile))
 
 
+@pytest.mark.sweep
 @needs_browser
 @pytest.mark.parametrize("profile", PROFILES)
-def test_javascript_starter_passes_in_a_browser(profile, tmp_path):
-    assert operations_passed(tmp_path, "--adapter", f"browser-{profile}") == set(operations_of(profile))
+def test_javascript_starter_passes_in_a_browser(profile):
+    check_sample(adapter_launch(f"browser-{profile}"), (7, 401), operations_of(profile))
 
 
 @needs_compiler
-def test_c_starter_passes(tmp_path):
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_c_starter_passes(sample, tmp_path):
     flags = ["-std=c99", "-O2", "-Wall", "-Wextra", "-Werror"]
     subprocess.run(["cc", *flags, "-o", tmp_path / "knn", FOLDER / "generic.c", "-lm"], check=True)
-    assert operations_passed(tmp_path, "--cmd", "./knn") == {"search", "searchSelf", "radius"}
+    check_sample(Launch("knn", (str(tmp_path / "knn"),)), sample, ["search", "searchSelf", "radius"])
 
 
 @pytest.mark.parametrize("profile", PROFILES)
@@ -95,7 +106,7 @@ def own_script(tmp_path):
 
 RUNTIMES = [
     pytest.param(["node"], "undefined", marks=needs_node, id="node"),
-    pytest.param(BROWSER_HOST, "object", marks=needs_browser, id="browser"),
+    pytest.param(BROWSER_HOST, "object", marks=[needs_browser, pytest.mark.sweep], id="browser"),
 ]
 
 

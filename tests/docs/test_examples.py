@@ -18,13 +18,19 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RUNNABLE = [
     page for page in PAGES if re.search(r"^```(console|python|pycon)", page.read_text(), re.MULTILINE)
 ]
+QUICK_PAGES = {"protocol.md", "tailored.md", "ground-truth.md"}
+"""The examples of the others take more than a few seconds."""
 
 
 def page_name(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", RUNNABLE, ids=page_name)
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=() if page.name in QUICK_PAGES else pytest.mark.sweep) for page in RUNNABLE],
+    ids=page_name,
+)
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)

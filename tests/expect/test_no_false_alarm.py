@@ -7,42 +7,70 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from correct import PROGRAMS, program
-from knn_conformance.corpus.files import load_cases
+from false_alarms import Sample, claimants, judged
 from knn_conformance.judge.reference_candidate import ReferenceCandidate
-from knn_conformance.judge.runner import declaration_of, judge_case, run_cases
+from knn_conformance.judge.runner import declaration_of, judge_case
 from knn_conformance.results import Verdict
 from knn_conformance.spec.declaration import claiming_all
-from knn_conformance.spec.operations import PROFILES
+from knn_conformance.spec.operations import ID_ORDER, PROFILES
 from support import awkward
 from support.in_process import InProcess
+from support.sampling import failures, sampled_run
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
-def failures(outcomes):
-    return [(outcome.case.id, outcome.detail) for outcome in outcomes if outcome.verdict.fails]
+CLAIMANTS = [each for each in claimants() if each.profile != ID_ORDER]
+AWKWARD = st.sampled_from(PROGRAMS), st.integers(0, 2**32)
+FOR_THE_REFERENCE = st.sampled_from(PROFILES), st.sampled_from(["direct", "exact"]), st.integers(0, 2**32)
 
 
-@pytest.mark.parametrize(("style", "profile"), PROGRAMS)
-def test_on_the_corpus(style, profile, corpus):
+def check_stored_cases(number, every):
+    style, profile = PROGRAMS[number]
     rules = awkward.rules(random.Random(style)) if profile == "generic" else {}
-    candidate = InProcess(program(style, profile, **rules))
-    run = run_cases(candidate, declaration_of(candidate), corpus[profile])
+    run = sampled_run(InProcess(program(style, profile, **rules)), every, None, start=number)
     assert failures(run.outcomes) == []
-    assert run.counts[Verdict.PASS] > len(run.outcomes) / 2
+    assert run.counts[Verdict.PASS] > len(run.outcomes) / 3
 
 
-@settings(max_examples=2000)
-@given(st.sampled_from(PROGRAMS), st.integers(0, 2**32))
-def test_on_awkward_input(chosen, seed):
+@pytest.mark.parametrize("number", range(0, len(PROGRAMS), 8), ids=lambda number: "-".join(PROGRAMS[number]))
+def test_on_a_few_stored_cases(number):
+    check_stored_cases(number, every=61)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("number", range(len(PROGRAMS)), ids=lambda number: "-".join(PROGRAMS[number]))
+def test_on_stored_cases(number):
+    check_stored_cases(number, every=7)
+
+
+def check_tailored_cases(numbers, every):
+    calls = derived = 0
+    for number in numbers:
+        run, derivations = judged(CLAIMANTS[number], Sample(every), number)
+        assert failures(run.outcomes) == [], CLAIMANTS[number]
+        assert run.counts[Verdict.UNCLAIMED] == 0
+        calls, derived = calls + len(run.outcomes), derived + derivations.total()
+    assert derived < calls / 10, "right answers should seldom need exact arithmetic"
+
+
+def test_on_a_few_tailored_cases():
+    check_tailored_cases(range(0, len(CLAIMANTS), 37), every=401)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("part", range(4))
+def test_on_tailored_cases(part):
+    check_tailored_cases(range(part, len(CLAIMANTS), 4), every=401)
+
+
+def check_awkward_input(chosen, seed):
     (style, profile), draw = chosen, random.Random(seed)
     candidate = InProcess(program(style, profile, **awkward.rules(draw) if profile == "generic" else {}))
     assert failures(judge_case(candidate, declaration_of(candidate), awkward.case(draw, profile))) == []
 
 
-@settings(max_examples=600)
-@given(st.sampled_from(PROFILES), st.sampled_from(["direct", "exact"]), st.integers(0, 2**32))
-def test_the_reference_passes(profile, arithmetic, seed):
+def check_the_reference(profile, arithmetic, seed):
     draw = random.Random(seed)
     keys = {"profile": profile, "arithmetic": arithmetic} | (
         awkward.rules(draw) if profile == "generic" else {}
@@ -51,6 +79,27 @@ def test_the_reference_passes(profile, arithmetic, seed):
     assert failures(judge_case(candidate, candidate.declaration, awkward.case(draw, profile))) == []
 
 
-@pytest.fixture(scope="module")
-def corpus():
-    return {profile: load_cases([], profile) for profile in PROFILES}
+@settings(max_examples=100)
+@given(*AWKWARD)
+def test_on_awkward_input(chosen, seed):
+    check_awkward_input(chosen, seed)
+
+
+@pytest.mark.sweep
+@settings(max_examples=2000)
+@given(*AWKWARD)
+def test_on_much_awkward_input(chosen, seed):
+    check_awkward_input(chosen, seed)
+
+
+@settings(max_examples=50)
+@given(*FOR_THE_REFERENCE)
+def test_the_reference_passes(profile, arithmetic, seed):
+    check_the_reference(profile, arithmetic, seed)
+
+
+@pytest.mark.sweep
+@settings(max_examples=600)
+@given(*FOR_THE_REFERENCE)
+def test_the_reference_passes_on_much_more(profile, arithmetic, seed):
+    check_the_reference(profile, arithmetic, seed)

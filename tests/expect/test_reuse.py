@@ -7,16 +7,17 @@ import pytest
 from correct import program
 from knn_conformance.answers import golden
 from knn_conformance.answers.claims import prepare
-from knn_conformance.corpus.files import load_cases
 from knn_conformance.judge.compare import compare
 from knn_conformance.judge.runner import declaration_of, judge_case
 from knn_conformance.results import Reply, Verdict
 from knn_conformance.spec.declaration import claiming_all
 from support.in_process import InProcess
+from support.sampling import stored_cases
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 STRICT = {"ties": "first", "vote_ties": "smallest", "excess_k": "clamp"}
+SAMPLES = [pytest.param(41, id="few"), pytest.param(3, id="many", marks=pytest.mark.sweep)]
 
 
 @pytest.mark.parametrize(
@@ -29,10 +30,11 @@ STRICT = {"ties": "first", "vote_ties": "smallest", "excess_k": "clamp"}
         ("generic", "forward", {}, {"ties": "keep", "excess_k": "refuse", "zero_distance": "add:1e-9"}),
     ],
 )
-def test_verdicts_do_not_depend_on_stored_answers(profile, style, follows, declares):
+@pytest.mark.parametrize("every", SAMPLES)
+def test_verdicts_do_not_depend_on_stored_answers(profile, style, follows, declares, every):
     candidate = InProcess(program(style, profile, **follows))
     declaration = declaration_of(candidate, declares)
-    for case in (case for case in load_cases([], profile) if case.family != "sizes"):
+    for case in (case for case in stored_cases(profile)[::every] if case.family != "sizes"):
         bare = replace(case, calls=tuple(replace(call, expect=None) for call in case.calls))
         stored, derived = ([o.verdict for o in judge_case(candidate, declaration, c)] for c in (case, bare))
         assert stored == derived, case.id
@@ -44,13 +46,14 @@ def test_verdicts_do_not_depend_on_stored_answers(profile, style, follows, decla
     [{"precision": "float32"}, {"precision": "float32", "arithmetic": "expanded"}, {"arithmetic": "wide"}],
     ids=["float32", "float32-expanded", "wide"],
 )
-def test_what_passes_the_stored_answer_passes_the_derived_one(profile, keys):
+@pytest.mark.parametrize("every", SAMPLES)
+def test_what_passes_the_stored_answer_passes_the_derived_one(profile, keys, every):
     declaration = claiming_all({"profile": profile}, keys).replace(range="ordinary")
     verdicts = {}
-    for case in load_cases(profile=profile):
+    for case in stored_cases(profile)[::every]:
         for call in case.calls:
             if prepare(case, call, declaration, provisional=True)[1] is call.expect:
                 reply = Reply("result", golden(call, call.expect))
                 verdicts[case.id] = compare(*prepare(case, call, declaration), reply, declaration).verdict
-    assert len(verdicts) > 200
+    assert len(verdicts) > 200 // every
     assert {name: verdict for name, verdict in verdicts.items() if verdict is not Verdict.PASS} == {}

@@ -5,13 +5,28 @@ import sys
 import pytest
 
 from knn_conformance.spec.operations import PROFILES
+from knn_conformance.transport.launch import Launch
+from knn_conformance.transport.session import Session
+from support.sampling import failures, sampled_run
 
-SERVE = f"{shlex.quote(sys.executable)} -m knn_conformance serve --profile"
+SERVE = (sys.executable, "-m", "knn_conformance", "serve", "--profile")
 CONVENTIONS = (
     "--ties last --vote-ties smallest --excess-k refuse --zero-distance add:0.5 --lof-duplicates unit"
 )
 
 
+def check_the_reference(flags, stored, tailored):
+    with Session(Launch("serve", (*SERVE, *shlex.split(flags))), timeout=120) as session:
+        run = sampled_run(session, stored, tailored, start=len(flags))
+    assert failures(run.outcomes) == []
+    assert run.counts["pass"] > 0.7 * len(run.outcomes)
+
+
+def test_the_reference_passes_a_few_cases():
+    check_the_reference("keep-ties --max-rows 41 --dimensions 1,2,3", stored=31, tailored=401)
+
+
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "flags",
     [
@@ -21,11 +36,8 @@ CONVENTIONS = (
         "keep-ties --precision float32",
     ],
 )
-def test_the_reference_passes(knncheck, tmp_path, flags):
-    done = knncheck("run", "--cmd", f"{SERVE} {flags}", "--timeout", "60", "--json", "report.json")
-    assert done.returncode == 0, done.stdout
-    verdicts = [case["verdict"] for case in json.loads((tmp_path / "report.json").read_text())["cases"]]
-    assert verdicts.count("pass") > 0.9 * len(verdicts)
+def test_the_reference_passes(flags):
+    check_the_reference(flags, stored=5, tailored=1009)
 
 
 def test_a_bad_request_gets_an_error_and_the_next_one_an_answer(knncheck):

@@ -62,16 +62,19 @@ class Metric:
         rows = arguments.matrix(x, "x")
         return self._between(rows, rows)
 
+    def require_valid(self, points: Matrix, name: str) -> None:
+        if self.name in _DOMAINS:
+            is_valid, complaint = _DOMAINS[self.name]
+            for index, point in enumerate(points):
+                if not is_valid(point):
+                    raise MalformedInput(f"{name}[{index}]", complaint)
+
     def _between(self, queries: Matrix, rows: Matrix) -> Sequence[Distances]:
         arguments.require_length(queries[0], "z[0]", len(rows[0]), "x[0]")
         if self.scales is not None:
             arguments.require_length(self.scales, "metric.scales", len(rows[0]), "x[0]")
-        if self.name in _DOMAINS:
-            is_valid, complaint = _DOMAINS[self.name]
-            for name, points in (("x", rows), ("z", queries)):
-                for index, point in enumerate(points):
-                    if not is_valid(point):
-                        raise MalformedInput(f"{name}[{index}]", complaint)
+        self.require_valid(rows, "x")
+        self.require_valid(queries, "z")
         return _remembered_table(self, queries, rows)
 
 

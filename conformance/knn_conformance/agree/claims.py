@@ -37,7 +37,7 @@ def _within_both(key: Key, ours: Any, theirs: Any) -> Any:
     match key.kind:
         case "choices" | "counts":
             return [value for value in ours if value in theirs]
-        case "count" | "switch":
+        case "count" | "switch" | "share":
             return min(ours, theirs)
         case "choice":
             return ours if ours == theirs else max(ours, theirs, key=key.by_strictness.index)

@@ -9,6 +9,7 @@ from knn_conformance.answers import (
     centroids,
     densities,
     id_order,
+    index,
     lists,
     masks,
     matrices,
@@ -50,6 +51,10 @@ ANSWER_KINDS: dict[Result, AnswerKind] = {
     Result.DISTANCE: id_order.Distance(),
     Result.DERIVATION: id_order.Derivation(),
     Result.TRACE: id_order.Trace(),
+    Result.CHANGE: index.Change(),
+    Result.COUNT: index.RowCount(),
+    Result.ID_LIST: index.IdList(lists.NeighbourList()),
+    Result.ID_RADIUS_LIST: index.IdList(lists.RadiusList()),
 }
 
 

@@ -15,7 +15,9 @@ from knn_conformance.spec.expectation import Expectation
 from knn_conformance.spec.operations import Role
 from knn_reference import MalformedInput
 
-_WHOLE_NUMBERS = (Role.K.argument, Role.LABELS.argument)
+_WHOLE_NUMBERS = {
+    role.argument for role in (Role.K, Role.LABELS, Role.DIMENSIONS, Role.IDS, Role.TAGS, Role.WHERE)
+}
 
 
 def prepare(

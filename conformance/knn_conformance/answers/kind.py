@@ -96,6 +96,10 @@ class AnswerKind(ABC):
         """The same, with the result's own choice among ties wherever that is clearly right."""
         return accepted
 
+    def problem(self, call: Call, query: int) -> Problem | None:
+        """What the call asks of that query, point or frame. None where it asks nothing of any rows."""
+        return call.problems[query if self.per == "frame" else 0]
+
     def scene(self, problem: Problem, declaration: Declaration) -> Scene | None:
         """None where nothing is measured."""
         return scene_of(problem, declaration)

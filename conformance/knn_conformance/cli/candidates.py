@@ -14,6 +14,7 @@ from knn_conformance.gate.plan import EXAMPLES, Plan, Source, Started, start
 from knn_conformance.gate.settings import Settings, find_settings, interpreter, read_settings, seconds
 from knn_conformance.gate.unquoted import refuse_unquoted_command
 from knn_conformance.spec.declaration import KEYS, as_flags
+from knn_conformance.spec.operations import PROFILES
 from knn_conformance.transport.session import LARGE_TIMEOUT, START_TIMEOUT, TIMEOUT
 
 # argparse fills a positional once, so each stretch of names between options needs one of its own.
@@ -22,10 +23,15 @@ _STRETCHES = 8
 
 def add_declaration_arguments(parser: argparse.ArgumentParser) -> None:
     """One flag for each declaration key."""
-    common = parser.add_argument_group("declaration", "Lists are comma-separated.")
-    generic = parser.add_argument_group("declaration, for the generic profile only")
+    groups: dict[tuple[str, ...], Any] = {
+        PROFILES: parser.add_argument_group("declaration", "Lists are comma-separated.")
+    }
     for key in KEYS.values():
-        add_key(generic if key.generic_only else common, key)
+        if key.profiles not in groups:
+            groups[key.profiles] = parser.add_argument_group(
+                f"declaration, for {' and '.join(key.profiles)} only"
+            )
+        add_key(groups[key.profiles], key)
 
 
 def declared_keys(options: argparse.Namespace) -> dict[str, Any]:

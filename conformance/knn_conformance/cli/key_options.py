@@ -5,7 +5,14 @@ import argparse
 from knn_conformance.spec.declaration import KEYS
 from knn_conformance.spec.keys import Key
 
-_METAVARS = {"choice": "NAME", "choices": "LIST", "count": "N", "counts": "LIST", "switch": "true|false"}
+_METAVARS = {
+    "choice": "NAME",
+    "choices": "LIST",
+    "count": "N",
+    "counts": "LIST",
+    "switch": "true|false",
+    "share": "SHARE",
+}
 
 
 def add_keys(parser: argparse.ArgumentParser, title: str, names: tuple[str, ...]) -> None:

@@ -50,7 +50,7 @@ def _goldens(expect: Expectation) -> list[Any]:
     """The exact answer alone, without what a later release may bound more tightly."""
     frames = expect.get("frames", [])
     parts = [expect, *frames, *(frame["regression"] or {} for frame in frames)]
-    return [part.get(key) for part in parts for key in ("indices", "nearest", "order", "votes")]
+    return [part.get(key) for part in parts for key in ("ids", "indices", "nearest", "order", "votes")]
 
 
 def _derived(case: Case, call: Call, enumerated: bool, by_hand: bool) -> Expectation:

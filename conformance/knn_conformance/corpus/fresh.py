@@ -12,11 +12,12 @@ from knn_conformance.corpus.families.random_points import random_shape, random_t
 from knn_conformance.corpus.families.refusals import FAULTS, MISSING, spoiled
 from knn_conformance.corpus.families.template import LOF_STEPS, Template, kebab, squared_distances
 from knn_conformance.corpus.tailored.choosing import redrawn_cases
+from knn_conformance.corpus.tailored.histories import histories, redrawn_histories
 from knn_conformance.errors import KnncheckError
 from knn_conformance.metrics import metric_kind
 from knn_conformance.spec.cases import LAYOUTS, Call, Case
 from knn_conformance.spec.declaration import Declaration
-from knn_conformance.spec.operations import GENERIC, ID_ORDER, OPERATIONS, Role, operations_of
+from knn_conformance.spec.operations import GENERIC, ID_ORDER, INDEX, OPERATIONS, Role, operations_of
 
 _DIMENSIONS = (1, 1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 4, 5, 9, 17)
 _SCALES = (1, 2, 0.25, 0.3, 7, 1e-3)
@@ -35,12 +36,20 @@ class FreshVariant(NamedTuple):
 def fuzzed_cases(declaration: Declaration, operations: Collection[str], seed: int) -> Iterator[Case]:
     """Small fresh cases and, among them, tailored ones on other seeds."""
     small = fresh_cases(declaration, operations, seed)
+    if declaration.profile == INDEX:
+        return small
     large = redrawn_cases(declaration, operations, seed)
     return chain.from_iterable(chain(islice(small, _SMALL_IN_A_ROW), islice(large, 1)) for _ in count())
 
 
 def fresh_cases(declaration: Declaration, operations: Collection[str], seed: int) -> Iterator[Case]:
     """Raises KnncheckError if the claims leave no case for any of the operations."""
+    if declaration.profile == INDEX:
+        if not histories(declaration, operations):
+            raise KnncheckError(
+                "the declaration leaves no history to make", "an index needs create, add and query"
+            )
+        return redrawn_histories(declaration, operations, seed)
     claimed = {
         op: _variants(op, declaration) for op in operations_of(declaration.profile) if op in operations
     }

@@ -18,7 +18,7 @@ from knn_conformance.corpus.validation import check
 from knn_conformance.guest.recipes import RECIPE, is_recipe
 from knn_conformance.spec.cases import FIRST_CORPUS, LAYOUTS, Call, Case
 from knn_conformance.spec.declaration import declare
-from knn_conformance.spec.operations import GENERIC, OPERATIONS, PROFILES, Role
+from knn_conformance.spec.operations import ID_ORDER, INDEX, OPERATIONS, PROFILES, Result, Role
 
 _CALL_KEYS = CallRecord.__annotations__
 DEFAULT_HUNTS = "a case of your own"
@@ -49,6 +49,8 @@ def _call_record(call: Call, declared: dict[str, Any] | None) -> dict[str, Any]:
 def digest(call: Call, declared: dict[str, Any] | None) -> str:
     """A checksum of all that an answer is derived from, which tells when a stored one is stale."""
     arguments = [call.written[name] for name in call.operation.arguments]
+    if call.operation.profile == INDEX and call.operation.result is not Result.CHANGE:
+        arguments += [[each.op, each.written] for each in call.history[: call.step]]
     return f"{zlib.crc32(_canonical([call.op, arguments, declared or None]).encode()):08x}"
 
 
@@ -151,6 +153,6 @@ def _call(record: dict[str, Any]) -> Call:
     if operation.takes(Role.SCALES) and Role.SCALES.argument not in args:
         point = args[Role.FIRST_POINT.argument]
         written[Role.SCALES.argument] = [1] * len(point) if isinstance(point, list) else None
-    if operation.profile == GENERIC and isinstance(metric := written.get(Role.METRIC.argument), str):
+    if operation.profile != ID_ORDER and isinstance(metric := written.get(Role.METRIC.argument), str):
         written[Role.METRIC.argument] = {"name": metric}
     return Call(operation.name, written, record.get("layout"), record.get("expect"))

@@ -15,11 +15,12 @@ from knn_conformance.spec.cases import LAYOUTS
 from knn_conformance.spec.constraints import Count, Described, Filled, Finite, Index, ListOf, Number, Wanted
 from knn_conformance.spec.declaration import KEYS, METRICS
 from knn_conformance.spec.expectation import Expectation
-from knn_conformance.spec.operations import GENERIC, ID_ORDER, OPERATIONS, Operation, Role
+from knn_conformance.spec.operations import GENERIC, ID_ORDER, INDEX, OPERATIONS, Operation, Role
 
 FORMAT = 1
 DEFAULT_ARGUMENTS: dict[str, dict[Role, Any]] = {
     GENERIC: {Role.METRIC: "euclidean", Role.WEIGHTS: "uniform", Role.AVERAGE: "arithmetic"},
+    INDEX: {Role.METRIC: "euclidean", Role.WHERE: None},
     # The reader makes the scales, with a 1 for each coordinate.
     ID_ORDER: {Role.METRIC: "L2", Role.POWER: 2, Role.SCALES: None},
 }
@@ -67,9 +68,15 @@ class MetricRecord(TypedDict):
     scales: NotRequired[ListOf[Finite]]
 
 
+class Filter(TypedDict):
+    tags: ListOf[Index]
+
+
 def _argument(role: Role) -> Any:
     flags = Filled[ListOf[Finite | bool]] | RecipeArgument
     by_role = {
+        Role.IDS: Filled[Index] | Filled[str],
+        Role.WHERE: Filter | None,
         Role.MASK: flags,
         Role.ONE_HOT_LABELS: flags,
         Role.METRIC: MetricRecord | _MetricName,

@@ -35,7 +35,7 @@ def recipe_numbers(call: Call) -> int:
 
 def check_work(call: Call) -> None:
     """Refuse a call that is too large to answer exactly. Its recipes must have been checked."""
-    if not call.operation.takes(Role.ROWS):
+    if not call.operation.takes(Role.ROWS) or call.operation.takes(Role.IDS):
         return
     queries, width = _shape(call.written[call.operation.roles[0].argument])
     rows = _shape(call.written[Role.ROWS.argument])[0]

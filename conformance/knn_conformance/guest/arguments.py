@@ -20,6 +20,8 @@ def positional(
     values = []
     for name, value in args.items():
         kind = types.get(name)
+        if kind == "ids":  # Text stays a list.
+            kind = None if isinstance(value[0], str) else "integers"
         if kind in ARRAY_TYPES and is_cloud(value):
             array = as_array(value).astype("int64" if kind == "integers" else dtype, order="C")
             values.append(_laid_out(array, layout))

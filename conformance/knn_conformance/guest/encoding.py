@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import math
 import numbers
+import re
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
-FLOAT = "$float"
+FLOAT, INTEGER = "$float", "$int"
 MAX_DEPTH = 64
 MAX_LINE_BYTES = 64 * 2**20
 
@@ -49,6 +50,8 @@ def read_float(record: dict[str, Any]) -> Any:
     """The number that a JSON object stands for, or else the object."""
     if len(record) == 1 and record.get(FLOAT) in ("nan", "inf", "-inf"):
         return float(record[FLOAT])
+    if len(record) == 1 and re.fullmatch("[0-9]{1,19}", str(record.get(INTEGER))):
+        return int(record[INTEGER])
     return record
 
 

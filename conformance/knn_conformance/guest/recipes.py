@@ -27,9 +27,21 @@ def is_cloud(value: Any) -> bool:
     return is_recipe(value) and CLOUD in value[RECIPE]
 
 
+def held(points: Any) -> dict[str, Any]:
+    """Points that are at hand, in the form of a cloud's recipe. It is never written or sent."""
+    import numpy as np
+
+    array = np.array(points, float)
+    return {RECIPE: {"rows": len(array), "columns": array.shape[1], "array": array, CLOUD: {"shape": "held"}}}
+
+
+def is_held(value: Any) -> bool:
+    return is_recipe(value) and "array" in value[RECIPE]
+
+
 def as_array(value: Any) -> Any:
     """A cloud's recipe as a NumPy array, which must not be changed."""
-    return cloud_array(value[RECIPE])
+    return value[RECIPE]["array"] if is_held(value) else cloud_array(value[RECIPE])
 
 
 def row_count(array: Any) -> int:

@@ -27,13 +27,30 @@ class Worker:
         self._module = module
         self._types = hello["types"]
         self._functions: dict[str, Callable[..., Any]] = {}
-        self._needs_arrays = []
+        self._methods: set[str] = set()
+        self._needs_arrays: list[bool] = []
+        self._index: object = None
+        self._changes = {
+            name for name, operation in hello["operations"].items() if operation.get("is_change")
+        }
         for name, operation in hello["operations"].items():
+            if operation.get("of_index"):
+                self._find_method(name)
+                continue
             found = (getattr(module, spelling, None) for spelling in (name, operation["snake"]))
             function = next(filter(callable, found), None)
             if function is not None:
                 self._functions[name] = function
                 self._needs_arrays.append(any(self._types.get(a) in ARRAY_TYPES for a in operation["args"]))
+
+    def _find_method(self, name: str) -> None:
+        """`create` constructs the module's Index, and the profile's other operations are its methods."""
+        factory = getattr(self._module, "Index", None)
+        if factory is not None and name == "create":
+            self._functions[name] = factory
+            self._needs_arrays.append(True)
+        elif callable(getattr(factory, name, None)):
+            self._methods.add(name)
 
     def greet(self) -> dict[str, Any]:
         declared = getattr(self._module, "KNNCHECK", {})
@@ -46,7 +63,11 @@ class Worker:
                 if all(self._needs_arrays):
                     install = f"{sys.executable} -m pip install numpy"
                     return {"error": f"its arguments are NumPy arrays ({error}); install with: {install}"}
-        return {"protocol": PROTOCOL, "present": list(self._functions), "KNNCHECK": plain(declared)}
+        return {
+            "protocol": PROTOCOL,
+            "present": [*self._functions, *sorted(self._methods)],
+            "KNNCHECK": plain(declared),
+        }
 
     def answer(self, line: bytes) -> bytes:
         """The reply to one request."""
@@ -62,21 +83,34 @@ class Worker:
 
     def _call(self, request: dict[str, Any]) -> dict[str, Any]:
         name, args = request["op"], request["args"]
-        if name not in self._functions:
+        if name == "create":
+            self._index = None  # The old one gives up its files and connections first.
+        function = getattr(self._index, name, None) if name in self._methods else self._functions.get(name)
+        if function is None:
             return {"crash": f"the module has no function {name}"}
         try:
             values = positional(args, self._types, request["dtype"], request.get("layout"))
             originals = [copied(value) for value in values]
         except Exception as error:
             return _failure("not_asked", error, "knncheck could not build the arguments: ")
-        outcome = _outcome(self._functions[name], values, f"{name}({', '.join(args)})")
+        outcome = _outcome(
+            function, values, f"{name}({', '.join(args)})", lambda result: self._kept(name, result)
+        )
         changed = [key for key, old, new in zip(args, originals, values) if not unchanged(old, new)]
         if changed:
             outcome["changed"] = changed
         return outcome
 
+    def _kept(self, name: str, result: Any) -> Any:
+        """What a change to an index returns is ignored, and may have no JSON form."""
+        if name == "create":
+            self._index = result
+        return None if name in self._changes else plain(result)
 
-def _outcome(function: Callable[..., Any], values: list[Any], signature: str) -> dict[str, Any]:
+
+def _outcome(
+    function: Callable[..., Any], values: list[Any], signature: str, sent: Callable[[Any], Any]
+) -> dict[str, Any]:
     try:
         result = function(*values)
     except BaseException as error:
@@ -85,7 +119,7 @@ def _outcome(function: Callable[..., Any], values: list[Any], signature: str) ->
         refuses = isinstance(error, Exception) and not isinstance(error, _NEVER_A_REFUSAL)
         return _failure("error" if refuses else "crash", error)
     try:
-        return {"result": plain(result)}
+        return {"result": sent(result)}
     except BaseException as error:
         return _failure("crash", error, "the result cannot be sent: ")
 

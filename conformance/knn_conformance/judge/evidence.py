@@ -8,7 +8,7 @@ from knn_conformance.results import Outcome, Verdict
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import KEYS, Declaration
 from knn_conformance.spec.keys import Purpose
-from knn_conformance.spec.operations import GENERIC, OPERATIONS, Role
+from knn_conformance.spec.operations import INDEX, OPERATIONS, Operation, Result, Role
 
 FEWEST_CALLS = 10
 """An operation or metric with fewer was hardly asked."""
@@ -26,7 +26,7 @@ class Evidence:
     def add(self, call: Call, is_judged: bool) -> None:
         if is_judged:
             self.operations[call.op] += 1
-            if call.operation.profile == GENERIC and call.operation.takes(Role.METRIC):
+            if _is_measured_as_claimed(call.operation):
                 self.metrics[call.metric["name"]] += 1
         if call.op not in self.within_claims and (
             is_judged or not self.declaration.excludes(call, Purpose.CLAIM)
@@ -41,9 +41,15 @@ class Evidence:
         claimed = self.declaration.claimed_operations
         owed = [name for name in present if name in claimed or name in self.within_claims]
         counts = {name: self.operations[name] for name in owed}
-        if self.declaration.profile == GENERIC and any(OPERATIONS[name].takes(Role.METRIC) for name in owed):
+        if any(_is_measured_as_claimed(OPERATIONS[name]) for name in owed):
             counts |= {name: self.metrics[name] for name in self.declaration.metrics}
         return {name: count for name, count in counts.items() if count < FEWEST_CALLS}
+
+
+def _is_measured_as_claimed(operation: Operation) -> bool:
+    return operation.takes(Role.QUERIES if operation.profile == INDEX else Role.METRIC) and (
+        operation.profile in KEYS["metrics"].profiles
+    )
 
 
 def evidence_of(declaration: Declaration, outcomes: Iterable[Outcome]) -> Evidence:
@@ -55,10 +61,14 @@ def evidence_of(declaration: Declaration, outcomes: Iterable[Outcome]) -> Eviden
 
 def is_answered_rightly(outcome: Outcome) -> bool:
     """A refusal that passes shows nothing: a program that refuses everything has those too."""
+    if outcome.call.operation.result is Result.CHANGE:  # Nor does a change, whose result is ignored.
+        return False
     return outcome.verdict.is_right and outcome.reply is not None and outcome.reply.kind == "result"
 
 
 def limits_of(declaration: Declaration) -> dict[str, object]:
     return {
-        name: value for name, value in declaration.as_dict().items() if KEYS[name].purpose is Purpose.LIMIT
+        name: value
+        for name, value in declaration.as_dict().items()
+        if KEYS[name].purpose in (Purpose.LIMIT, Purpose.APPROXIMATION)
     }

@@ -9,6 +9,8 @@ from knn_conformance.expect.intervals import FORMATS
 from knn_conformance.results import Reply
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.history import Fold
+from knn_conformance.spec.operations import CREATE, INDEX, Result
 from knn_reference import MalformedInput
 from knn_reference.reals import nearest_double
 
@@ -20,14 +22,26 @@ class ReferenceCandidate:
         self.declaration = declaration
         self.declared = declaration.as_dict()
         self.present = declaration.claimed_operations
+        self._fold = Fold()
 
     def ask(self, call: Call, precision: str) -> Reply:
         try:
-            answer = exact_answer(call, self.declaration)
+            answer = (
+                self._of_index(call)
+                if call.operation.profile == INDEX
+                else exact_answer(call, self.declaration)
+            )
         except MalformedInput as error:
             return Reply("error", message=str(error))
         answer = answer_kind(call).as_reported(call, answer)
         return Reply("result", _rounded(answer, float(FORMATS[precision].largest)))
+
+    def _of_index(self, call: Call) -> Any:
+        if call.op == CREATE:
+            self._fold = Fold()
+        if call.operation.result is Result.CHANGE:
+            return self._fold.apply(call)
+        return getattr(self._fold.index, call.op)(*call.args.values())
 
     def finish(self) -> None:
         return None

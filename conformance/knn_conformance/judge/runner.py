@@ -7,15 +7,15 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any, cast
 
-from knn_conformance.answers import answer_kind, favouring, plain_program
-from knn_conformance.answers.claims import prepare, settled
+from knn_conformance.answers import plain_program
+from knn_conformance.answers.claims import prepare
 from knn_conformance.errors import KnncheckError
-from knn_conformance.judge.compare import compare, flaws_of
+from knn_conformance.judge.histories import judge_history
+from knn_conformance.judge.replies import judge_reply as judge_reply
 from knn_conformance.results import Candidate, Outcome, Reply, Run, Verdict
-from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.cases import TAILORED, Case
 from knn_conformance.spec.declaration import KEYS, Declaration, declare
-from knn_conformance.spec.expectation import Expectation
-from knn_conformance.spec.operations import operations_of
+from knn_conformance.spec.operations import INDEX, operations_of
 
 # How many failures in a row show that asking on would only waste time.
 _BEFORE_ANY_ANSWER = {Verdict.TIMEOUT: 3, Verdict.CRASH: 20}
@@ -51,6 +51,8 @@ def judge_case(
     """One outcome for each call."""
     if present is None:
         present = operations_present(candidate, declaration)
+    if case.profile == INDEX:
+        return judge_history(candidate, declaration, case, present)
     return [_judge_call(candidate, declaration, case, index, present) for index in range(len(case.calls))]
 
 
@@ -76,24 +78,6 @@ def _judge_call(
     return judge_reply(
         case, index, sent, expectation, candidate.ask(sent, declaration.precision), declaration
     )
-
-
-def judge_reply(
-    case: Case, index: int, sent: Call, provisional: Expectation, reply: Reply, declaration: Declaration
-) -> Outcome:
-    """`sent` and `provisional` are what `prepare` gave for that call of the case."""
-    expectation = favouring(sent, provisional, reply.result, declaration) if sent.is_tailored else provisional
-    verdict, detail, row = compare(sent, expectation, reply, declaration)
-    # Of a tailored call's provisional verdicts, only a difference in some query's answer is in doubt.
-    if (verdict is Verdict.WRONG and row is not None) if sent.is_tailored else verdict is not Verdict.PASS:
-        expectation = settled(case, index, sent, expectation, reply.result, declaration)
-        verdict, detail, row = compare(sent, expectation, reply, declaration)
-    if verdict is Verdict.PASS and sent.is_tailored and answer_kind(sent).is_ordered:
-        verdict = (
-            Verdict.PASS if expectation.get("indices") == provisional.get("indices") else Verdict.ADMISSIBLE
-        )
-    flaws = flaws_of(sent, expectation, reply, declaration) if verdict is Verdict.WRONG else ()
-    return Outcome(case, index, verdict, sent, detail, row, expectation, reply, flaws)
 
 
 class Runner:
@@ -160,9 +144,13 @@ def run_cases(
 
 def _lightened(outcome: Outcome) -> Outcome:
     """Thousands of long answers would fill the memory. Such an outcome has a reply, but no expectation."""
-    if not (outcome.call.is_tailored and outcome.verdict.is_right and outcome.reply and outcome.expectation):
+    if not (
+        outcome.case.family == TAILORED and outcome.verdict.is_right and outcome.reply and outcome.expectation
+    ):
         return outcome
-    rows = outcome.expectation.get("indices") or outcome.expectation.get("nearest") or [0]
+    rows = outcome.expectation.get("indices") or outcome.expectation.get("nearest")
+    if not isinstance(rows, list) or not rows:
+        return outcome
     width = outcome.expectation.get("columns") or (len(rows[0]) if isinstance(rows[0], list) else 1)
     if len(rows) * (width + 1) <= _MOST_KEPT_NUMBERS:
         return outcome

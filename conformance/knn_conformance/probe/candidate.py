@@ -15,7 +15,7 @@ from knn_conformance.probe.observations import KeyEvidence, Observation, Status
 from knn_conformance.results import Candidate, Outcome, Reply, Verdict
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import KEYS, Declaration, claiming_all, declare
-from knn_conformance.spec.operations import GENERIC, Role
+from knn_conformance.spec.operations import GENERIC, PROFILES, Role
 
 _DECLINED = (Verdict.REFUSED, Verdict.CRASH, Verdict.TIMEOUT)
 
@@ -44,7 +44,7 @@ class ProbedCandidate:
         self._judged: dict[tuple[str, Declaration, str | None], Outcome] = {}
         self._patience = Patience()
         widest = claiming_all({"profile": declared["profile"]}).changes()
-        self._all_arguments = {key: value for key, value in widest.items() if KEYS[key].generic_only}
+        self._all_arguments = {key: value for key, value in widest.items() if KEYS[key].profiles != PROFILES}
 
     @property
     def declaration(self) -> Declaration:

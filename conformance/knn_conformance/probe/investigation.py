@@ -51,12 +51,12 @@ def probe(
     `fixtures` gives a profile's cases, which may loosen a key: unless `thorough`, only those that could are
     asked. `fresh` gives cases that only confirm. `progress` gets the calls so far.
     """
-    if unknown := KEYS.keys() - _EXPERIMENTS.keys() - _FOUND_FIRST:
+    if unknown := {key for key in KEYS if GENERIC in KEYS[key].profiles} - _EXPERIMENTS.keys() - _FOUND_FIRST:
         raise NotImplementedError(f"probe has no experiment for {', '.join(sorted(unknown))}")
     started = time.perf_counter()
     candidate = _Counted(candidate, progress)
     probed = first_contact(candidate, given)
-    keys = [key for key in _EXPERIMENTS if probed.keys["profile"] == GENERIC or not KEYS[key].generic_only]
+    keys = [key for key in _EXPERIMENTS if probed.keys["profile"] in KEYS[key].profiles]
     for key in keys:
         probed.subject = key
         _EXPERIMENTS[key](probed)

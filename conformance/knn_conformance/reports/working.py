@@ -79,7 +79,8 @@ def working_of(
     """
     kind = answer_kind(call)
     try:
-        problem = call.problems[query if kind.per == "frame" else 0]
+        if (problem := kind.problem(call, query)) is None:
+            return None
         if not problem.within:  # The other queries do not bear on this one.
             one = slice(None) if kind.per == "frame" else slice(query, query + 1)
             problem, query = replace(problem, queries=problem.queries[one]), 0
@@ -120,7 +121,7 @@ def _work(call: Call, scene: Scene, query: int, most: int, claimed: Collection[i
         entries=entries,
         available=len(order),
         k=scene.k,
-        ties="id" if scene.ids else scene.ties,
+        ties="id" if kind.per == "frame" else scene.ties,
         chosen=[names[row] for row in chosen],
         level=[names[row] for row in order if chosen and keys[row] == keys[chosen[-1]]],
         farthest=distances.value(deciding[-1]) if deciding else None,

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
-from knn_conformance.guest.recipes import expand, is_cloud, is_recipe
+from knn_conformance.guest.recipes import expand, is_cloud, is_held, is_recipe
 from knn_conformance.spec.expectation import Expectation
-from knn_conformance.spec.operations import OPERATIONS, Operation, Role
+from knn_conformance.spec.operations import INDEX, OPERATIONS, Operation, Role
 from knn_conformance.spec.problem import Problem, decode
 
 FIRST_CORPUS = 1
@@ -27,6 +27,9 @@ class Call:
     """How a Python module's arrays are laid out in memory: one of LAYOUTS."""
     expect: Expectation | None = None
     """The stored answer. Without one, the judge derives it."""
+    history: Sequence["Call"] = field(default=(), compare=False, repr=False)
+    """For a call to an index: all the calls of its case. It is the one at `step`."""
+    step: int = field(default=0, compare=False, repr=False)
 
     @property
     def operation(self) -> Operation:
@@ -34,8 +37,8 @@ class Call:
 
     @property
     def metric(self) -> dict[str, Any]:
-        """The metric argument as a record. Empty where there is none."""
-        metric = self.written.get(Role.METRIC.argument, {})
+        """The metric argument as a record, or that of its index. Empty where there is none."""
+        metric = (self.history[0] if self.history else self).written.get(Role.METRIC.argument, {})
         return metric if isinstance(metric, dict) else {"name": metric}
 
     def given(self, role: Role, default: Any = None) -> Any:
@@ -102,9 +105,32 @@ class LazyCall(Sequence[Call]):
         return self._calls[index]
 
 
+class LazyHistory(Sequence[Call]):
+    """The calls of an index's case, made when they are first looked at."""
+
+    def __init__(self, operations: tuple[str, ...], make: Callable[[], tuple[Call, ...]]) -> None:
+        self.operations, self._make = operations, make
+
+    @cached_property
+    def _calls(self) -> tuple[Call, ...]:
+        return self._make()
+
+    def __len__(self) -> int:
+        return len(self._calls)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._calls[index]
+
+
+def linked(calls: Sequence[Call]) -> tuple[Call, ...]:
+    """The calls, each knowing its place among the others."""
+    history = tuple(Call(call.op, call.written) for call in calls)
+    return tuple(replace(call, history=history, step=step) for step, call in enumerate(calls))
+
+
 def _expanded(value: Any) -> Any:
-    if not is_recipe(value):
-        return value
+    if not is_recipe(value) or is_held(value):
+        return expand(value)
     return (_recent_array if is_cloud(value) else _shared_array)(json.dumps(value))
 
 
@@ -129,9 +155,15 @@ class Case:
     declared: dict[str, Any] | None = None
     """The keys that the stored answers assume, where they are not the profile's defaults."""
 
+    def __post_init__(self) -> None:
+        if self.profile == INDEX and not isinstance(self.calls, LazyHistory):
+            object.__setattr__(self, "calls", linked(self.calls))
+
     @property
     def operations(self) -> tuple[str, ...]:
-        """Of each call. No input is made to find out."""
+        """Those that its calls may use. No input is made to find out."""
+        if isinstance(self.calls, LazyHistory):
+            return self.calls.operations
         return (self.calls.op,) if isinstance(self.calls, LazyCall) else tuple(call.op for call in self.calls)
 
     @property

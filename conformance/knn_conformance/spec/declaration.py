@@ -11,6 +11,7 @@ from knn_conformance.spec.keys import Key, Purpose
 from knn_conformance.spec.operations import (
     GENERIC,
     ID_ORDER,
+    INDEX,
     OPERATIONS,
     PROFILES,
     Result,
@@ -18,7 +19,7 @@ from knn_conformance.spec.operations import (
     operations_of,
 )
 from knn_conformance.spec.sizes import dimensions_of, k_of, rows_of
-from knn_reference.metrics import NAMES
+from knn_reference.metrics import GIVEN, NAMES
 
 METRICS = NAMES
 ARITHMETICS = ("direct", "expanded", "rescaled", "wide", "exact")
@@ -62,6 +63,38 @@ def _other_choice(role: Role) -> Callable[[Call, tuple[str, ...]], str | None]:
     return excludes
 
 
+def _other_ids(call: Call, claimed: str) -> str | None:
+    ids = call.given(Role.IDS)
+    needed = (
+        claimed
+        if not ids
+        else "text"
+        if isinstance(ids[0], str)
+        else "int64"
+        if max(ids) >= 2**31
+        else "int32"
+    )
+    return None if needed == claimed or (needed, claimed) == ("int32", "int64") else f"needs ids {needed}"
+
+
+def _reuses_an_id(call: Call, claimed: bool) -> str | None:
+    if claimed or call.op != "add":
+        return None
+    removed = (
+        name for each in call.history[: call.step] if each.op == "remove" for name in each.given(Role.IDS)
+    )
+    return None if set(call.given(Role.IDS)).isdisjoint(removed) else "needs reuse_ids"
+
+
+def _needs_filters(call: Call, claimed: bool) -> str | None:
+    return "needs filters" if call.given(Role.WHERE) is not None and not claimed else None
+
+
+def _below_min_rows(call: Call, least: int) -> str | None:
+    is_too_soon = call.step == 1 and (call.op != "add" or len(call.given(Role.IDS)) < least)
+    return "the first rows are below min_rows" if is_too_soon else None
+
+
 def _may_tie(call: Call) -> bool:
     return call.expect is None or "tied" in call.expect or "unclaimed" in call.expect
 
@@ -102,43 +135,66 @@ class Declaration:
     )
     metrics: tuple[str, ...] = _key(
         ("euclidean",), Purpose.CLAIM, "choices", "the metrics supported", *METRICS,
-        generic_only=True, excludes=_other_metric, role=Role.METRIC,
+        profiles=(GENERIC, INDEX), excludes=_other_metric, role=Role.METRIC,
     )
     scales: bool = _key(
         False, Purpose.CLAIM, "switch", "whether per-coordinate scales are supported",
-        generic_only=True, excludes=_needs_scales,
+        profiles=(GENERIC,), excludes=_needs_scales,
     )
     weights: tuple[str, ...] = _key(
         ("uniform",), Purpose.CLAIM, "choices", "the weightings supported",
         "uniform", "inverse", "inverse-square",
-        generic_only=True, excludes=_other_choice(Role.WEIGHTS), role=Role.WEIGHTS,
+        profiles=(GENERIC,), excludes=_other_choice(Role.WEIGHTS), role=Role.WEIGHTS,
     )
     averages: tuple[str, ...] = _key(
         ("arithmetic",), Purpose.CLAIM, "choices", "the averages supported", *AVERAGES,
-        generic_only=True, excludes=_other_choice(Role.AVERAGE), role=Role.AVERAGE,
+        profiles=(GENERIC,), excludes=_other_choice(Role.AVERAGE), role=Role.AVERAGE,
     )
     ties: str = _key(
         "any", Purpose.RULE, "choice", "which rows win at equal distance", "any", "first", "last", "keep",
-        generic_only=True, affects=_may_tie, keeps_passes=(("any", "first"),),
+        profiles=(GENERIC,), affects=_may_tie, keeps_passes=(("any", "first"),),
         by_strictness=("first", "last", "keep", "any"),
     )
     vote_ties: str = _key(
         "any", Purpose.RULE, "choice", "which label wins a tied vote", "any", "smallest",
-        generic_only=True, affects=_computes(Result.WINNER, Result.CENTROID),
+        profiles=(GENERIC,), affects=_computes(Result.WINNER, Result.CENTROID),
         keeps_passes=(("any", "smallest"),), by_strictness=("smallest", "any"),
     )
     excess_k: str = _key(
         "any", Purpose.RULE, "choice", "what happens when k exceeds the rows", "any", "refuse", "clamp",
-        generic_only=True, affects=lambda call: (k_of(call) or 0) >= rows_of(call),
+        profiles=(GENERIC,), affects=lambda call: (k_of(call) or 0) >= rows_of(call),
         keeps_passes=(("any", "clamp"),), by_strictness=("refuse", "clamp", "any"),
     )
     zero_distance: str = _key(
         "coincident", Purpose.GUARD, "choice", "the guard on a weight", "coincident", "floor:EPS", "add:EPS",
-        generic_only=True, affects=lambda call: call.given(Role.WEIGHTS, "uniform") != "uniform",
+        profiles=(GENERIC,), affects=lambda call: call.given(Role.WEIGHTS, "uniform") != "uniform",
     )
     lof_duplicates: str = _key(
         "infinite", Purpose.GUARD, "choice", "the guard on a local density", "infinite", "add:EPS", "unit",
-        generic_only=True, affects=_computes(Result.OUTLIER_FACTOR),
+        profiles=(GENERIC,), affects=_computes(Result.OUTLIER_FACTOR),
+    )
+    ids: str = _key(
+        "int32", Purpose.CLAIM, "choice", "the kind of ids", "int32", "int64", "text",
+        profiles=(INDEX,), excludes=_other_ids, by_strictness=("text", "int64", "int32"),
+    )
+    reuse_ids: bool = _key(
+        True, Purpose.CLAIM, "switch", "whether a removed id may be added again",
+        profiles=(INDEX,), excludes=_reuses_an_id,
+    )
+    filters: bool = _key(
+        False, Purpose.CLAIM, "switch", "whether a query may name tags",
+        profiles=(INDEX,), excludes=_needs_filters,
+    )
+    min_rows: int | None = _key(
+        None, Purpose.LIMIT, "count", "the fewest rows in the first add",
+        profiles=(INDEX,), excludes=_below_min_rows,
+    )
+    min_recall: float | None = _key(
+        None, Purpose.APPROXIMATION, "share", "the recall of an approximate index", profiles=(INDEX,),
+    )
+    distance_error: float | None = _key(
+        None, Purpose.APPROXIMATION, "share", "how far lossy storage moves a distance, relative to the data",
+        profiles=(INDEX,), most=0.125,
     )
     # fmt: on
 
@@ -154,7 +210,7 @@ class Declaration:
         return {
             name: list(value) if isinstance(value, tuple) else value
             for name, value in pairs
-            if value is not None and (self.profile == GENERIC or not KEYS[name].generic_only)
+            if value is not None and self.profile in KEYS[name].profiles
         }
 
     def changes(self) -> dict[str, Any]:
@@ -194,8 +250,9 @@ def declare(*layers: Mapping[str, Any]) -> Declaration:
         raise KnncheckError("no profile is declared", f"pass --profile with one of {', '.join(PROFILES)}")
     profile = keys["profile"]
     for name in keys:
-        if KEYS[name].generic_only and profile != GENERIC:
-            raise KnncheckError(f"{name} is a key of the generic profile; {profile} fixes that itself")
+        if profile not in KEYS[name].profiles:
+            owner = KEYS[name].profiles[0]
+            raise KnncheckError(f"{name} is a key of the {owner} profile; {profile} fixes that itself")
     for name in keys.get("operations", ()):
         if OPERATIONS[name].profile != profile:
             raise unknown(f"{profile} operation", name, operations_of(profile))
@@ -206,9 +263,11 @@ def claiming_all(*layers: Mapping[str, Any]) -> Declaration:
     """These keys, over a claim to every operation, metric, weighting and average, and the full range."""
     profile = declare(*layers).profile
     claims: dict[str, Any] = {"operations": list(operations_of(profile)), "range": "full"}
-    if profile == GENERIC:
-        widening = (key for key in KEYS.values() if key.purpose is Purpose.CLAIM and key.generic_only)
-        claims |= {key.name: True if key.kind == "switch" else key.values for key in widening}
+    for key in KEYS.values():
+        if key.purpose is Purpose.CLAIM and profile in key.profiles and key.name not in claims:
+            claims[key.name] = {"switch": True, "choices": key.values, "choice": None}[key.kind]
+    if profile == INDEX:
+        claims |= {"metrics": [name for name in METRICS if name != GIVEN.name], "ids": "int64"}
     return declare(claims, *layers)
 
 

@@ -102,6 +102,8 @@ class Expectation(TypedDict, total=False):
     # Masks and neighbour lists. A list's distances are in `exact`, `nearest` and `tolerance`.
     indices: ListOf[ListOf[Index]]
     """The selected rows, for each query."""
+    ids: ListOf[ListOf[int | str]]
+    """For an index: the ids of those rows, which `indices` numbers among those that match the query."""
     columns: Annotated[int, Wanted("a width", ge=1, le=2**24)]
     """The width of a mask, or of a matrix that is zero outside `indices`."""
     contests: ListOf[Contest]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.spec.cases import Call
-from knn_conformance.spec.operations import Role
+from knn_conformance.spec.operations import PROFILES, Role
 
 
 class Purpose(Enum):
@@ -23,6 +23,8 @@ class Purpose(Enum):
     """It says how far rounding may move an answer. The strictest value that fits is taken."""
     RULE = auto()
     """It chooses among answers that the profile leaves open. Each value is tried on calls that it affects."""
+    APPROXIMATION = auto()
+    """It excuses errors that a program makes on purpose. Only the user can say so."""
     GUARD = auto()
     """A rule with a constant, which has to be measured."""
 
@@ -39,17 +41,20 @@ def _no_call(call: Call, value: Any) -> None:
 class Key:
     name: str
     help: str
-    kind: Literal["choice", "choices", "count", "counts", "switch"]
+    kind: Literal["choice", "choices", "count", "counts", "switch", "share"]
     purpose: Purpose
     values: tuple[str, ...] = ()
     """A value that ends in `:EPS` takes a positive number there."""
-    generic_only: bool = False
+    profiles: tuple[str, ...] = PROFILES
+    """Those that leave it to the candidate."""
     excludes: Callable[[Call, Any], str | None] = _no_call
     """Why a call is not asked under a value, if it is not."""
     affects: Callable[[Call], bool] = _every_call
     """Whether the value can change the call's answer. Where it can, a stored answer is derived anew."""
     keeps_passes: tuple[tuple[str, str], ...] = ()
     """Changes of value under which an answer that passed still does."""
+    most: float = 1
+    """For a share."""
     role: Role | None = None
     """The argument whose values it lists."""
     by_strictness: tuple[str, ...] = ()
@@ -70,6 +75,12 @@ class Key:
             if str(value).lower() not in ("true", "false"):
                 raise unknown(f"value of {self.name}", value, ("false", "true"))
             return str(value).lower() == "true"
+        if self.kind == "share":
+            if not 0 < _number(value) <= self.most:
+                raise KnncheckError(
+                    f"{self.name} takes a number above 0 and up to {self.most:g}, not {value!r}"
+                )
+            return _number(value)
         parse_one = self._count if self.kind in ("count", "counts") else self._choice
         if self.kind in ("choice", "count"):
             return parse_one(value)

@@ -9,7 +9,9 @@ from typing import Any
 
 from knn_conformance.errors import unknown
 
-KEEP_TIES, ID_ORDER, GENERIC = PROFILES = ("keep-ties", "id-order", "generic")
+KEEP_TIES, ID_ORDER, GENERIC, INDEX = PROFILES = ("keep-ties", "id-order", "generic", "index")
+CREATE = "create"
+"""The first call of every history of an index."""
 
 
 class Result(Enum):
@@ -37,6 +39,10 @@ class Result(Enum):
     DISTANCE = auto()
     DERIVATION = auto()
     TRACE = auto()
+    CHANGE = auto()
+    COUNT = auto()
+    ID_LIST = auto()
+    ID_RADIUS_LIST = auto()
 
 
 class Role(Enum):
@@ -60,6 +66,10 @@ class Role(Enum):
     SECOND_POINT = "b", None
     POWER = "p", None
     SCALES = "scales", None
+    DIMENSIONS = "dimensions", "integer"
+    IDS = "ids", "ids"
+    TAGS = "tags", "integers"
+    WHERE = "where", None
 
     def __init__(self, argument: str, python_type: str | None) -> None:
         self.argument = argument
@@ -88,7 +98,7 @@ class Operation:
     @property
     def is_within(self) -> bool:
         """Its queries are its rows."""
-        return self.roles[0] is Role.ROWS
+        return self.roles[:1] == (Role.ROWS,)
 
     def takes(self, role: Role) -> bool:
         return role.argument in self.arguments
@@ -143,6 +153,15 @@ OPERATIONS = {
         _declare(GENERIC, "lof(x, k, metric)", Result.OUTLIER_FACTOR),
         _declare(GENERIC, "kde(z, x, h)", Result.DENSITY),
         _declare(GENERIC, "logKde(z, x, h)", Result.LOG_DENSITY),
+        _declare(INDEX, "create(dimensions, metric)", Result.CHANGE, main=True),
+        _declare(INDEX, "add(ids, x, tags)", Result.CHANGE, main=True),
+        _declare(INDEX, "query(z, k, where)", Result.ID_LIST, main=True),
+        _declare(INDEX, "remove(ids)", Result.CHANGE),
+        _declare(INDEX, "update(ids, x, tags)", Result.CHANGE),
+        _declare(INDEX, "within(z, r, where)", Result.ID_RADIUS_LIST),
+        _declare(INDEX, "count()", Result.COUNT),
+        _declare(INDEX, "reload()", Result.CHANGE),
+        _declare(INDEX, "compact()", Result.CHANGE),
     )
 }
 

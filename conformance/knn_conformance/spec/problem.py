@@ -30,8 +30,8 @@ class Problem:
     weights: str = "uniform"
     """Of the metric's own distance, so keep-ties' inverse square is `inverse`."""
     average: str = "arithmetic"
-    ids: Sequence[str] = ()
-    """Each row's ID, where those settle ties."""
+    ids: Sequence[Any] = ()
+    """What each row is known by, where that is not its number."""
 
     @property
     def row_count(self) -> int:

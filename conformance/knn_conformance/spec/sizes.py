@@ -4,7 +4,7 @@ from typing import Any
 
 from knn_conformance.guest.recipes import RECIPE, is_cloud, is_recipe
 from knn_conformance.spec.cases import Call
-from knn_conformance.spec.operations import Role
+from knn_conformance.spec.operations import INDEX, Role
 from knn_reference.metrics import GIVEN
 
 
@@ -23,6 +23,8 @@ def k_of(call: Call) -> float | None:
 
 def dimensions_of(call: Call) -> int | None:
     """None where the distances are given."""
+    if call.history:
+        return int(call.history[0].given(Role.DIMENSIONS))
     point = _counted(call).get("dimensions")
     if isinstance(point, list | range):
         return len(point)
@@ -36,6 +38,8 @@ def rows_of(call: Call) -> int:
 
 def bulk_of(call: Call) -> int:
     """Roughly the length of its arguments as text."""
+    if call.history:
+        return sum(20 + 8 * len(each.given(Role.IDS) or ()) for each in call.history[: call.step + 1])
     if call.is_tailored:
         sizes = sizes_of(call)
         return 100 + 8 * (sizes["rows"] + sizes["queries"]) * sizes.get("dimensions", sizes["queries"])
@@ -46,6 +50,12 @@ def bulk_of(call: Call) -> int:
 
 def _counted(call: Call) -> dict[str, Any]:
     """For each size, a list of that length."""
+    if call.operation.profile == INDEX:
+        sizes = {
+            "rows": range(_alive(call)),
+            "dimensions": range(dimensions_of(call) or 0) if call.history else None,
+        }
+        return sizes | {"queries": call.given(Role.QUERIES)}
     if call.operation.takes(Role.STATE):
         return {"rows": _state_field(call, "samples")}
     if call.operation.takes(Role.FIRST_POINT):
@@ -55,6 +65,16 @@ def _counted(call: Call) -> dict[str, Any]:
     if not call.operation.takes(Role.ROWS) or call.metric.get("name") == GIVEN.name:
         return {"rows": columns, "queries": queries}
     return {"rows": _shape(call, Role.ROWS)[0], "queries": queries, "dimensions": columns}
+
+
+def _alive(call: Call) -> int:
+    """The rows of an index once the call is made."""
+    signs = {"add": 1, "remove": -1}
+    return sum(
+        signs[each.op] * len(each.given(Role.IDS))
+        for each in call.history[: call.step + 1]
+        if each.op in signs
+    )
 
 
 def _shape(call: Call, role: Role) -> tuple[range, range]:

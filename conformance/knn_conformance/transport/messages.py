@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from knn_conformance.guest.encoding import INTEGER
 from knn_conformance.guest.recipes import as_array, expand, is_cloud, is_recipe, row_count
 from knn_conformance.guest.serving import PROTOCOL
 from knn_conformance.results import Reply
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import KEYS
-from knn_conformance.spec.operations import ARGUMENT_TYPES, OPERATIONS
+from knn_conformance.spec.operations import ARGUMENT_TYPES, INDEX, OPERATIONS, Operation, Result, Role
+from knn_conformance.spec.sizes import rows_of
 from knn_conformance.transport.wire import WireError, decode, encode, excerpt
 
 MAX_TEXT = 8192
@@ -40,15 +42,31 @@ def hello(worker: bool) -> dict[str, Any]:
         message["types"] = ARGUMENT_TYPES
         message["operations"] = {
             name: {"snake": operation.snake_name, "args": operation.arguments}
+            | (_of_index(operation) if operation.profile == INDEX else {})
             for name, operation in OPERATIONS.items()
         }
     return message
 
 
+def _of_index(operation: Operation) -> dict[str, Any]:
+    return {"of_index": True, "is_change": operation.result is Result.CHANGE}
+
+
+def _for_doubles(call: Call) -> dict[str, Any]:
+    """The arguments, with each id that a reader of doubles would round written as text."""
+    if not call.operation.takes(Role.IDS):
+        return call.args
+    ids = [
+        {INTEGER: str(each)} if isinstance(each, int) and each >= 2**53 else each
+        for each in call.given(Role.IDS)
+    ]
+    return call.args | {Role.IDS.argument: ids}
+
+
 def request(number: int, call: Call, precision: str, worker: bool) -> bytes:
     if not worker:
         if not any(map(is_recipe, call.written.values())):
-            return encode({"id": number, "op": call.op, "args": call.args})
+            return encode({"id": number, "op": call.op, "args": _for_doubles(call)})
         parts = (
             b'"%s": %s' % (name.encode(), _spelt(call.written[name])) for name in call.operation.arguments
         )
@@ -109,7 +127,8 @@ def most_values(call: Call, sent: bytes) -> int:
 
 
 def most_rows(call: Call) -> int:
-    return max(map(_rows, call.written.values()), default=0)
+    own = max(map(_rows, call.written.values()), default=0)
+    return max(own, rows_of(call)) if call.history and not call.operation.takes(Role.IDS) else own
 
 
 def _rows(argument: Any) -> int:

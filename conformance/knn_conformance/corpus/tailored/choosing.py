@@ -9,6 +9,7 @@ from typing import cast
 from knn_conformance.answers import ANSWER_KINDS
 from knn_conformance.corpus.draw import Draw
 from knn_conformance.corpus.tailored.factors import Factors, Variant, factors_of
+from knn_conformance.corpus.tailored.histories import histories, history_named
 from knn_conformance.corpus.tailored.making import case_of, kind_of_metric
 from knn_conformance.corpus.tailored.sizes import (
     DATA,
@@ -22,7 +23,7 @@ from knn_conformance.corpus.tailored.sizes import (
 from knn_conformance.metrics import METRIC_KINDS, metric_kind
 from knn_conformance.spec.cases import Case
 from knn_conformance.spec.declaration import KEYS, Declaration
-from knn_conformance.spec.operations import GENERIC, ID_ORDER, Operation, Role, operations_of
+from knn_conformance.spec.operations import GENERIC, ID_ORDER, INDEX, Operation, Role, operations_of
 
 _POWERS = (3.0, 1.5, 4.0, 3.0, 2.0, 3.0, 1.0)
 _HARDER_DATA = ("bell", "remote", "shifted", "deep")
@@ -35,11 +36,13 @@ _MOST_GEOMETRIC_K = 130
 
 def tailored_cases(declaration: Declaration, present: Collection[str], deep: bool = False) -> list[Case]:
     """Each operation's cases, smallest first. Their inputs are made when they are first looked at."""
+    if declaration.profile == INDEX:
+        return histories(declaration, present, deep)
     return [case_of(each) for each in tailored_factors(declaration, present, deep)]
 
 
 def tailored_factors(declaration: Declaration, present: Collection[str], deep: bool = False) -> list[Factors]:
-    if declaration.profile == ID_ORDER:
+    if declaration.profile in (ID_ORDER, INDEX):
         return []
     found: list[Factors] = []
     for name, operation in operations_of(declaration.profile).items():
@@ -51,8 +54,8 @@ def tailored_factors(declaration: Declaration, present: Collection[str], deep: b
 def case_named(name: str) -> Case | None:
     """The tailored case with this id, or this last part of one, whatever claim it was made for."""
     factors = factors_of(name)
-    if factors is None or factors.operation.profile == ID_ORDER:
-        return None
+    if factors is None or factors.operation.profile in (ID_ORDER, INDEX):
+        return history_named(name)
     operation, variant, size = factors.operation, factors.variant, factors.size
     if (variant.metric in METRIC_KINDS) != operation.takes(Role.METRIC):
         return None

@@ -14,10 +14,12 @@ STARTER_FILES: dict[str, dict[str, tuple[str, ...]]] = {
         "keep-ties": ("keep_ties.py",),
         "id-order": ("id_order.py",),
         "generic": ("generic.py",),
+        "index": ("index.py",),
     },
     "node": {
         "keep-ties": ("keep_ties.js", JAVASCRIPT_PROTOCOL),
         "id-order": ("id_order.js", JAVASCRIPT_PROTOCOL),
         "generic": ("generic.js", JAVASCRIPT_PROTOCOL),
+        "index": ("index.js", JAVASCRIPT_PROTOCOL),
     },
 }

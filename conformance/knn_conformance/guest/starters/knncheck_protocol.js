@@ -6,12 +6,16 @@ const NON_FINITE = { nan: NaN, inf: Infinity, "-inf": -Infinity };
 
 function decode(line) {
   // A reviver slows parsing several times over, so it runs only where it has work.
-  if (!line.includes('"$float"')) return JSON.parse(line);
-  return JSON.parse(line, (_, value) => (value?.$float ? NON_FINITE[value.$float] : value));
+  if (!line.includes('"$float"') && !line.includes('"$int"')) return JSON.parse(line);
+  return JSON.parse(line, (_, value) => {
+    if (value?.$int) return BigInt(value.$int);
+    return value?.$float ? NON_FINITE[value.$float] : value;
+  });
 }
 
 function encode(reply) {
   return JSON.stringify(reply, (_, value) => {
+    if (typeof value === "bigint") return { $int: String(value) };
     if (typeof value !== "number" || Number.isFinite(value)) return value;
     return { $float: Number.isNaN(value) ? "nan" : value > 0 ? "inf" : "-inf" };
   });
@@ -23,7 +27,7 @@ globalThis.serveKnncheck = async (declaration, operations) => {
     const { id, op, args } = decode(line);
     if (op === "hello") return encode({ protocol: 1, operations: Object.keys(operations), ...declaration });
     try {
-      return encode({ id, result: await operations[op](args) });
+      return encode({ id, result: (await operations[op](args)) ?? null });
     } catch (error) {
       if (error instanceof ReferenceError) throw error; // A misspelt name must not pass for a refusal.
       return encode({ id, error: String(error), traceback: error?.stack });

@@ -86,6 +86,8 @@ ADAPTERS: dict[str, PythonAdapter | BrowserAdapter | NodeAdapter | RAdapter] = {
         ("onnxruntime", "scikit-learn", "skl2onnx"),
     ),
     "duckdb": PythonAdapter(FOLDER / "duckdb_queries.py", ("duckdb", "numpy"), ("duckdb", "numpy")),
+    "pgvector": PythonAdapter(FOLDER / "pgvector_exact.py", ("psycopg",), ("psycopg[binary]",)),
+    "pgvector-hnsw": PythonAdapter(FOLDER / "pgvector_hnsw.py", ("psycopg",), ("psycopg[binary]",)),
     "ml-knn": NodeAdapter(FOLDER / "ml_knn.js", ("ml-knn",)),
     "r-fnn": RAdapter(FOLDER / "fnn.R", ("FNN", "jsonlite")),
     "r-dbscan": RAdapter(FOLDER / "dbscan.R", ("dbscan", "jsonlite")),

@@ -1,0 +1,32 @@
+"""pgvector's HNSW index with its default sizes, and iterative scans in strict order."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pgvector_table import CONVENTIONS, TABLE, VectorTable
+
+# pgvector promises no figure for recall. This one is low enough that only a collapse falls below it.
+KNNCHECK = {**CONVENTIONS, "min_recall": 0.8}
+
+OPERATOR_CLASSES = {
+    "euclidean": "vector_l2_ops",
+    "manhattan": "vector_l1_ops",
+    "cosine": "vector_cosine_ops",
+    "dot": "vector_ip_ops",
+}
+
+
+class Index(VectorTable):
+    def __init__(self, dimensions: int, metric: dict[str, Any]) -> None:
+        super().__init__(dimensions, metric)
+        self.connection.execute(
+            f"CREATE INDEX ON {TABLE} USING hnsw (embedding {OPERATOR_CLASSES[metric['name']]})"
+        )
+
+    def _connect(self) -> None:
+        super()._connect()
+        # A single scan is documented to give short lists under a filter, after removals, and for k above 40.
+        self.connection.execute("SET hnsw.iterative_scan = strict_order")
+        # The planner would scan a small table and never use the graph. This inflates costs, which starts JIT.
+        self.connection.execute("SET enable_seqscan = off; SET jit = off")

@@ -14,11 +14,22 @@ from knn_conformance.corpus.files import load_cases
 from knn_conformance.corpus.tailored.choosing import tailored_cases
 from knn_conformance.judge.runner import declaration_of, run_cases
 from knn_conformance.spec.cases import Call
-from knn_conformance.transport.adapters import ADAPTERS, BrowserAdapter, NodeAdapter, RAdapter, adapter_launch
+from knn_conformance.transport.adapters import (
+    ADAPTERS,
+    INDEX_ADAPTERS,
+    BrowserAdapter,
+    NodeAdapter,
+    RAdapter,
+    adapter_launch,
+)
 from knn_conformance.transport.session import Session
 from second_opinion import objection
 
-LIBRARIES = [name for name, adapter in ADAPTERS.items() if not isinstance(adapter, BrowserAdapter)]
+LIBRARIES = [
+    name
+    for name, adapter in ADAPTERS.items()
+    if name not in INDEX_ADAPTERS and not isinstance(adapter, BrowserAdapter)
+]
 NODE_MODULES = Path(__file__).parent.parent / "tests" / "node_modules"
 # One thread, because the order of a threaded sum, and so a count of verdicts, can differ between runs.
 ENVIRONMENT = {"NODE_PATH": str(NODE_MODULES), "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

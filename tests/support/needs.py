@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 _PROGRAMS = {
-    r"\bnode\b|ml-knn": "node",
+    r"\bnode\b|ml-knn|kd-tree-javascript": "node",
     r"\b(cc|gcc)\b": "cc",
     r"\br-(fnn|dbscan)": "Rscript",
     "browser": "chromium",
@@ -19,6 +19,10 @@ _LIBRARIES = {
     "onnx": "skl2onnx",
     "faiss": "faiss",
     "duckdb": "duckdb",
+    "hnswlib": "hnswlib",
+    "usearch": "usearch",
+    "sqlite-vec": "sqlite_vec",
+    "lancedb": "lancedb",
     r"scipy|\btruth\b|\baudit\b|\bbulk\b": "scipy",
     r"\.parquet": "pyarrow",
     "browser": "playwright",
@@ -33,7 +37,9 @@ def need_for_example(text):
     lacking += [
         name for pattern, name in _LIBRARIES.items() if re.search(pattern, text) and not find_spec(name)
     ]
-    if "ml-knn" in text and not (Path(__file__).parents[1] / "node_modules" / "ml-knn").exists():
-        lacking.append("ml-knn")
+    installed = Path(__file__).parents[1] / "node_modules"
+    lacking += [
+        name for name in ("ml-knn", "kd-tree-javascript") if name in text and not (installed / name).exists()
+    ]
     if lacking:
         pytest.skip(f"the example needs {', '.join(lacking)}")

@@ -73,25 +73,44 @@ def _scikit_learn(file: str) -> PythonAdapter:
     return PythonAdapter(FOLDER / file, ("sklearn",), ("scikit-learn",))
 
 
+def _faiss(file: str) -> PythonAdapter:
+    return PythonAdapter(FOLDER / file, ("faiss",), ("faiss-cpu",))
+
+
+INDEX_ADAPTERS: dict[str, PythonAdapter | NodeAdapter] = {
+    "hnswlib": PythonAdapter(FOLDER / "hnswlib_graph.py", ("hnswlib",), ("hnswlib",)),
+    "hnswlib-brute": PythonAdapter(FOLDER / "hnswlib_brute.py", ("hnswlib",), ("hnswlib",)),
+    "usearch": PythonAdapter(FOLDER / "usearch_graph.py", ("usearch",), ("usearch",)),
+    "faiss-id-map": _faiss("faiss_id_map.py"),
+    "faiss-ivf": _faiss("faiss_ivf.py"),
+    "faiss-hnsw": _faiss("faiss_hnsw.py"),
+    "sqlite-vec": PythonAdapter(
+        FOLDER / "sqlite_vec_table.py", ("apsw", "numpy", "sqlite_vec"), ("apsw", "numpy", "sqlite-vec")
+    ),
+    "lancedb": PythonAdapter(FOLDER / "lancedb_table.py", ("lancedb",), ("lancedb",)),
+    "lancedb-ivf-sq": PythonAdapter(FOLDER / "lancedb_ivf_sq.py", ("lancedb",), ("lancedb",)),
+    "pgvector": PythonAdapter(FOLDER / "pgvector_exact.py", ("psycopg",), ("psycopg[binary]",)),
+    "pgvector-hnsw": PythonAdapter(FOLDER / "pgvector_hnsw.py", ("psycopg",), ("psycopg[binary]",)),
+    "kd-tree-javascript": NodeAdapter(FOLDER / "kd_tree_javascript.js", ("kd-tree-javascript",)),
+}
 ADAPTERS: dict[str, PythonAdapter | BrowserAdapter | NodeAdapter | RAdapter] = {
     "sklearn": _scikit_learn("sklearn_auto.py"),
     "sklearn-brute": _scikit_learn("sklearn_brute.py"),
     "sklearn-kd-tree": _scikit_learn("sklearn_kd_tree.py"),
     "sklearn-ball-tree": _scikit_learn("sklearn_ball_tree.py"),
     "scipy": PythonAdapter(FOLDER / "scipy_kd_tree.py", ("scipy",), ("scipy",)),
-    "faiss": PythonAdapter(FOLDER / "faiss_flat.py", ("faiss",), ("faiss-cpu",)),
+    "faiss": _faiss("faiss_flat.py"),
     "onnx": PythonAdapter(
         FOLDER / "onnx_converted.py",
         ("onnxruntime", "sklearn", "skl2onnx"),
         ("onnxruntime", "scikit-learn", "skl2onnx"),
     ),
     "duckdb": PythonAdapter(FOLDER / "duckdb_queries.py", ("duckdb", "numpy"), ("duckdb", "numpy")),
-    "pgvector": PythonAdapter(FOLDER / "pgvector_exact.py", ("psycopg",), ("psycopg[binary]",)),
-    "pgvector-hnsw": PythonAdapter(FOLDER / "pgvector_hnsw.py", ("psycopg",), ("psycopg[binary]",)),
     "ml-knn": NodeAdapter(FOLDER / "ml_knn.js", ("ml-knn",)),
     "r-fnn": RAdapter(FOLDER / "fnn.R", ("FNN", "jsonlite")),
     "r-dbscan": RAdapter(FOLDER / "dbscan.R", ("dbscan", "jsonlite")),
     "r-dbscan-lof": RAdapter(FOLDER / "dbscan_lof.R", ("dbscan", "jsonlite")),
+    **INDEX_ADAPTERS,
     **{
         f"browser-{profile}": BrowserAdapter(starters.FOLDER / files[0])
         for profile, files in starters.STARTER_FILES["node"].items()

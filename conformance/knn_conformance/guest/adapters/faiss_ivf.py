@@ -1,0 +1,32 @@
+"""FAISS's inverted lists, which hold ids themselves. Every list is probed, so the search is exact."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import faiss
+import numpy as np
+from faiss_common import DECLARATION, FaissIndex
+
+KNNCHECK = DECLARATION
+LISTS = 4
+
+
+class Index(FaissIndex):
+    factory = f"IVF{LISTS},Flat"
+
+    def __init__(self, dimensions: int, metric: dict[str, Any]) -> None:
+        super().__init__(dimensions, metric)
+        # Training on a sample of its own lets it start empty. The centres decide only where a row is kept.
+        self.index.train(np.random.default_rng(0).standard_normal((40 * LISTS, dimensions), np.float32))
+        self.index.set_direct_map_type(faiss.DirectMap.Hashtable)  # `update_vectors` needs one.
+
+    def parameters(self, **selector: Any) -> Any:
+        return faiss.SearchParametersIVF(nprobe=LISTS, **selector)
+
+    def remove(self, ids: Any) -> None:
+        self.index.remove_ids(faiss.IDSelectorArray(ids))
+
+    def update(self, ids: Any, x: Any, tags: Any) -> None:
+        self.index.update_vectors(ids, self.units.vectors(x))
+        self.tags.write(ids, tags)

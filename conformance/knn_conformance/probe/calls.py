@@ -65,6 +65,12 @@ class Arrangement:
         return replace(self, queries=list(map(change, self.queries)), rows=list(map(change, self.rows)))
 
 
+def plainness(metric: str) -> tuple[bool, ...]:
+    """The metric that shows the most at the start comes first."""
+    kind = metric_kind(metric)
+    return not kind.is_norm, kind.is_given, kind.can_be_negative
+
+
 def drawing(seed: int) -> Draw:
     return Draw((seed + 1) * 2654435761)  # Neighbouring seeds of the generator start alike.
 

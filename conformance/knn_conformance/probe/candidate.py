@@ -40,6 +40,7 @@ class ProbedCandidate:
         """The key whose experiment is under way."""
         self.experiments: dict[str, dict[str, Call]] = defaultdict(dict)
         """For each key, the calls of its experiment."""
+        self.asked = 0
         self._replies: dict[tuple[str, str], Reply] = {}
         self._judged: dict[tuple[str, Declaration, str | None], Outcome] = {}
         self._patience = Patience()
@@ -54,13 +55,13 @@ class ProbedCandidate:
     def defaults(self) -> Declaration:
         return declare({"profile": self.keys["profile"]})
 
-    @property
-    def asked(self) -> int:
-        return len(self._replies)
+    def values(self, key: str) -> Sequence[str]:
+        """The values of a list that the profile knows."""
+        return tuple(self._all_arguments.get(key, KEYS[key].values))
 
     def allowed(self, key: str) -> Sequence[str]:
         """The values of a list that it can be held to."""
-        return tuple(self.declared.get(key, KEYS[key].values))
+        return tuple(self.declared.get(key, self.values(key)))
 
     def ops(self, *roles: Role) -> list[str]:
         """The usable operations that take any of these arguments."""
@@ -102,12 +103,16 @@ class ProbedCandidate:
 
     def ask(self, call: Call, precision: str | None = None) -> Reply:
         precision = precision or self.keys.get("precision") or self.defaults.precision
-        key = (_spelling(call), precision)
-        if key in self._replies:
-            return self._replies[key]
+        key = (spelling(call), precision)
+        if key not in self._replies:
+            self._replies[key] = self._sent(call, precision)
+        return self._replies[key]
+
+    def _sent(self, call: Call, precision: str) -> Reply:
         if call.op in self._patience.abandoned:
             return Reply("timeout", message=f"{call.op} kept timing out")
-        reply = self._replies[key] = self.candidate.ask(call, precision)
+        self.asked += 1
+        reply = self.candidate.ask(call, precision)
         verdict = Verdict(reply.kind) if reply.kind in ("crash", "timeout") else Verdict.PASS
         if reason := self._patience.after([Outcome(self._case(call), 0, verdict, call)]):
             raise KnncheckError(f"{self.candidate.name} cannot be probed: {reason}", reply.message)
@@ -115,7 +120,7 @@ class ProbedCandidate:
 
     def declined(self, call: Call, precision: str | None = None) -> Outcome | None:
         """The outcome of a call that gets no answer, right or wrong."""
-        self.experiments[self.subject][_spelling(call)] = call
+        self.experiments[self.subject][spelling(call)] = call
         reply = self.ask(call, precision)
         if reply.kind == "result":
             return None
@@ -124,7 +129,7 @@ class ProbedCandidate:
 
     def judge(self, call: Call, asked_as: str | None = None, **keys: Any) -> Outcome:
         """Under the keys found so far and these, with every metric, weighting and average claimed."""
-        self.experiments[self.subject][_spelling(call)] = call
+        self.experiments[self.subject][spelling(call)] = call
         return self._judge(call, declare(self.keys, self._all_arguments, keys), asked_as)
 
     def leniently(self, call: Call, asked_as: str | None = None, **keys: Any) -> Outcome:
@@ -142,12 +147,14 @@ class ProbedCandidate:
         """The calls of a key's experiment, as `run` would judge them under this declaration."""
         present = self.candidate.present or declaration.claimed_operations
         self.subject = key
-        return [
-            self._judge(call, declaration) for call in self.experiments[key].values() if call.op in present
-        ]
+        calls = self.experiments[key].values()
+        return [self._judge(call, declaration) for call in calls if self._has(call, present)]
+
+    def _has(self, call: Call, present: Sequence[str]) -> bool:
+        return call.op in present
 
     def _judge(self, call: Call, declaration: Declaration, asked_as: str | None = None) -> Outcome:
-        key = (_spelling(call), declaration, asked_as)
+        key = (spelling(call), declaration, asked_as)
         if key not in self._judged:
             case = self._case(call)
             sent, expectation = prepare(case, call, declaration)
@@ -158,12 +165,12 @@ class ProbedCandidate:
             self._judged[key] = Outcome(case, 0, verdict, sent, detail, row, expectation, reply)
         return self._judged[key]
 
-    def _case(self, call: Call) -> Case:
-        return Case(f"{self.keys['profile']}/probe/{self.subject}", "a convention", (call,))
+    def _case(self, *calls: Call) -> Case:
+        return Case(f"{self.keys['profile']}/probe/{self.subject}", "a convention", calls)
 
 
-def _spelling(call: Call) -> str:
-    return f"{call.op}{call.written!r}"
+def spelling(call: Call) -> str:
+    return "".join(f"{each.op}{each.written!r}" for each in call.history or [call])
 
 
 def is_right(outcome: Outcome) -> bool:

@@ -6,23 +6,26 @@ from itertools import count
 from typing import Any
 
 from knn_conformance.judge.runner import operations_present, run_cases
-from knn_conformance.probe import guards, limits, rounding, selection, supported
+from knn_conformance.probe import approximation, guards, index_claims, limits, rounding, selection, supported
 from knn_conformance.probe.candidate import ProbedCandidate
 from knn_conformance.probe.claims import hold_to_claims, withdraw_unshown_fault
 from knn_conformance.probe.excuses import check_arithmetic
 from knn_conformance.probe.fixture_check import could_loosen, loosen
+from knn_conformance.probe.histories import ProbedIndex
 from knn_conformance.probe.observations import ProbeResult, Status
 from knn_conformance.probe.operations import first_contact, prefer_given_distances
 from knn_conformance.results import Candidate, Reply, Run
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import KEYS, Declaration, declare
-from knn_conformance.spec.operations import GENERIC
 
 _FOUND_FIRST = {"profile", "operations"}
-_EXPERIMENTS = {
+_EXPERIMENTS: dict[str, Callable[[Any], None]] = {
+    "min_rows": index_claims.find_min_rows,
     "dimensions": limits.find_dimensions,
     "max_k": limits.find_max_k,
     "max_rows": limits.find_max_rows,
+    "distance_error": approximation.find_distance_error,
+    "min_recall": approximation.find_min_recall,
     "precision": rounding.find_precision,
     "lof_duplicates": guards.find_lof_duplicates,
     "zero_distance": guards.find_zero_distance,
@@ -35,6 +38,9 @@ _EXPERIMENTS = {
     "excess_k": selection.find_excess_k,
     "arithmetic": rounding.find_arithmetic,
     "range": rounding.find_range,
+    "ids": index_claims.find_ids,
+    "filters": index_claims.find_filters,
+    "reuse_ids": index_claims.find_reuse_ids,
 }
 
 
@@ -51,7 +57,7 @@ def probe(
     `fixtures` gives a profile's cases, which may loosen a key: unless `thorough`, only those that could are
     asked. `fresh` gives cases that only confirm. `progress` gets the calls so far.
     """
-    if unknown := {key for key in KEYS if GENERIC in KEYS[key].profiles} - _EXPERIMENTS.keys() - _FOUND_FIRST:
+    if unknown := KEYS.keys() - _EXPERIMENTS.keys() - _FOUND_FIRST:
         raise NotImplementedError(f"probe has no experiment for {', '.join(sorted(unknown))}")
     started = time.perf_counter()
     candidate = _Counted(candidate, progress)
@@ -64,6 +70,8 @@ def probe(
             prefer_given_distances(probed)
     for key in keys:
         hold_to_claims(probed, key)
+    if isinstance(probed, ProbedIndex):
+        approximation.measure(probed, fresh(probed.declaration))
 
     cases = fixtures(probed.keys["profile"])
     cases = cases if thorough else could_loosen(probed, cases)

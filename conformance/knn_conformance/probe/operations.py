@@ -8,13 +8,23 @@ from typing import Any
 from knn_conformance.errors import KnncheckError
 from knn_conformance.judge.runner import declaration_of
 from knn_conformance.metrics import METRIC_KINDS
-from knn_conformance.probe.calls import Setup, call_of, has_density_guard, is_specified, scattered, takes
+from knn_conformance.probe import index_claims
+from knn_conformance.probe.calls import (
+    Setup,
+    call_of,
+    has_density_guard,
+    is_specified,
+    plainness,
+    scattered,
+    takes,
+)
 from knn_conformance.probe.candidate import ProbedCandidate, is_declined, is_right
+from knn_conformance.probe.histories import ProbedIndex, step
 from knn_conformance.probe.limits import DIMENSIONS
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Candidate, Outcome, Verdict
 from knn_conformance.spec.declaration import KEYS
-from knn_conformance.spec.operations import ID_ORDER, PROFILES, Role, operations_of
+from knn_conformance.spec.operations import CREATE, ID_ORDER, INDEX, PROFILES, Role, operations_of
 
 _PRECISIONS = KEYS["precision"].by_strictness
 _CHOICES = {key.role: key for key in KEYS.values() if key.role}
@@ -25,23 +35,31 @@ def first_contact(candidate: Candidate, given: Mapping[str, Any]) -> ProbedCandi
     names = {name for keys in (candidate.declared, given) for name in keys if keys[name] is not None}
     found = {} if "profile" in names else {"profile": _profile_of(candidate)}
     declaration = declaration_of(candidate, given, found)
-    probed = ProbedCandidate(candidate, {name: getattr(declaration, name) for name in {*names, "profile"}})
+    probed = _under_study(candidate, {name: getattr(declaration, name) for name in {*names, "profile"}})
     how = "its operations belong to this profile" if found else "it is declared"
     probed.record("profile", None, Status.FOUND, [KeyEvidence(how)])
     if declaration.profile != ID_ORDER:
         sizes = declaration.dimensions or DIMENSIONS
         probed.adopt(dimensions=min(sizes, key=lambda size: (size == 1, size)))
     probed.adopt(**{role.argument: getattr(declaration, key.name)[0] for role, key in _CHOICES.items()})
-    probed.adopt(metric=min(declaration.metrics, key=_plainness))
+    probed.adopt(metric=min(declaration.metrics, key=plainness))
     _find_operations(probed)
     return probed
 
 
+def _under_study(candidate: Candidate, declared: Mapping[str, Any]) -> ProbedCandidate:
+    return (ProbedIndex if declared["profile"] == INDEX else ProbedCandidate)(candidate, declared)
+
+
 def _profile_of(candidate: Candidate) -> str:
     def is_used(profile: str) -> bool:
+        if candidate.present is not None and profile == INDEX:  # A module may only have imported an Index.
+            return set(index_claims.MAIN) <= set(candidate.present)
         if candidate.present is not None:
             return any(op in candidate.present for op in operations_of(profile))
         probed = ProbedCandidate(candidate, {"profile": profile})
+        if profile == INDEX:
+            return not probed.declined(step(CREATE, Setup.dimensions, {"name": Setup.metric}))
         return any(not is_declined(_first_call(probed, op, Setup())) for op in operations_of(profile))
 
     found = [profile for profile in PROFILES if is_used(profile)]
@@ -57,13 +75,17 @@ def _profile_of(candidate: Candidate) -> str:
 
 def _answers_at_all(candidate: Candidate, profile: str) -> bool:
     try:
-        _find_operations(ProbedCandidate(candidate, {"profile": profile}))
+        _find_operations(_under_study(candidate, {"profile": profile}))
     except KnncheckError:
         return False
     return True
 
 
 def _find_operations(probed: ProbedCandidate) -> None:
+    if isinstance(probed, ProbedIndex):
+        index_claims.find_first_history(probed)
+        index_claims.find_operations(probed)
+        return
     declared, known = probed.declared.get("operations"), operations_of(probed.keys["profile"])
     named = declared if probed.candidate.present is None else probed.candidate.present
     ops = [op for op in known if named is None or op in named]
@@ -159,7 +181,7 @@ def _setups(probed: ProbedCandidate, op: str, free: Sequence[str]) -> list[Setup
     values: dict[str, Sequence[Any]] = {
         "dimensions": sorted(probed.declared.get("dimensions", DIMENSIONS), key=lambda size: size == 1),
         **{role.argument: key.values for role, key in _CHOICES.items()},
-        Role.METRIC.argument: sorted(METRIC_KINDS, key=_plainness),
+        Role.METRIC.argument: sorted(METRIC_KINDS, key=plainness),
     }
     values = {name: options for name, options in values.items() if name in free}
     setups = [replace(base, **dict(zip(values, each, strict=True))) for each in product(*values.values())]
@@ -167,9 +189,3 @@ def _setups(probed: ProbedCandidate, op: str, free: Sequence[str]) -> list[Setup
         given = (replace(each, dimensions=base.dimensions) for each in setups if each.kind.is_given)
         setups = [*(each for each in setups if not each.kind.is_given), *dict.fromkeys(given)]
     return [setup for setup in setups if is_specified(op, setup)]
-
-
-def _plainness(metric: str) -> tuple[bool, ...]:
-    """The metric that shows the most at the start comes first."""
-    kind = METRIC_KINDS[metric]
-    return not kind.is_norm, kind.is_given, kind.can_be_negative

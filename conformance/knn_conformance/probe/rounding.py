@@ -22,7 +22,8 @@ from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.probe.strictest import choose
 from knn_conformance.results import Outcome, Verdict
 from knn_conformance.spec.cases import Call
-from knn_conformance.spec.operations import GENERIC, ID_ORDER, OPERATIONS, Role
+from knn_conformance.spec.declaration import KEYS
+from knn_conformance.spec.operations import ID_ORDER, OPERATIONS, Role
 
 # As powers of two: where squares lose whole numbers, and where they overflow.
 _FAR = {"float64": 30, "float32": 14}
@@ -43,6 +44,8 @@ def find_precision(probed: ProbedCandidate) -> None:
         why = "it is asked in float32" if is_declared else "it answers for float32 arrays only"
         probed.record("precision", "float32", Status.FOUND, [KeyEvidence(why)])
         return
+    if _is_hidden(probed, "precision"):
+        return
     ops = [op for op in probed.usable_ops if not has_density_guard(op)] or probed.usable_ops
     calls = probed.calls(ops, [_twins(probed.setup, seed) for seed in range(max(3, 12 // len(ops)))])
     guards = {}
@@ -62,6 +65,18 @@ def find_precision(probed: ProbedCandidate) -> None:
         check_float32(
             probed, excused(*([judge(call, each) for call in calls] for each in ("float64", "float32")))
         )
+
+
+def _is_hidden(probed: ProbedCandidate, key: str) -> bool:
+    """Whether approximation excuses all that the key's experiment could show. If so, that is recorded."""
+    declaration = probed.declaration
+    is_hidden = declaration.distance_error is not None
+    if declaration.min_recall and not is_hidden:
+        result = probed.ask(probed.calls(probed.usable_ops, [_twins(probed.setup, 0)])[0]).result
+        is_hidden = key == "range" or not (isinstance(result, dict) and result.get("distances"))
+    if is_hidden:
+        probed.unobserved(key, "approximation excuses the errors that would show it")
+    return is_hidden
 
 
 def _twins(setup: Setup, seed: int, gap: float = 2.0**-32) -> Arrangement:
@@ -89,6 +104,8 @@ def find_arithmetic(probed: ProbedCandidate) -> None:
     if not ops:
         probed.unobserved("arithmetic", "it computes no norm of coordinate differences")
         return
+    if _is_hidden(probed, "arithmetic"):
+        return
     calls = untied_calls(probed) + _in_each_form(probed, list(_tied(setup)))
     selecting = list(filter(_shows_its_selection, ops))
     calls += probed.calls(selecting, list(_below_rounding(setup, _far(probed) ** -4)), setup)
@@ -98,7 +115,7 @@ def find_arithmetic(probed: ProbedCandidate) -> None:
         calls,
         "with distant origins, outliers, exact ties, many dimensions and a large batch",
         lambda call, value: probed.judge(call, arithmetic=value),
-        untested=None if selecting else "exact",
+        untested=None if selecting and not probed.declaration.min_recall else "exact",
     )
 
 
@@ -175,6 +192,8 @@ def _large_calls(probed: ProbedCandidate, ops: list[str], setup: Setup, far: flo
 
 
 def find_range(probed: ProbedCandidate) -> None:
+    if _is_hidden(probed, "range"):
+        return
     passed = 0
     for call in _extreme_calls(probed):
         outcome = probed.judge(call, range="full")
@@ -196,7 +215,9 @@ def find_range(probed: ProbedCandidate) -> None:
 def _extreme_calls(probed: ProbedCandidate) -> Iterator[Call]:
     declaration = probed.declaration
     exponent = _EXTREME[declaration.precision]
-    for metric in declaration.metrics if declaration.profile == GENERIC else [probed.setup.metric]:
+    for metric in (
+        declaration.metrics if declaration.profile in KEYS["metrics"].profiles else [probed.setup.metric]
+    ):
         setup = replace(probed.setup, metric=metric)
         # A tree can find the nearest of a few rows on a line without one true distance.
         arrangements = [

@@ -87,7 +87,7 @@ def _find_list(probed: ProbedCandidate, key: str) -> list[str]:
     if not ops:
         probed.unobserved(key, f"none of its operations takes {role.argument}")
         return []
-    setups = {name: probed.setup.choosing(role, name) for name in KEYS[key].values}
+    setups = {name: probed.setup.choosing(role, name) for name in probed.values(key)}
     tried = _without_faulty_operations({name: _attempts(probed, ops, setups[name], role) for name in setups})
     right = [name for name in tried if not failing(each.outcome for each in tried[name])]
     model, ignored = _fallback(probed, role, tried, right)

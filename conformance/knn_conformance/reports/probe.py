@@ -9,9 +9,10 @@ from knn_conformance.probe.observations import KeyEvidence, Observation, ProbeRe
 from knn_conformance.reports import json_report
 from knn_conformance.reports.text import clip, plural, shell, spell
 from knn_conformance.results import Outcome, Run, Verdict
-from knn_conformance.spec.declaration import as_flags
+from knn_conformance.spec.declaration import KEYS, as_flags
+from knn_conformance.spec.keys import Purpose
 
-_SHOWN_FAILURES = 5
+_SHOWN_FAILURES = _SHOWN_STEPS = 5
 
 
 def report_lines(probe: ProbeResult, words: Sequence[str]) -> Iterator[str]:
@@ -44,9 +45,8 @@ def command(probe: ProbeResult, words: Sequence[str]) -> list[str]:
 def _heading(probe: ProbeResult, observation: Observation) -> str:
     key = observation.key
     value = probe.declaration.as_dict().get(key)
-    text = (
-        ("the default" if key == "operations" else "no limit") if value is None else as_flags({key: value})[1]
-    )
+    unset = {Purpose.LIMIT: "no limit", Purpose.APPROXIMATION: "none"}.get(KEYS[key].purpose, "the default")
+    text = unset if value is None else as_flags({key: value})[1]
     if observation.status is Status.NOTHING_FITS:
         return f"FAIL {key}: left as {text}"
     if observation.status is Status.UNCONFIRMED:
@@ -67,8 +67,9 @@ def _evidence_lines(evidence: KeyEvidence) -> Iterator[str]:
 
 
 def _example_lines(outcome: Outcome) -> Iterator[str]:
-    arguments = ", ".join(f"{name}={spell(value, 60)}" for name, value in outcome.call.args.items())
-    yield f"    {outcome.call.op}({arguments})"
+    for call in (*outcome.call.history[: outcome.call.step][-_SHOWN_STEPS:], outcome.call):
+        arguments = ", ".join(f"{name}={spell(value, 60)}" for name, value in call.args.items())
+        yield f"    {call.op}({arguments})"
     yield f"    {outcome.verdict}: {clip(outcome.detail, 160)}"
 
 

@@ -98,22 +98,41 @@ class Outcome:
     """All that is wrong with a wrong answer. `detail` describes the first."""
 
 
+class Statement(NamedTuple):
+    """One part of a cause."""
+
+    code: str
+    """Stable, while the text may be reworded."""
+    text: str
+
+
+ANY_INPUT = "when-any-input"
+
+
 @dataclass(frozen=True)
 class Finding:
-    """Failures that share a cause, smallest first."""
+    """Failures that share a cause, smallest first. Until they are diagnosed, no part of it is known."""
 
     outcomes: tuple[Outcome, ...]
     cause: str | None = None
-    """Stated only when it reproduces the candidate's answers."""
+    """How, what and when, as one sentence."""
     would_pass: Mapping[str, Any] = field(default_factory=dict)
     """Declaration keys under which these calls pass."""
-    clue: str | None = None
-    """What the failures have in common, where no cause was found."""
+    shrunk: Outcome | None = None
     needs_history: bool = False
     """The smallest failure needs the cases before it."""
-    shrunk: Outcome | None = None
-    code: str | None = None
-    """The stable name of the cause."""
+    what: Statement | None = None
+    """What is wrong with the answers."""
+    when: tuple[Statement, ...] = ()
+    """The conditions that every failure meets, the most telling first, or else that there is none."""
+    how: Statement | None = None
+    """The mistake. It is stated only when a model or an experiment bears it out."""
+
+    @property
+    def code(self) -> str | None:
+        """Of the part that says the most."""
+        parts = (self.how, *self.when, self.what)
+        return next((part.code for part in parts if part and part.code != ANY_INPUT), None)
 
 
 @dataclass(frozen=True)

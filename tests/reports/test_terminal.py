@@ -15,7 +15,7 @@ def text_of(report):
 
 def test_a_failure_is_explained_with_its_working(make):
     lines = [line.strip() for line in terminal.report_lines(make.report(make.outcome([1.0])))]
-    assert lines[:2] == ["FAIL knnRegress: 1 case, no cause found", "smallest: keep-ties/own/tie"]
+    assert lines[:2] == ["FAIL knnRegress: 1 case: the answer is wrong", "smallest: keep-ties/own/tie"]
     assert "z = [[1.5]]   x = [[0], [1], [2], [10], [11], [12]]" in lines[2]
     assert "rows 1 and 2 are both at squared distance 1/4, and ties are kept" in lines
     assert any(line.startswith("expected 3/2 ± ") and line.endswith(", got 1.0") for line in lines)

@@ -12,8 +12,8 @@ def claims_full_range():
     """Powers overflow and underflow, though the full range is claimed."""
 
 
-@fault(KeepTies, arithmetic="exact")
-@fault(Generic, arithmetic="exact", ties="first")
+@fault(KeepTies, arithmetic="exact", causes="not-exact")
+@fault(Generic, arithmetic="exact", ties="first", causes="not-exact")
 def claims_exact():
     """Distances are rounded, though exact arithmetic is claimed."""
 

@@ -239,7 +239,7 @@ def lof_epsilon_on_sum(self, reach):
     return reach.shape[1] / (reach.sum(axis=1) + 1e-10)
 
 
-@fault(Generic.density_of, lof_duplicates="add:1e-10")
+@fault(Generic.density_of, lof_duplicates="add:1e-10", causes="density-guard-only-at-zero")
 def lof_epsilon_only_at_zero(self, reach):
     """The declared guard replaces a zero mean reachability, and is not added to the others."""
     return 1 / np.where(reach.any(axis=1), reach.mean(axis=1), 1e-10)

@@ -75,4 +75,5 @@ def _named_by_content(case: Case) -> Case:
     from hashlib import sha256
 
     digest = sha256(ascii([(call.op, call.written) for call in case.calls]).encode()).hexdigest()[:10]
-    return replace(case, id=f"{case.id.removesuffix(f'-{digest}')}-{digest}")
+    calls = tuple(call.spelt_out() for call in case.calls)
+    return replace(case, id=f"{case.id.removesuffix(f'-{digest}')}-{digest}", calls=calls)

@@ -51,6 +51,9 @@ _FAMILIES: list[tuple[Callable[[], Hypotheses], set[Result]]] = [
     (wrong_selection.radii, {Result.RADIUS_LIST}),
     (wrong_votes.tallies, _VOTED | _CENTROIDS),
     (wrong_shortcuts.searches, _SELECTING),
+    (wrong_shortcuts.lost_rows, _SELECTING | {Result.RADIUS_LIST}),
+    (wrong_shortcuts.deliveries, {Result.NEIGHBOUR_LIST, Result.RADIUS_LIST}),
+    (wrong_shortcuts.unanswered_numbers, {Result.AVERAGE, Result.WINNER, Result.SHARES} | _DENSITIES),
     (wrong_shortcuts.boxes, {Result.RADIUS_LIST}),
     (wrong_shortcuts.sums, _DENSITIES | _CENTROIDS),
     (

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from knn_conformance.answers import answer_kind, golden, match
+from knn_conformance.answers import answer_kind, favouring, golden, match
 from knn_conformance.answers.matching.mismatch import Mismatch
+from knn_conformance.diagnosis.excerpts import excerpt, telling_queries
 from knn_conformance.diagnosis.simulation import ANSWERING, Simulation
-from knn_conformance.diagnosis.simulation_setup import SimulationSetup, setup_of
+from knn_conformance.diagnosis.simulation_setup import SimulationSetup, problems_of, setup_of
+from knn_conformance.diagnosis.symptoms import Symptom, symptom_of
+from knn_conformance.diagnosis.traits import Traits, traits_of
 from knn_conformance.results import Outcome
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.operations import Result
@@ -31,13 +34,39 @@ class AnsweredCall:
     declaration: Declaration
 
     @cached_property
+    def traits(self) -> Traits:
+        return traits_of(self.outcome)
+
+    @cached_property
+    def symptom(self) -> Symptom:
+        return symptom_of(self.outcome)
+
+    @cached_property
+    def _queries(self) -> list[int] | None:
+        return telling_queries(self.outcome)
+
+    @cached_property
+    def part(self) -> Outcome:
+        """What the models are tried on: a few queries of a tailored call, and the whole of any other."""
+        return excerpt(self.outcome, self._queries, self.declaration)
+
+    @cached_property
     def setups(self) -> list[SimulationSetup]:
-        call = self.outcome.call
-        return [setup_of(problem, call, self.declaration) for problem in call.problems]
+        call = self.part.call
+        setups = [setup_of(problem, call, self.declaration) for problem in problems_of(call)]
+        if self._queries:
+            return [
+                replace(setups[0], query_numbers=tuple(self._queries), query_count=self.traits["queries"])
+            ]
+        return setups
+
+    def release(self) -> None:
+        """Hundreds of large inputs would fill the memory."""
+        vars(self).pop("setups", None)
 
     @cached_property
     def steps(self) -> int:
-        sizes = sizes_of(self.outcome.call)
+        sizes = sizes_of(self.outcome.call) | ({"queries": len(self._queries)} if self._queries else {})
         return sizes.get("queries", 1) * (
             sizes.get("rows", 1) * sizes.get("dimensions", 1) + _STEPS_PER_QUERY
         )
@@ -50,12 +79,13 @@ class AnsweredCall:
     @cached_property
     def is_usable(self) -> bool:
         """The call is not too large, and the simulation gets it right when no step is swapped."""
-        return self.steps <= _MOST_STEPS and self._is_accepted(self.predict(_CORRECT))
+        is_judged = self.steps <= _MOST_STEPS and self.part.expectation is not None
+        return is_judged and self._is_accepted(self.predict(_CORRECT))
 
     @cached_property
     def is_open(self) -> bool:
         """Ties or rounding leave a choice, which a simulation need not make as the candidate did."""
-        expectation = self.outcome.expectation or {}
+        expectation = self.part.expectation or {}
         has_open_frame = any(frame.get("tied") for frame in expectation.get("frames", ()))
         return "contests" in expectation or "alternatives" in expectation or has_open_frame
 
@@ -67,8 +97,8 @@ class AnsweredCall:
     @cached_property
     def wrong_numbers(self) -> list[tuple[float, float]]:
         """Each number of the answer that is not the exact one to 14 digits, with the exact one."""
-        assert self.outcome.reply is not None
-        pairs = _paired(self.outcome.reply.result, golden(self.outcome.call, self.outcome.expectation or {}))
+        assert self.part.reply is not None
+        pairs = _paired(self.part.reply.result, golden(self.part.call, self.part.expectation or {}))
         return [(got, due) for got, due in pairs if not math.isclose(got, due, rel_tol=_ROUNDING)]
 
     def predict(self, way: Simulation) -> Any:
@@ -84,9 +114,9 @@ class AnsweredCall:
 
     def is_reproduced_by(self, ways: Sequence[Simulation]) -> bool:
         """For a call that failed: one of the ways gives the same wrong answer."""
-        assert self.outcome.reply is not None
+        assert self.part.reply is not None
         arranged = _as_it_is if answer_kind(self.outcome.call).is_ordered else _by_row
-        got = arranged(self.outcome.reply.result)
+        got = arranged(self.part.reply.result)
         predictions = (self.predict(way) for way in ways)
         return any(
             _is_close(arranged(p), got, *self._allowance) and not self._is_accepted(p) for p in predictions
@@ -95,7 +125,7 @@ class AnsweredCall:
     @cached_property
     def _allowance(self) -> tuple[float, float]:
         """Relative and absolute: the candidate's own rounding, as far as the tolerances show it."""
-        expectation = self.outcome.expectation or {}
+        expectation = self.part.expectation or {}
         pairs = list(
             zip(_flat(expectation.get("nearest")), _flat(expectation.get("tolerance")), strict=False)
         )
@@ -112,8 +142,11 @@ class AnsweredCall:
         return _ROUNDING * (2**29 if self.declaration.precision == "float32" else 1)
 
     def _is_accepted(self, answer: Any) -> bool:
+        call, expectation = self.part.call, self.part.expectation or {}
+        if call.is_tailored and not self.outcome.verdict.fails:  # Its expectation lists no ties.
+            expectation = favouring(call, expectation, answer, self.declaration)
         try:
-            match(self.outcome.call, self.outcome.expectation or {}, answer, self.declaration)
+            match(call, expectation, answer, self.declaration)
         except Mismatch:
             return False
         return True

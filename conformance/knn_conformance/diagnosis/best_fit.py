@@ -45,7 +45,7 @@ def simulated_causes(
             others = [each for each in best if each.hypothesis.code != cause.code]
             rival = _cause(others) if others and most < _MANY and not best[0].is_telling else None
             chosen[operation] = (
-                replace(cause, scope=best[0].scope, rival=rival),
+                replace(cause, rival=rival),
                 best[0].left_out_of(failed[operation]),
             )
     return chosen

@@ -1,6 +1,6 @@
 """Every cause that can be named: its stable code, and its sentence.
 
-A code that starts with `when-` tells only on what input the program fails. Any other tells how it is wrong.
+A cause has three parts: `WHAT` is wrong, `WHEN` it shows, and how it arises, which `SENTENCES` holds.
 Sentences are for people and may be reworded. A `{}` in one takes a detail, such as a constant,
 and `{s}` is the plural ending that goes with it.
 """
@@ -154,6 +154,7 @@ _BY_TOPIC = {
         "duplicates-density-1": "duplicates get the density 1: a zero mean, not a zero sum, becomes 1",
         "duplicates-density-k": "a zero reachability sum gives the density k, not the number of neighbours",
         "zero-reach-as-1": "a zero reachability sum becomes 1",
+        "density-guard-only-at-zero": "the guard is added only where the mean reachability is 0",
         "infinite-ratio-nan": "infinity over infinity is NaN, not 1",
         "infinite-neighbours-dropped": "infinitely dense neighbours are left out of the mean",
         "infinite-result-as-1": "the result is 1 where it should be infinite",
@@ -302,7 +303,12 @@ _BY_TOPIC = {
         "when its largest term changes",
         "nearest-kernels-only": "only the {} nearest rows are summed",
         "votes-in-a-byte": "votes are counted in a byte, which wraps",
-        "when-large": "it {} above some size",
+        "rows-capped": "only the first {} rows are searched",
+        "shard-offset-lost": "rows are numbered within their shard of {}: the shard's offset is lost",
+        "index-wraps": "row numbers are held in 16 bits, which wrap",
+        "batch-tail-unfilled": "queries after the last whole batch of {} are left unanswered",
+        "later-batches-unfilled": "queries after the first {} are left unanswered",
+        "result-buffer-full": "only the first {} places of each list are filled",
     },
     Topic.PRUNING: {
         "box-for-squared-radius": "rows are pruned by a box of half-width r, "
@@ -326,36 +332,78 @@ _BY_TOPIC = {
         "with those changed, the call passes",
         "label-values-mishandled": "the labels' values are mishandled: "
         "renumbered from 0 in the same order, they pass",
-        "when-some-ids": "it fails only on some IDs: renamed in the same order, the samples pass",
-        "when-one-dimension": "it fails only in one dimension: with a column of zeros added, the call passes",
-        "when-many-ties": "it fails only where many rows tie: with the tie thinned, the call passes",
-        "when-far-from-origin": "it fails only far from the origin: moved there, the points pass",
-        "when-some-scales": "it fails only at some scales: times a power of two, the points pass",
-        "when-among-queries": "it fails only among other queries: asked alone, each passes",
-        "when-integer-arrays": "it {} only when the arrays hold integers",
-        "when-not-contiguous": "it {} only when the arrays are not C-contiguous",
-        "when-extreme-magnitudes": "it {} only at extreme magnitudes, "
-        "where an intermediate can overflow or underflow",
-        "when-k-exceeds-rows": "it {} only when k exceeds the rows to choose from",
-        "when-k-equals-rows": "it {} only when k equals the rows to choose from",
-        "when-k-reaches-rows": "it {} only when k reaches the rows to choose from",
-        "when-k-is-zero": "it {} only when k is 0",
-        "when-single-row": "it {} only when there is a single row",
-        "when-single-query": "it {} only when there is a single query",
-        "when-single-class": "it {} only when there is a single class",
-        "when-k-has-a-point": "it {} only when k is whole but written with a point",
-        "when-provenance-empty": "it {} only when the provenance is empty",
-        "when-extra-field": "it {} only when a record has an extra field",
-        "when-lone-surrogate": "it {} only when an ID holds a lone surrogate",
-        "when-ids-differ-in-space": "it {} only when two IDs differ only in outer white space",
-        "when-ids-differ-in-case": "it {} only when two IDs differ only in case",
-        "when-ids-differ-in-form": "it {} only when two IDs differ only in Unicode normal form",
     },
 }
 
 SENTENCES = {code: sentence for table in _BY_TOPIC.values() for code, sentence in table.items()}
 TOPICS = {code: topic for topic, table in _BY_TOPIC.items() for code in table}
 
+WHAT = {
+    "input-refused": "valid input is refused",
+    "call-crashes": "the program crashes",
+    "call-hangs": "the program runs out of time",
+    "input-changed": "the input is not left as it was",
+    "input-accepted": "input that must be refused is answered",
+    "answer-malformed": "the answer has the wrong shape or type",
+    "row-unknown": "a listed row does not exist",
+    "distance-wrong": "a distance does not belong to its row",
+    "row-repeated": "a row is listed twice",
+    "own-row-listed": "a point is listed as its own neighbour",
+    "rows-out-of-order": "the right rows are out of order",
+    "ties-out-of-order": "rows at equal or nearly equal distances are in the wrong order",
+    "row-within-radius-missing": "a row within the radius is missing",
+    "row-beyond-radius": "a row beyond the radius is listed",
+    "too-few-rows": "too few rows are listed",
+    "too-many-rows": "too many rows are listed",
+    "nearer-row-missing": "a nearer row is missing",
+    "tied-row-wrong": "the wrong one of some tied rows is taken",
+    "selection-wrong": "the wrong rows are selected",
+    "value-wrong": "the {} is wrong",
+    "value-not-finite": "the {} is wrongly infinite, finite or NaN",
+    "field-wrong": "the field {} is wrong",
+}
 
-def says_how(code: str) -> bool:
-    return not code.startswith("when-")
+WHEN = {
+    "when-any-input": "on {}",
+    "when-large": "with {}",
+    "when-small": "with at most {}",
+    "when-multiple": "when the number of {}",
+    "when-not-multiple": "when the number of {}",
+    "when-later-queries": "after the first {} queries of a call",
+    "when-metric": "under {}",
+    "when-power": "where p is {}",
+    "when-scales": "with scales",
+    "when-weights": "with {} weights",
+    "when-average": "for the {} average",
+    "when-kind-of-data": "on data of the kind {}",
+    "when-queries-outside": "with queries outside the range of the rows",
+    "when-after-other-calls": "after other calls",
+    "when-some-ids": "on some IDs (renamed in the same order, the samples pass)",
+    "when-many-ties": "where many rows tie (with the tie thinned, the calls pass)",
+    "when-repeated-rows": "where rows repeat (with the copies moved slightly, the calls pass)",
+    "when-query-on-row": "where a query lies on a row (moved slightly off it, the calls pass)",
+    "when-ties": "where distances or coordinates tie (with each point moved slightly, the calls pass)",
+    "when-far-from-origin": "far from the origin (moved there, the points pass)",
+    "when-some-scales": "at some magnitudes (times a power of two, the points pass)",
+    "when-among-queries": "among other queries (asked alone, each passes)",
+    "when-integer-arrays": "when the arrays hold integers",
+    "when-not-contiguous": "when the arrays are not C-contiguous",
+    "when-extreme-magnitudes": "at extreme magnitudes, where an intermediate can overflow or underflow",
+    "when-k-exceeds-rows": "when k exceeds the rows to choose from",
+    "when-k-equals-rows": "when k equals the rows to choose from",
+    "when-k-reaches-rows": "when k reaches the rows to choose from",
+    "when-k-is-zero": "when k is 0",
+    "when-k-is-one": "when k is 1",
+    "when-one-dimension": "in one dimension",
+    "when-single-row": "when there is a single row",
+    "when-single-query": "when there is a single query",
+    "when-single-class": "when there is a single class",
+    "when-k-has-a-point": "when k is whole but written with a point",
+    "when-provenance-empty": "when the provenance is empty",
+    "when-extra-field": "when a record has an extra field",
+    "when-lone-surrogate": "when an ID holds a lone surrogate",
+    "when-ids-differ-in-space": "when two IDs differ only in outer white space",
+    "when-ids-differ-in-case": "when two IDs differ only in case",
+    "when-ids-differ-in-form": "when two IDs differ only in Unicode normal form",
+}
+"""Each but the first completes "seen only"."""

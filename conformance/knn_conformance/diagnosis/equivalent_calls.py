@@ -1,7 +1,7 @@
 """Changes to a call that should make no difference, each with what it shows if it does."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from knn_conformance.diagnosis.answered_call import AnsweredCall
 from knn_conformance.diagnosis.simulation import nearest
 from knn_conformance.diagnosis.simulation_setup import Array, SimulationSetup
+from knn_conformance.diagnosis.traits import Record, without_extra_fields
 from knn_conformance.shrink.edits import POINTS, keeping, length
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.operations import Role
@@ -21,7 +22,6 @@ _FAR_FROM_ONE = 2**6
 
 Change = Callable[[AnsweredCall], Sequence[Call]]
 """The calls that together ask the same question. There are none where the change does not apply."""
-Record = dict[str, Any]
 
 
 def _giving(call: Call, changes: Mapping[Role, object]) -> list[Call]:
@@ -33,17 +33,6 @@ def _giving(call: Call, changes: Mapping[Role, object]) -> list[Call]:
 def _on_state(change: Callable[[Record], Record], each: AnsweredCall) -> list[Call]:
     call = each.outcome.call
     return _giving(call, {Role.STATE: change(call.given(Role.STATE))}) if call.problem.ids else []
-
-
-def without_extra_fields(state: Record) -> Record:
-    def bare(record: Record, fields: Sequence[str]) -> Record:
-        return {field: value for field, value in record.items() if field in fields}
-
-    samples, query = [bare(sample, id_order.SAMPLE_FIELDS) for sample in state["samples"]], state["query"]
-    return bare(state, id_order.STATE_FIELDS) | {
-        "samples": samples,
-        "query": bare(query, id_order.QUERY_FIELDS),
-    }
 
 
 def _in_usual_order(state: Record) -> Record:
@@ -127,9 +116,33 @@ def _extent(s: SimulationSetup) -> float:
     return float(np.ptp(np.vstack([s.x, s.z]), axis=0).max())
 
 
-def _in_the_plane(call: Call, s: SimulationSetup) -> Call | None:
-    is_plain_line = s.x.shape[1] == 1 and s.metric.kind.is_norm and not s.metric.scales
-    return _moved(call, s, lambda points: np.pad(points, ((0, 0), (0, 1)))) if is_plain_line else None
+def _nudged(points: Array, s: SimulationSetup, seed: int) -> Array:
+    """By much less than any two coordinates differ, so that little changes but the ties."""
+    gaps = np.diff(np.unique(np.vstack([s.x, s.z])))
+    reach = (gaps.min() if len(gaps) else abs(s.x[0, 0]) or 1) / 8
+    return np.asarray(points + reach * np.random.default_rng(seed).uniform(-1, 1, points.shape))
+
+
+def _without_repeats(call: Call, s: SimulationSetup) -> Call | None:
+    is_copy = np.ones(len(s.x), bool)
+    is_copy[np.unique(s.x, axis=0, return_index=True)[1]] = False
+    rows = np.where(is_copy[:, None], _nudged(s.x, s, 0), s.x)
+    return call.giving({Role.ROWS: rows.tolist()}) if is_copy.any() else None
+
+
+def _off_the_rows(call: Call, s: SimulationSetup) -> Call | None:
+    is_on = (s.z[:, None] == s.x).all(axis=2).any(axis=1)
+    queries = np.where(is_on[:, None], _nudged(s.z, s, 1), s.z)
+    return call.giving({Role.QUERIES: queries.tolist()}) if is_on.any() and not s.within else None
+
+
+def _without_ties(call: Call, s: SimulationSetup) -> Call | None:
+    return _moved(call, s, lambda points: _nudged(points, s, int(points is s.z)))
+
+
+def _nudging(change: Callable[[Call, SimulationSetup], Call | None], each: AnsweredCall) -> list[Call]:
+    """Only where a slight move changes the distances slightly."""
+    return _on_points(change, each) if each.setups[0].metric.kind.coordinates in ("any", "nonzero") else []
 
 
 def _at_the_origin(call: Call, s: SimulationSetup) -> Call | None:
@@ -148,7 +161,7 @@ def _at_unit_scale(call: Call, s: SimulationSetup) -> Call | None:
     return _moved(call, s, lambda points: points * factor).giving(lengths)
 
 
-EXPERIMENTS: dict[str, Change] = {
+MECHANISMS: dict[str, Change] = {
     "memory-order-misread": partial(_without_layout, ("fortran", "strided")),
     "integer-arrays-mishandled": partial(_without_layout, ("integer",)),
     "extra-fields-read": partial(_on_state, without_extra_fields),
@@ -157,27 +170,19 @@ EXPERIMENTS: dict[str, Change] = {
     "trace-differs-from-derive": _frame_by_frame,
     "far-targets-leak": _without_far_targets,
     "label-values-mishandled": _with_plain_labels,
-    "when-some-ids": partial(_on_state, _with_plain_ids),
-    "when-one-dimension": partial(_on_points, _in_the_plane),
+}
+"""Each change, under the code of what it shows if it makes the failing calls pass."""
+TIES: dict[str, Change] = {
     "when-many-ties": _with_thinner_ties,
+    "when-repeated-rows": partial(_nudging, _without_repeats),
+    "when-query-on-row": partial(_nudging, _off_the_rows),
+    "when-ties": partial(_nudging, _without_ties),
+}
+TRIGGERS: dict[str, Change] = {
+    "when-some-ids": partial(_on_state, _with_plain_ids),
     "when-far-from-origin": partial(_on_points, _at_the_origin),
     "when-some-scales": partial(_on_points, _at_unit_scale),
     "when-among-queries": _query_by_query,
+    **TIES,
 }
-"""Each change, under the code of what it shows if it makes the failing calls pass."""
-
-
-def cut_to(rows: int, each: AnsweredCall) -> Iterator[Call]:
-    """The call with that many of its rows: the first, the last, some from all over, and the nearest."""
-    call, s = each.outcome.call, each.setups[0]
-    everything = range(length(call, "rows"))
-    if len(everything) <= rows:  # Beside given distances, x can have any length.
-        return
-    closest = sorted(nearest(s.distances[0 if s.state else each.outcome.row or 0], rows))
-    for kept in (
-        everything[:rows],
-        everything[-rows:],
-        everything[:: len(everything) // rows][:rows],
-        closest,
-    ):
-        yield keeping(call, "rows", kept)
+"""The same for changes that show only when the fault arises."""

@@ -1,56 +1,78 @@
 """Puts a suspicion to the test, by asking the candidate changed forms of its failing calls."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
-from knn_conformance.diagnosis import codes
 from knn_conformance.diagnosis.answered_call import AnsweredCall
-from knn_conformance.diagnosis.cause import Cause
-from knn_conformance.diagnosis.equivalent_calls import EXPERIMENTS, Change, cut_to
+from knn_conformance.diagnosis.equivalent_calls import Change
 from knn_conformance.errors import KnncheckError
 from knn_conformance.judge.runner import judge_case
-from knn_conformance.results import Candidate, Verdict
-from knn_conformance.spec.cases import Call
+from knn_conformance.results import Candidate, Outcome, Verdict
+from knn_conformance.shrink.search import exact_work_of, work_of
+from knn_conformance.spec.cases import Call, Case
 
-_SMALLEST_TRIED, _LARGEST_TRIED = 4, 2
-_FEW_ROWS = 10
-
-
-def cause_by_experiment(failed: Sequence[AnsweredCall], candidate: Candidate, says_how: bool) -> Cause | None:
-    tried = _sample(failed)
-    for code, change in EXPERIMENTS.items() if tried else ():
-        if codes.says_how(code) == says_how and all(_cures(change, each, candidate) for each in tried):
-            return Cause(code)
-    return None
+_SMALLEST_TRIED, _OTHERS_TRIED = 4, 3
+_MOST_WORK_OF_A_CALL = 40_000
+_MOST_WORK = 1_200_000
 
 
-def fails_on_few_rows(failed: Sequence[AnsweredCall], candidate: Candidate, least_rows: int) -> bool:
-    """Then size is not the cause, although only large cases of the corpus show the fault."""
-    rows = min(least_rows // 2, _FEW_ROWS)
-    cuts = ((each, call) for each in _sample(failed) for call in cut_to(rows, each))
-    return any(Verdict.WRONG in _verdicts([call], each, candidate) for each, call in cuts)
+class Experimenter:
+    """Asks about one group of failures, within a fixed amount of work."""
 
+    def __init__(self, failed: Sequence[AnsweredCall], candidate: Candidate | None) -> None:
+        # Each crash costs a restart, and each timeout its wait.
+        is_answering = failed[0].outcome.verdict in (Verdict.WRONG, Verdict.REFUSED)
+        self.candidate = candidate if is_answering else None
+        self._failed, self._declaration, self._work = failed, failed[0].declaration, 0
 
-def _sample(failed: Sequence[AnsweredCall]) -> list[AnsweredCall]:
-    light = [each for each in failed if each.is_light]
-    return light[:_SMALLEST_TRIED] + light[_SMALLEST_TRIED:][-_LARGEST_TRIED:]
+    def ask(self, case: Case) -> list[Outcome]:
+        """Nothing if the input is malformed, or would take more work than is left."""
+        work = sum(map(work_of, case.calls))
+        if not self.candidate or self._work + work > _MOST_WORK:
+            return []
+        self._work += work
+        try:
+            return judge_case(self.candidate, self._declaration, case)
+        except KnncheckError:
+            return []
 
+    def ask_instead(self, calls: Iterable[Call]) -> list[Outcome]:
+        return self.ask(Case(f"{self._declaration.profile}/changed/call", "", tuple(calls)))
 
-def _cures(change: Change, each: AnsweredCall, candidate: Candidate) -> bool:
-    """Both before and after the call fails once more, so that neither chance nor left-over state did it."""
-    calls = change(each)
+    @cached_property
+    def sample(self) -> list[AnsweredCall]:
+        """The smallest failures and some larger ones, with their inputs spelt out."""
+        light = [each for each in self._failed if exact_work_of(each.part.call) <= _MOST_WORK_OF_A_CALL]
+        rest = light[_SMALLEST_TRIED:]
+        chosen = light[:_SMALLEST_TRIED] + rest[:: -(len(rest) // _OTHERS_TRIED + 1)]
+        return [plain for each in chosen if (plain := self._spelt_out(each))] if self.candidate else []
 
-    def passes() -> bool:
-        found = _verdicts(calls, each, candidate)
-        return bool(found) and all(verdict.is_right for verdict in found)
+    def _spelt_out(self, each: AnsweredCall) -> AnsweredCall | None:
+        if not each.outcome.call.is_tailored:
+            return each
+        for call in (each.part.call, each.outcome.call):
+            if exact_work_of(call) <= _MOST_WORK_OF_A_CALL:
+                for again in self.ask_instead([call.spelt_out()]):
+                    if again.verdict is each.outcome.verdict:
+                        return AnsweredCall(again, self._declaration)
+        return None
 
-    as_it_was = [replace(each.outcome.call, expect=None)]
-    return passes() and _verdicts(as_it_was, each, candidate) == {each.outcome.verdict} and passes()
+    def first_cure(self, changes: dict[str, Change]) -> str | None:
+        """The code of the first change that makes every call of the sample pass."""
+        cures = (code for code, change in changes.items() if all(self._cures(change, e) for e in self.sample))
+        return next(cures, None) if self.sample else None
 
+    def _cures(self, change: Change, each: AnsweredCall) -> bool:
+        """Both before and after the call fails once more, so that neither chance nor left-over state did it."""
+        calls = change(each)
 
-def _verdicts(calls: Sequence[Call], each: AnsweredCall, candidate: Candidate) -> set[Verdict]:
-    case = replace(each.outcome.case, calls=tuple(calls), declared=None)
-    try:
-        return {outcome.verdict for outcome in judge_case(candidate, each.declaration, case)}
-    except KnncheckError:  # The change made the input malformed.
-        return set()
+        def passes() -> bool:
+            found = self.ask_instead(calls)
+            return bool(found) and all(outcome.verdict.is_right for outcome in found)
+
+        def fails_as_it_was() -> bool:
+            found = self.ask_instead([replace(each.outcome.call, expect=None)])
+            return [outcome.verdict for outcome in found] == [each.outcome.verdict]
+
+        return passes() and fails_as_it_was() and passes()

@@ -7,7 +7,7 @@ from itertools import combinations
 from knn_conformance.diagnosis.answered_call import AnsweredCall
 from knn_conformance.diagnosis.codes import Topic
 from knn_conformance.diagnosis.hypothesis import Hypothesis
-from knn_conformance.diagnosis.scopes import Scope, option_scopes, shape_scopes, size_scopes
+from knn_conformance.diagnosis.scopes import Scope, scopes_around, within
 
 # A hypothesis that reproduces none of this many smallest failures is not tried on the rest.
 _FIRST_LOOK = 2
@@ -19,6 +19,17 @@ _SHARE_TO_REPRODUCE = 0.7
 _SHARE_CONTRADICTED = 0.1
 # The shortcuts that programs take only on large input. Any other must show in measured numbers.
 _SWITCHED_ON_BY_SIZE = (Topic.EXPANDED, Topic.FLOAT32, Topic.TIES, Topic.SIZE, Topic.PRUNING)
+_MOST_TAILORED_PASSES = 60
+_LARGEST_PASS = 300_000
+_LEAST_SIZE = 5
+_MOST_STEPS_CHECKED = 30_000_000
+# A program may have a path of its own for these.
+_PATHS = (
+    *("when-metric", "when-power", "when-scales", "when-weights", "when-average"),
+    *("when-one-dimension", "when-k-is-one", "when-multiple", "when-not-multiple"),
+)
+
+Scopes = tuple[Scope, ...]
 
 
 @dataclass(frozen=True)
@@ -27,7 +38,7 @@ class Fit:
     reproduced: list[AnsweredCall]
     unexplained: list[AnsweredCall]
     contradictions: int
-    scope: Scope | None
+    scope: Scopes
     """The calls to which the mistake is confined, if it is."""
 
     @property
@@ -57,9 +68,23 @@ class Fit:
 
     def left_out_of(self, failed: Sequence[AnsweredCall]) -> list[AnsweredCall]:
         """The failures that the hypothesis is not true of, among those that it was not chosen by too."""
-        untried = (each for each in failed[_MOST_FAILURES:] if each.is_light and each.is_usable)
-        ways = self.hypothesis.ways
-        return self.unexplained + [e for e in untried if not (e.is_open or e.is_reproduced_by(ways))]
+        ways, tried = self.hypothesis.ways, {*self.reproduced, *self.unexplained}
+        left, unsure, steps = list(self.unexplained), [], 0
+        for each in (each for each in failed if each not in tried):
+            steps += each.steps * len(ways)
+            if steps > _MOST_STEPS_CHECKED or not each.is_usable:
+                unsure.append(each)
+            elif not each.is_reproduced_by(ways):
+                (unsure if each.is_open else left).append(each)
+            each.release()
+        # A failure that cannot be checked goes with those that it resembles.
+        shown = {each.symptom.family for each in self.reproduced}
+        theirs = list(scopes_around([each.traits for each in left])) if len(left) > _FIRST_LOOK else None
+        return left + [
+            each
+            for each in unsure
+            if theirs is not None and (each.symptom.family not in shown or within(theirs, each.traits))
+        ]
 
 
 def explain(
@@ -68,16 +93,19 @@ def explain(
     """The equally good best explanations, in the order given."""
     usable = [each for each in failed[:_MOST_FAILURES] if each.is_light and each.is_usable]
     if not usable:
-        usable = [each for each in failed[:_FIRST_LOOK] if each.is_usable]
+        usable = [each for each in failed[: 4 * _FIRST_LOOK] if each.is_usable]
         hypotheses = [hypothesis for hypothesis in hypotheses if hypothesis.topic is Topic.SIZE]
     # The largest calls are what a mistake of size must get right too.
-    light = [each for each in passed if each.is_light]
+    light = [each for each in passed if each.is_light and not each.outcome.call.is_tailored]
+    tailored = [each for each in passed if each.outcome.call.is_tailored and each.steps <= _LARGEST_PASS]
     passed = light[:_MOST_PASSES] + light[_MOST_PASSES:][-_MOST_LARGE_PASSES:]
+    passed += tailored[:: -(len(tailored) // _MOST_TAILORED_PASSES + 1)]
     first_look = sorted(usable, key=lambda each: each.is_open)[:_FIRST_LOOK]
-    outcomes = [each.outcome for each in failed]
-    options, sizes = [*option_scopes(outcomes), *shape_scopes(outcomes)], list(size_scopes(outcomes))
-    options += [first.within(second) for second, first in combinations(options, 2)]
-    sizes += [size.within(option) for size in sizes for option in options]
+    around = list(scopes_around([each.traits for each in failed]))
+    paths = [scope for scope in around if scope.code in _PATHS]
+    options: list[Scopes] = [*combinations(paths, 1), *combinations(paths, 2)]
+    large = (scope for scope in around if scope.code == "when-large" and scope.bound >= _LEAST_SIZE)
+    sizes = [(size, *option) for size in large for option in [(), *options]]
     found: list[Fit] = []
     for hypothesis in hypotheses:
         if found and found[0].is_final and hypothesis.code != found[0].hypothesis.code:
@@ -95,7 +123,7 @@ def _tried(
     hypothesis: Hypothesis,
     failed: Sequence[AnsweredCall],
     passed: Sequence[AnsweredCall],
-    scopes: Sequence[Scope],
+    scopes: Sequence[Scopes],
     least_merit: float,
 ) -> Fit | None:
     """None as soon as it cannot succeed."""
@@ -113,11 +141,11 @@ def _tried(
 
     # A way to make the mistake that explains no failure must not excuse the passes.
     ways = [way for way in hypothesis.ways if any(each.is_reproduced_by([way]) for each in reproduced)]
-    counts: dict[Scope | None, int] = dict.fromkeys([None, *scopes], 0)
+    counts: dict[Scopes, int] = dict.fromkeys([(), *scopes], 0)
     for each in passed:
-        within = [scope for scope in counts if scope is None or scope.holds(each.outcome)]
-        if within and each.is_usable and not each.is_open and not each.is_consistent_with(ways):
-            for scope in within:
+        around = [scope for scope in counts if within(scope, each.traits)]
+        if around and each.is_usable and not each.is_open and not each.is_consistent_with(ways):
+            for scope in around:
                 counts[scope] += 1
                 if counts[scope] > _SHARE_CONTRADICTED * len(reproduced):
                     del counts[scope]

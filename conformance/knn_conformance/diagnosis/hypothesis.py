@@ -17,7 +17,7 @@ Mistakes = Mapping[str, Step | list[Step]]
 EPSILONS = (*(float(f"1e-{n}") for n in (*range(3, 17), 18, 20, 24, 30, 100, 300)), 2.0**-52, 2.0**-23)
 DECIMALS = range(16)
 SIZES = (10, 16, 20, 32, 50, 64, 100, 128, 250, 255, 256, 512, 1000, 1024)
-BLOCKS = (32, 64, 100, 128, 256, 500, 512, 1000, 1024, 2048)
+BLOCKS = (32, 64, 100, 128, 256, 500, 512, 1000, 1024, 2048, 4096, 8192)
 
 
 @dataclass(frozen=True, eq=False)

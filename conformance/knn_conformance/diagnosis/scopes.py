@@ -1,106 +1,112 @@
 """The kinds and sizes of call to which a set of failures is confined."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from typing import Any
 
-from knn_conformance.results import Outcome
-from knn_conformance.spec.cases import Call
-from knn_conformance.spec.operations import Role
-from knn_conformance.spec.problem import Problem
-from knn_conformance.spec.sizes import sizes_of
+from knn_conformance.diagnosis.codes import WHEN
+from knn_conformance.diagnosis.traits import Traits
+from knn_conformance.results import Statement
 
-Describe = Callable[[Call], str | None]
-
-_LEAST_THRESHOLD = 5
 _MOST_VALUES = 3
-_NOUNS = {"k": "neighbours asked for", "found": "neighbours found"}
+_MOST_CONDITIONS = 3
+_LEAST_THRESHOLDS = {"rows": 5, "queries": 2, "dimensions": 2, "k": 2, "classes": 3, "found": 5}
+_NOUNS = {"k": "neighbours asked for", "found": "rows within the radius"}
+_OPTIONS = {
+    "metric": "when-metric",
+    "power": "when-power",
+    "weights": "when-weights",
+    "average": "when-average",
+    "data": "when-kind-of-data",
+}
+_LANES = (2, 4, 8, 16, 32, 64, 128, 256)
+_CHANCE = 1e-3
+_LEAST_EXCLUDED = 0.08
+_LEAST_PASSES = 8
+NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
 class Scope:
-    text: str
-    """Completes "it fails only ..."."""
-    holds: Callable[[Outcome], bool]
-    size: tuple[str, int] | None = None
+    """The calls in which one trait passes a test."""
 
-    def within(self, other: "Scope") -> "Scope":
-        return Scope(f"{other.text}, {self.text}", lambda o: other.holds(o) and self.holds(o), self.size)
+    code: str
+    trait: str
+    test: Callable[[Any], bool] = field(default=bool, compare=False)
+    detail: str = ""
+    bound: int = 0
+    """For a threshold, the last size inside it."""
 
+    def holds(self, traits: Traits) -> bool:
+        return self.trait in traits and self.test(traits[self.trait])
 
-def option_scopes(failed: Sequence[Outcome]) -> Iterator[Scope]:
-    for describe in (_metric, _power, _scaled, _weights, _average):
-        values = {_option(describe, outcome) for outcome in failed}
-        if None not in values and len(values) <= _MOST_VALUES:
-            yield Scope(" or ".join(sorted(map(str, values))), partial(_is_among, describe, values))
-
-
-def _option(describe: Describe, outcome: Outcome) -> str | None:
-    return describe(outcome.call) if valid_problem(outcome) else None
+    @property
+    def statement(self) -> Statement:
+        return Statement(self.code, WHEN[self.code].format(self.detail))
 
 
-def _is_among(describe: Describe, values: set[str | None], outcome: Outcome) -> bool:
-    return _option(describe, outcome) in values
+def within(scopes: Sequence[Scope], traits: Traits) -> bool:
+    return all(scope.holds(traits) for scope in scopes)
 
 
-def shape_scopes(failed: Sequence[Outcome]) -> Iterator[Scope]:
-    """A program may have a path of its own for these."""
-    for name, text in (("dimensions", "in one dimension"), ("k", "when k is 1")):
-        scope = Scope(text, partial(_is_one, name))
-        if all(map(scope.holds, failed)):
-            yield scope
+def scopes_around(failed: Sequence[Traits]) -> Iterator[Scope]:
+    """Every scope that holds all of these calls, each as narrow as it can be."""
+    for trait in (name for name in failed[0] if all(name in each for each in failed)):
+        values = {each[trait] for each in failed}
+        if trait in WHEN:
+            yield Scope(trait, trait)
+        elif trait in _OPTIONS and len(values) <= _MOST_VALUES:
+            yield Scope(_OPTIONS[trait], trait, values.__contains__, " or ".join(sorted(values)))
+        elif trait == "lie" and values == {"far"}:
+            yield Scope("when-queries-outside", trait, values.__contains__)
+        elif trait in _LEAST_THRESHOLDS:
+            yield from _size_scopes(trait, values)
 
 
-def _is_one(name: str, outcome: Outcome) -> bool:
-    return sizes_of(outcome.call).get(name) == 1
+def _size_scopes(trait: str, sizes: set[int]) -> Iterator[Scope]:
+    least, most, noun = min(sizes), max(sizes), _NOUNS.get(trait, trait)
+    if least >= _LEAST_THRESHOLDS[trait]:
+        yield Scope("when-large", trait, least.__le__, f"{least:,} or more {noun}", least)
+    if most > 1 and trait != "found":
+        yield Scope("when-small", trait, most.__ge__, f"{most:,} {noun}", most)
+    # One size alone is a multiple of much, by chance.
+    if trait in ("dimensions", "rows", "queries") and len(sizes) > 2:
+        if lane := max((n for n in _LANES if all(size % n == 0 for size in sizes)), default=0):
+            yield Scope(
+                "when-multiple", trait, lambda size: size % lane == 0, f"{noun} is a multiple of {lane}"
+            )
+        if group := min((n for n in _LANES if all(size % n for size in sizes)), default=0):
+            detail = f"{noun} is not a multiple of {group}"
+            yield Scope("when-not-multiple", trait, lambda size: size % group != 0, detail)
 
 
-def size_scopes(failed: Sequence[Outcome]) -> Iterator[Scope]:
-    sizes = list(map(_sizes, failed))
-    leasts = {name: min(each.get(name, 0) for each in sizes) for name in sizes[0]}
-    for name, least in sorted(leasts.items(), key=lambda pair: -pair[1]):
-        if least >= _LEAST_THRESHOLD:
-            text = f"with {least:,} or more {_NOUNS.get(name, name)}"
-            yield Scope(text, _at_least(name, least), (name, least))
+def conditions_of(failed: Sequence[Traits], passed: Sequence[Traits]) -> list[Scope]:
+    """The few scopes that hold every failure, and leave out more passes than chance would. Best first."""
+    chosen: list[Scope] = []
+    offered = list(scopes_around(failed))
+    while len(chosen) < _MOST_CONDITIONS:
+        # Only a tailored call says what kind its data is.
+        kept = {s: [t for t in passed if s.holds(t) or _is_unknown(s, t)] for s in offered}
+        telling = [
+            scope for scope in offered if _is_telling(scope, len(failed), len(kept[scope]), len(passed))
+        ]
+        if not telling:
+            break
+        chosen.append(min(telling, key=lambda scope: (len(kept[scope]), scope.trait != scope.code)))
+        passed = kept[chosen[-1]]
+    return chosen
 
 
-def _at_least(name: str, least: int) -> Callable[[Outcome], bool]:
-    return lambda outcome: _sizes(outcome).get(name, 0) >= least
+def _is_unknown(scope: Scope, traits: Traits) -> bool:
+    return scope.trait in ("data", "lie") and scope.trait not in traits
 
 
-def _sizes(outcome: Outcome) -> dict[str, int]:
-    found = (outcome.expectation or {}).get("indices")
-    return sizes_of(outcome.call) | ({"found": max(map(len, found))} if found else {})
-
-
-def stated(call: Call, role: Role) -> Any:
-    """An argument as the caller wrote it, which in id-order is a field of the state."""
-    state = call.given(Role.STATE)
-    return state.get(role.argument) if isinstance(state, dict) else call.given(role)
-
-
-def valid_problem(outcome: Outcome) -> Problem | None:
-    return None if (outcome.expectation or {}).get("refusal") == "due" else outcome.call.problem
-
-
-def _metric(call: Call) -> str | None:
-    name = call.metric.get("name") or stated(call, Role.METRIC)
-    return name and f"under {name}"
-
-
-def _power(call: Call) -> str | None:
-    p = call.problem.metric.p
-    return f"where p is {p:g}" if p and stated(call, Role.METRIC) else None
-
-
-def _scaled(call: Call) -> str | None:
-    return "with scales" if set(call.problem.metric.scales or ()) - {1} else None
-
-
-def _weights(call: Call) -> str | None:
-    return f"with {call.problem.weights} weights" if call.operation.takes(Role.WEIGHTS) else None
-
-
-def _average(call: Call) -> str | None:
-    return f"for the {call.problem.average} average" if call.operation.takes(Role.AVERAGE) else None
+def _is_telling(scope: Scope, failures: int, inside: int, passes: int) -> bool:
+    if passes - inside < max(_LEAST_PASSES, _LEAST_EXCLUDED * passes):
+        return False
+    is_edge = scope.trait == scope.code
+    # Whether an extreme call overflows depends on the order of the program's steps.
+    if is_edge and (failures >= NEARLY_ALL * (failures + inside) or scope.code == "when-extreme-magnitudes"):
+        return True
+    # A scope that is drawn around the failures holds the first of them for nothing.
+    return bool(((failures + inside) / (failures + passes)) ** (failures - (not is_edge)) < _CHANCE)

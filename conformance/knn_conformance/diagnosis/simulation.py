@@ -73,6 +73,11 @@ class Simulation:
     """The rows that a point may choose from, given its distances."""
     searched: Callable[[SimulationSetup, int], Array] | None = None
     """For a query, a mask of the rows that are looked at."""
+    deliver: Callable[[Array, Array, SimulationSetup, int], tuple[Array, Array]] = lambda rows, d, s, _: (
+        rows,
+        d,
+    )
+    """Changes a query's list of rows and distances, once they are found."""
     inside: Callable[[Array, float], Array] = np.less_equal
     weigh: Callable[[Array, SimulationSetup], Array] = guarded_weights
     divisor: Callable[[Array, SimulationSetup], Any] = lambda w, s: w.sum() or 1
@@ -126,6 +131,9 @@ class Simulation:
         return near
 
     def _listed(self, near: Near, s: SimulationSetup) -> dict[str, list[Any]]:
+        near = [
+            self.deliver(rows, d, s, query) for query, (rows, d) in zip(s.query_numbers, near, strict=False)
+        ]
         distances = [self.finish(d, s).tolist() for _, d in near]
         return {"indices": [rows.tolist() for rows, _ in near], "distances": distances}
 

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from knn_conformance.diagnosis.scopes import stated
+from knn_conformance.diagnosis.traits import stated
+from knn_conformance.guest.recipes import as_array, is_cloud
 from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.kind import MetricKind
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.operations import Role
-from knn_conformance.spec.problem import Problem
+from knn_conformance.spec.problem import Problem, metric_of, weights_of_call
 from knn_reference import id_order
 from knn_reference.keep_ties import WEIGHT_FLOOR
 from knn_reference.metrics import Metric
@@ -66,6 +67,10 @@ class SimulationSetup:
     """id-order's p, which only Lp uses."""
     unit: float = 1.0
     """What the points and the bandwidth have been divided by."""
+    query_numbers: tuple[int, ...] = ()
+    """Where these are only some of a call's queries, the place of each."""
+    query_count: int = 0
+    """Of the whole call."""
 
     # Named as generic's keys are. The other profiles have these values.
     ties: str = "keep"
@@ -77,11 +82,56 @@ class SimulationSetup:
         return self.metric.between(self.z, self.x)
 
 
+def distances_from(call: Call, query: int) -> Array:
+    """To each row, for an operation that takes a metric."""
+    metric = metric_of(call.operation, call.written)
+    z = _matrix(call, call.operation.roles[0])[[query]]
+    return np.asarray(
+        metric_kind(metric.name).plain(z, z if metric.is_given else _matrix(call, Role.ROWS), metric)[0]
+    )
+
+
+def _matrix(call: Call, role: Role) -> Array:
+    written = call.written[role.argument]
+    return np.asarray(as_array(written) if is_cloud(written) else call.given(role), float)
+
+
+def problems_of(call: Call) -> tuple[Problem, ...]:
+    """Those of a tailored call hold its arrays, which need no checking."""
+    if not call.is_tailored:
+        return call.problems
+    operation, metric = call.operation, metric_of(call.operation, call.written)
+    arrays: dict[Role, Any] = {
+        role: as_array(written)
+        for role in operation.roles
+        if is_cloud(written := call.written[role.argument])
+    }
+    labels = arrays.get(Role.LABELS, ())
+    classes: Any = np.unique(labels).tolist()
+    if (one_hot := arrays.get(Role.ONE_HOT_LABELS)) is not None:
+        labels, classes = one_hot.argmax(axis=1), range(one_hot.shape[1])
+    problem = Problem(
+        metric,
+        arrays[operation.roles[0]],
+        () if metric.is_given else arrays[Role.ROWS],
+        operation.is_within,
+        k=call.given(Role.K),
+        radius=call.given(Role.RADIUS),
+        bandwidth=call.given(Role.BANDWIDTH),
+        labels=labels,
+        classes=classes,
+        targets=arrays.get(Role.TARGETS, ()),
+        weights=weights_of_call(operation, call.written),
+        average=call.given(Role.AVERAGE, Problem.average),
+    )
+    return (problem,)
+
+
 def setup_of(problem: Problem, call: Call, declaration: Declaration) -> SimulationSetup:
     rules = declaration.as_dict()
     return SimulationSetup(
         z=np.array(problem.queries, float),
-        x=np.array(problem.rows, float),
+        x=np.asarray(problem.rows, float),
         y=np.array(problem.targets, float),
         metric=PlainMetric(problem.metric.name, problem.metric.p, problem.metric.scales),
         row_count=problem.row_count,
@@ -93,6 +143,8 @@ def setup_of(problem: Problem, call: Call, declaration: Declaration) -> Simulati
         classes=np.array(problem.classes),
         weight_power=_WEIGHT_POWERS[problem.weights],
         average=problem.average,
+        query_numbers=tuple(range(len(problem.queries))),
+        query_count=len(problem.queries),
         state=_state_of(problem) if problem.ids else None,
         stated_p=stated(call, Role.POWER),
         **{each.name: rules[each.name] for each in fields(SimulationSetup) if each.name in rules},

@@ -1,21 +1,122 @@
-"""Causes that show in a failure itself, or in which calls fail, and need no simulation."""
+"""What is wrong with an answer, read from the answer itself."""
 
+import math
 import re
-import unicodedata
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from knn_conformance.answers import answer_kind
 from knn_conformance.diagnosis.cause import Cause
-from knn_conformance.diagnosis.equivalent_calls import without_extra_fields
-from knn_conformance.diagnosis.scopes import size_scopes, stated, valid_problem
-from knn_conformance.results import Outcome, Verdict
-from knn_conformance.spec.operations import GENERIC, Role
-from knn_conformance.spec.sizes import sizes_of
+from knn_conformance.diagnosis.codes import WHAT
+from knn_conformance.diagnosis.simulation_setup import Array, distances_from
+from knn_conformance.results import Outcome, Statement, Verdict
+from knn_conformance.spec.operations import GENERIC, ID_ORDER, Result
 
-_LEAST_PASSES = 8
-_NEARLY_ALL = 0.9
-_LARGE = 64
-_VERBS = {Verdict.REFUSED: "refuses valid input", Verdict.CRASH: "crashes", Verdict.TIMEOUT: "hangs"}
+_UNANSWERED = {Verdict.REFUSED: "input-refused", Verdict.CRASH: "call-crashes", Verdict.TIMEOUT: "call-hangs"}
+_OF_THE_WHOLE = {"input": "input-changed", "acceptance": "input-accepted", "shape": "answer-malformed"}
+_FAMILIES = {
+    "distance-wrong": "distances",
+    "rows-out-of-order": "order",
+    "answer-malformed": "shape",
+}
+_MOST_NAMED = 3
+_GROSS = 1e-3
+
+
+class Symptom(NamedTuple):
+    code: str
+    detail: str = ""
+    has_right_distances: bool = False
+
+    @property
+    def family(self) -> str:
+        """One fault seldom shows in two families."""
+        return _FAMILIES.get(self.code, "choices and values")
+
+
+def symptom_of(outcome: Outcome) -> Symptom:
+    """Of the first wrong query, whose verdict is exact."""
+    if outcome.verdict in _UNANSWERED:
+        return Symptom(_UNANSWERED[outcome.verdict])
+    parts = [flaw.part for flaw in outcome.flaws if flaw.row in (None, outcome.row)]
+    if code := next((code for part, code in _OF_THE_WHOLE.items() if part in parts), None):
+        return Symptom(code)
+    call = outcome.call
+    if call.operation.profile == ID_ORDER and call.operation.result is not Result.DISTANCE:
+        return Symptom("field-wrong", parts[0])
+    if call.operation.result in (Result.NEIGHBOUR_LIST, Result.RADIUS_LIST):
+        return _of_list(outcome, parts)
+    if "rows" in parts:
+        return Symptom("selection-wrong")
+    is_finite = all(math.isfinite(flaw.size) for flaw in outcome.flaws if flaw.row == outcome.row)
+    return Symptom("value-wrong" if is_finite else "value-not-finite", answer_kind(call).noun)
+
+
+def _of_list(outcome: Outcome, parts: Sequence[str]) -> Symptom:
+    assert outcome.reply and outcome.expectation and outcome.row is not None
+    query, result, operation = outcome.row, outcome.reply.result, outcome.call.operation
+    got, due = [int(row) for row in result["indices"][query]], outcome.expectation["indices"][query]
+    d = distances_from(outcome.call, query)
+    if not all(0 <= row < len(d) for row in got):
+        return Symptom("row-unknown")
+    reported = result["distances"][query] if result.get("distances") is not None else None
+    error = None if reported is None else _distance_error(outcome, reported, d[got])
+    if "distances" in parts or error == math.inf:
+        return Symptom("distance-wrong")
+    lacks, adds = list(set(due).difference(got)), list(set(got).difference(due))
+    if len(set(got)) < len(got):
+        code = "row-repeated"
+    elif operation.is_within and query in got:
+        code = "own-row-listed"
+    elif "rows" not in parts:
+        code = "ties-out-of-order" if (np.diff(d[got]) >= 0).all() and got != due else "rows-out-of-order"
+    elif operation.result is Result.RADIUS_LIST:
+        # The judge's words allow for rows that rounding may put on either side.
+        code = "row-within-radius-missing" if " lacks " in outcome.detail else "row-beyond-radius"
+    elif len(got) != len(due):
+        code = "too-few-rows" if len(got) < len(due) else "too-many-rows"
+    elif lacks and d[lacks].min() < d[adds].max():
+        code = "nearer-row-missing"
+    else:
+        is_tie = lacks and len(set(d[lacks + adds])) == 1 and outcome.expectation.get("tied")
+        code = "tied-row-wrong" if is_tie else "selection-wrong"
+    return Symptom(code, has_right_distances=error == 0)
+
+
+def _distance_error(outcome: Outcome, reported: Any, plain: Array) -> float | None:
+    """0 if the distances are their rows' own, infinite if one is clearly not, and None where it is unsure."""
+    expectation, query = outcome.expectation or {}, outcome.row or 0
+    is_numbers = isinstance(reported, list) and all(type(each) in (int, float) for each in reported)
+    if not is_numbers or len(reported) != len(plain) or expectation.get("range") == "full":
+        return None
+    tolerance = max(expectation["tolerance"][query], default=0)
+    farthest = max(map(abs, expectation["nearest"][query]), default=0)
+    errors = np.abs(np.array(reported, object).clip(-1e308, 1e308).astype(float) - plain)
+    # A row that should not be there has no tolerance of its own.
+    allowed = tolerance * np.maximum(1, np.abs(plain) / (farthest or np.inf)) + 2.0**-50 * np.abs(plain)
+    if (errors <= allowed).all():
+        return 0
+    return math.inf if farthest and not (errors <= 100 * allowed + _GROSS * np.abs(plain)).all() else None
+
+
+def what_of(symptoms: Sequence[Symptom]) -> Statement:
+    """The commonest symptom, and the others beside it, so that it is true of every failure."""
+    details: dict[str, dict[str, None]] = {}
+    for symptom in symptoms:
+        details.setdefault(symptom.code, {})[symptom.detail] = None
+    codes = [code for code, _ in Counter(symptom.code for symptom in symptoms).most_common()]
+    texts = [WHAT[code].format(_some(list(details[code]), "another")) for code in codes]
+    text = _some(texts, "something else is wrong", ", or ")
+    if all(symptom.has_right_distances for symptom in symptoms):
+        text += " while the distances are right"
+    return Statement(codes[0], text)
+
+
+def _some(texts: list[str], rest: str, between: str = " or ") -> str:
+    return between.join(texts if len(texts) <= _MOST_NAMED else [*texts[:_MOST_NAMED], rest])
 
 
 def plain_cause(outcome: Outcome) -> Cause | None:
@@ -43,67 +144,3 @@ def plain_cause(outcome: Outcome) -> Cause | None:
 def wording(outcome: Outcome) -> str:
     """A failure's message without its numbers and quotations."""
     return re.sub(r"'[^']*'|-?\d[\d.e+-]*", "", outcome.detail)[:120]
-
-
-def confinement(failed: Sequence[Outcome], passed: Sequence[Outcome]) -> Cause | None:
-    """A kind or a size of call that fails, and outside which everything passes."""
-    for code, holds in _CONDITIONS.items():
-        # Whether an extreme call overflows depends on the order of the program's steps.
-        least_share = 0 if code == "when-extreme-magnitudes" else _NEARLY_ALL
-        if all(map(holds, failed)) and _share(holds, failed, passed) >= least_share:
-            return Cause(code, _VERBS.get(failed[0].verdict, "fails"))
-    sized = [
-        (_share(scope.holds, failed, passed), scope.size, scope)
-        for scope in size_scopes(failed)
-        if scope.size
-    ]
-    for share, (_, least), scope in sorted(sized, key=lambda each: (-each[0], -each[1][1])):
-        least_share = 0.15 if least >= _LARGE else 0.4 if len(failed) >= 3 else 1
-        if len(failed) >= 2 and share >= least_share:  # One failure is no trend.
-            return Cause("when-large", _VERBS.get(failed[0].verdict, "turns wrong"), scope=scope)
-    return None
-
-
-def _share(holds: Callable[[Outcome], bool], failed: Sequence[Outcome], passed: Sequence[Outcome]) -> float:
-    """Of the calls in scope, the share that fail; less than any if too few passed outside it."""
-    exceptions = sum(map(holds, passed))
-    return len(failed) / (len(failed) + exceptions) if len(passed) - exceptions >= _LEAST_PASSES else -1
-
-
-def _excess(outcome: Outcome) -> int:
-    problem = valid_problem(outcome)
-    return problem.k - problem.available if problem and problem.k is not None else -1
-
-
-def _ids(outcome: Outcome) -> Sequence[str]:
-    return problem.ids if (problem := valid_problem(outcome)) else ()
-
-
-def _ids_collide(change: Callable[[str], str], outcome: Outcome) -> bool:
-    return len(set(map(change, _ids(outcome)))) < len(_ids(outcome))
-
-
-def _has_extra_field(outcome: Outcome) -> bool:
-    state = outcome.call.given(Role.STATE)
-    return bool(_ids(outcome)) and without_extra_fields(state) != state
-
-
-_CONDITIONS: dict[str, Callable[[Outcome], bool]] = {
-    "when-integer-arrays": lambda o: o.call.layout == "integer",
-    "when-not-contiguous": lambda o: o.call.layout in ("fortran", "strided"),
-    "when-extreme-magnitudes": lambda o: (o.expectation or {}).get("range") == "full",
-    "when-k-exceeds-rows": lambda o: _excess(o) > 0,
-    "when-k-is-zero": lambda o: sizes_of(o.call).get("k") == 0,
-    "when-k-equals-rows": lambda o: _excess(o) == 0,
-    "when-k-reaches-rows": lambda o: _excess(o) >= 0,
-    "when-single-row": lambda o: sizes_of(o.call).get("rows") == 1,
-    "when-single-query": lambda o: sizes_of(o.call).get("queries") == 1,
-    "when-single-class": lambda o: sizes_of(o.call).get("classes") == 1,
-    "when-k-has-a-point": lambda o: isinstance(stated(o.call, Role.K), float),
-    "when-provenance-empty": lambda o: bool(_ids(o)) and not o.call.given(Role.STATE)["provenance"],
-    "when-extra-field": _has_extra_field,
-    "when-lone-surrogate": lambda o: any(re.search("[\ud800-\udfff]", name) for name in _ids(o)),
-    "when-ids-differ-in-space": partial(_ids_collide, str.strip),
-    "when-ids-differ-in-case": partial(_ids_collide, str.lower),
-    "when-ids-differ-in-form": partial(_ids_collide, partial(unicodedata.normalize, "NFC")),
-}

@@ -66,6 +66,9 @@ def outliers() -> Hypotheses:
     ):
         yield Hypothesis("lof-divided-by-k", [way], where)
     densities = {
+        "density-guard-only-at-zero": lambda reach, s: (
+            1 / reach.mean() if reach.any() else guarded_density(reach, s)
+        ),
         "density-of-sum": lambda reach, s: 1 / (reach.sum() or 1),
         "duplicates-density-1": lambda reach, s: 1 / (reach.mean() or 1),
         "duplicates-density-k": lambda reach, s: 1 / reach.mean() if reach.any() else s.k,

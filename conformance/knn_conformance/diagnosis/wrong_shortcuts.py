@@ -5,7 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from knn_conformance.diagnosis.hypothesis import BLOCKS, Hypotheses, Hypothesis, Step, swapping, swapping_for
+from knn_conformance.diagnosis.hypothesis import (
+    BLOCKS,
+    SIZES,
+    Hypotheses,
+    Hypothesis,
+    Step,
+    swapping,
+    swapping_for,
+)
 from knn_conformance.diagnosis.simulation import Simulation, nearest
 from knn_conformance.diagnosis.simulation_setup import Array, SimulationSetup
 
@@ -31,14 +39,75 @@ def searches() -> Hypotheses:
     lengths = [(1, 32), (1, 64), (2, 0), (2, 32), (2, 64), (4, 0)]
     ways: list[Step] = [partial(_shortlisted, sort, *length) for sort in _SORTS for length in lengths]
     yield from swapping("choose", {"ties-from-shortlist": ways})
-    masks = {
-        "block-tail-unsearched": lambda n, s, _: np.arange(s.row_count) < max(s.row_count // n, 1) * n,
-        "block-edge-unsearched": lambda n, s, _: np.arange(1, s.row_count + 1) % n != 0,
-    }
-    yield from swapping_for(BLOCKS, "searched", masks)
     yield from swapping_for(BLOCKS, "choose", {"blocks-not-merged": _from_each_block})
     others = {"self-by-place-in-block": lambda n, d, point: np.delete(np.arange(len(d)), point % n)}
     yield from swapping_for(BLOCKS, "others", others)
+
+
+def lost_rows() -> Hypotheses:
+    tails = {
+        "block-tail-unsearched": [
+            lambda n, s, _: np.arange(s.row_count) < max(s.row_count // n, 1) * n,
+            lambda n, s, _: np.arange(s.row_count) < s.row_count // n * n,
+        ]
+    }
+    yield from swapping_for((4, 8, 16, *BLOCKS), "searched", tails)
+    edges = {"block-edge-unsearched": lambda n, s, _: np.arange(1, s.row_count + 1) % n != 0}
+    yield from swapping_for(BLOCKS, "searched", edges)
+    capped = {"rows-capped": lambda n, s, _: np.arange(s.row_count) < n}
+    yield from swapping_for((*BLOCKS, 10_000, 2**15, 2**16), "searched", capped)
+
+
+_BATCHES = (4, 8, 16, *BLOCKS[:-3])
+_BLANKS = ((0, 0.0), (-1, np.inf), (-1, 0.0), (0, np.inf), None)
+"""The row and the distance that a buffer starts with. None is a list that starts empty."""
+_UNANSWERED: dict[str, list[Step]] = {
+    "batch-tail-unfilled": [
+        lambda n, s, query: query >= s.query_count // n * n,
+        lambda n, s, query: query >= max(s.query_count // n, 1) * n,
+    ],
+    "later-batches-unfilled": [lambda n, s, query: query >= n],
+}
+
+
+def _filled(
+    blank: tuple[int, float] | None, places: int, rows: Array, d: Array, *_: object
+) -> tuple[Array, Array]:
+    if blank is None:
+        return rows[:places], d[:places]
+    is_filled = np.arange(len(rows)) < places
+    return np.where(is_filled, rows, blank[0]), np.where(is_filled, d, blank[1])
+
+
+def _unfilled_if(
+    test: Step, blank: tuple[int, float] | None, n: int, rows: Array, d: Array, s: SimulationSetup, query: int
+) -> tuple[Array, Array]:
+    return _filled(blank, 0, rows, d) if test(n, s, query) else (rows, d)
+
+
+def deliveries() -> Hypotheses:
+    wraps: list[Step] = [
+        lambda rows, d, *_: (rows.astype(np.uint16), d),
+        lambda rows, d, *_: (rows.astype(np.int16), d),
+    ]
+    yield from swapping("deliver", {"index-wraps": wraps})
+    yield from swapping_for(BLOCKS, "deliver", {"shard-offset-lost": lambda n, rows, d, *_: (rows % n, d)})
+    yield from swapping_for(
+        SIZES, "deliver", {"result-buffer-full": [partial(_filled, b) for b in _BLANKS[:-1]]}
+    )
+    for code, tests in _UNANSWERED.items():
+        ways: list[Step] = [partial(_unfilled_if, test, blank) for test in tests for blank in _BLANKS]
+        yield from swapping_for(_BATCHES, "deliver", {code: ways})
+
+
+def _blank_if(test: Step, blank: float, n: int, values: Array, s: SimulationSetup) -> Array:
+    return np.where(test(n, s, np.array(s.query_numbers)), blank, values.T).T
+
+
+def unanswered_numbers() -> Hypotheses:
+    for code, tests in _UNANSWERED.items():
+        ways: list[Step] = [partial(_blank_if, test, blank) for test in tests for blank in (0.0, np.nan)]
+        yield from swapping_for(_BATCHES, "finish", {code: ways})
 
 
 def _in_box(is_scaled: bool, columns: int | None, s: SimulationSetup, query: int) -> Array:

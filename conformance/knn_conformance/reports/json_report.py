@@ -68,6 +68,9 @@ def _finding(report: Report, finding: Finding) -> dict[str, Any]:
     return {
         "cause": finding.cause,
         "code": finding.code,
+        "what": finding.what and finding.what._asdict(),
+        "when": [condition._asdict() for condition in finding.when],
+        "how": finding.how and finding.how._asdict(),
         "would_pass": dict(finding.would_pass),
         "calls": len(finding.outcomes),
         "smallest": {"id": smallest.case.id, "call": smallest.index},

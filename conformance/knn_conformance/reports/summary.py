@@ -123,7 +123,7 @@ def headline(finding: Finding) -> str:
     verdicts = {outcome.verdict for outcome in outcomes}
     if len(verdicts) == 1 and outcomes[0].verdict in _WITHOUT_ANSWER:
         return f"{start}: {_WITHOUT_ANSWER[outcomes[0].verdict]}"
-    return f"{start}, no cause found" + (f" ({finding.clue})" if finding.clue else "")
+    return f"{start}: the answer is wrong"
 
 
 def would_pass(finding: Finding) -> str:

@@ -1,14 +1,16 @@
 """The ways to make a call smaller or plainer. They also serve calls that are malformed on purpose."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
+from knn_conformance.guest.recipes import RECIPE
 from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.kind import MetricKind
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.operations import ROLES, Role
-from knn_conformance.spec.sizes import k_of
+from knn_conformance.spec.sizes import k_of, sizes_of
 from knn_reference.metrics import SQUARED
 
 Axis = Literal["queries", "rows", "dimensions", "classes"]
@@ -19,6 +21,7 @@ AXES: tuple[Axis, ...] = ("queries", "rows", "dimensions", "classes")
 POINTS = (Role.QUERIES, Role.ROWS)
 _DIGITS = (1, 2, 3, 5, 8, 12)
 _NOT_MEASUREMENTS = (Role.K, Role.ONE_HOT_LABELS, Role.MASK)
+_HAVE_ROWS = {Role.TARGETS, Role.LABELS, Role.ONE_HOT_LABELS}
 _SCALES = (Role.METRIC, "scales")
 _ENTRIES: dict[Axis, list[Path]] = {
     "queries": [(Role.QUERIES,), (Role.DISTANCES,), (Role.MASK,)],
@@ -52,6 +55,8 @@ def _lists_along(call: Call, axis: Axis) -> list[tuple[Path, bool]]:
 
 def length(call: Call, axis: Axis) -> int:
     """Zero where the call has no such axis, or where malformed input gives it no one length."""
+    if call.is_tailored and picking(call, axis, [0]):
+        return sizes_of(call)[axis]
     lengths = set()
     for path, by_column in _lists_along(call, axis):
         value = _at(call, path)
@@ -72,6 +77,22 @@ def keeping(call: Call, axis: Axis, kept: Sequence[int]) -> Call:
     return call
 
 
+def picking(call: Call, axis: Axis, kept: Sequence[int]) -> Call | None:
+    """As `keeping`, for a tailored call that stays one and so is quick to judge. None where it cannot."""
+    roles, kind = call.operation.roles, _kind_of_points(call)
+    if axis == "queries" and Role.QUERIES in roles:
+        key, cut = "picked", Role.QUERIES
+    elif axis == "rows" and kind and not kind.is_given and not _HAVE_ROWS.intersection(roles):
+        key, cut = "picked_rows", Role.ROWS
+    else:
+        return None
+    recipe = call.written[cut.argument][RECIPE]
+    picks = [recipe[key][place] for place in kept] if key in recipe else list(kept)
+    return replace(
+        call, written=call.written | {cut.argument: {RECIPE: recipe | {"rows": len(picks), key: picks}}}
+    )
+
+
 def lowerable_k(call: Call) -> int:
     """Zero where there is no k to make smaller."""
     k = k_of(call)
@@ -79,6 +100,8 @@ def lowerable_k(call: Call) -> int:
 
 
 def with_k(call: Call, k: int) -> Call:
+    if call.is_tailored and lowerable_k(call):
+        return replace(call, written=call.written | {Role.K.argument: k})
     path = (Role.K,) if call.operation.takes(Role.K) else (Role.STATE, "k")
     return _with(call, path, k) if lowerable_k(call) else call
 

@@ -23,7 +23,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from faults import catalogue
 from knn_conformance.corpus.files import load_cases
 from knn_conformance.corpus.tailored.choosing import tailored_cases
-from knn_conformance.diagnosis.codes import says_how
+from knn_conformance.diagnosis.codes import SENTENCES, WHEN
 from knn_conformance.diagnosis.diagnose import diagnose
 from knn_conformance.judge.runner import declaration_of, operations_present, run_cases
 from knn_conformance.results import Verdict
@@ -34,8 +34,9 @@ FAULTS = {fault.id: fault for fault in catalogue()}
 
 class Grade(StrEnum):
     HOW = "a true cause that says how it fails"
-    TRIGGER = "a true cause that says only when it fails"
-    NONE = "no cause"
+    TRIGGER = "a true cause that says what and when"
+    UNLABELLED = "what, and a condition that its labels do not speak of"
+    WHAT = "only what is wrong"
     FALSE = "a false cause"
 
 
@@ -64,12 +65,18 @@ class Catch:
     """The code and the sentence of each cause that is named."""
 
     def grade(self, true_codes):
+        """What is wrong is read from the answers, and so needs no label."""
         codes = {code for code, _ in self.causes}
-        if not codes:
-            return Grade.NONE
-        if not codes <= true_codes:
+        mistakes, conditions = codes & SENTENCES.keys(), codes & WHEN.keys()
+        labelled = true_codes & WHEN.keys()
+        # Many conditions are true of one fault. Size, though, must not stand in for a labelled trigger.
+        if mistakes - true_codes or (
+            labelled and not mistakes and conditions - labelled == conditions == {"when-large"}
+        ):
             return Grade.FALSE
-        return Grade.HOW if any(map(says_how, codes)) else Grade.TRIGGER
+        if mistakes:
+            return Grade.HOW
+        return Grade.TRIGGER if conditions & labelled else Grade.UNLABELLED if conditions else Grade.WHAT
 
 
 @cache
@@ -109,7 +116,8 @@ def show(fault, result, diagnosing):
     if diagnosing or not result.case:
         print(f"    mistake: {fault.mistake}")
     for code, cause in result.causes:
-        print(f"    {'true' if code in fault.causes else 'FALSE'} {code}: {cause}")
+        label = "true" if code in fault.causes else "FALSE" if code in SENTENCES else "unlabelled"
+        print(f"    {label} {code}: {cause}")
     sys.stdout.flush()
 
 

@@ -7,7 +7,7 @@ import pytest
 from catch_faults import FAULTS, Catalogued, Catch, Grade, catch, main, run
 from faults import catalogue, faults_in
 from faults.programs import PROGRAMS
-from knn_conformance.diagnosis.codes import SENTENCES
+from knn_conformance.diagnosis.codes import SENTENCES, WHEN
 from knn_conformance.spec.operations import PROFILES
 
 TOPICS = {fault.topic: [f.id for f in FAULTS.values() if f.topic == fault.topic] for fault in FAULTS.values()}
@@ -42,7 +42,7 @@ def test_most_of_a_sample_get_a_true_cause_and_none_a_false_one():
     sample = list(FAULTS.values())[::22]
     grades = {fault.id: catch(fault.id, diagnosing=True).grade(fault.causes) for fault in sample}
     assert [name for name, grade in grades.items() if grade is Grade.FALSE] == []
-    assert Counter(grades.values())[Grade.NONE] <= len(sample) / 4
+    assert Counter(grades.values())[Grade.WHAT] <= len(sample) / 4
 
 
 def test_each_fault_has_a_name_and_a_mistake_of_its_own():
@@ -53,7 +53,7 @@ def test_each_fault_has_a_name_and_a_mistake_of_its_own():
 
 
 def test_each_true_cause_is_a_code():
-    assert {code for fault in FAULTS.values() for code in fault.causes} <= SENTENCES.keys()
+    assert {code for fault in FAULTS.values() for code in fault.causes} <= SENTENCES.keys() | WHEN.keys()
 
 
 def test_a_fault_in_one_operation_is_caught_by_that_operation():
@@ -61,10 +61,18 @@ def test_a_fault_in_one_operation_is_caught_by_that_operation():
 
 
 def test_one_false_cause_outweighs_true_ones():
-    named = Catch(causes=(("a", "one"), ("b", "another")))
-    assert [named.grade(true) for true in ({"a", "b"}, {"a"})] == [Grade.HOW, Grade.FALSE]
-    assert Catch(causes=(("when-large", "it fails"),)).grade({"a", "when-large"}) is Grade.TRIGGER
-    assert Catch().grade({"a"}) is Grade.NONE
+    named = Catch(causes=(("k-plus-one", "one"), ("k-capped", "another")))
+    assert [named.grade(true) for true in ({"k-plus-one", "k-capped"}, {"k-capped"})] == [
+        Grade.HOW,
+        Grade.FALSE,
+    ]
+    assert Catch(causes=(("nearer-row-missing", "it fails"),)).grade({"k-capped"}) is Grade.WHAT
+
+
+def test_size_is_a_false_cause_where_the_trigger_is_another():
+    sized = Catch(causes=(("when-large", "it fails"),))
+    grades = [sized.grade(true) for true in ({"when-large"}, {"when-ties"}, {"k-capped"})]
+    assert grades == [Grade.TRIGGER, Grade.FALSE, Grade.UNLABELLED]
 
 
 def test_the_tool_counts_a_mistake_once_and_each_of_its_programs(capsys):

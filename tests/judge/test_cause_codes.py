@@ -7,6 +7,7 @@ from knn_conformance.diagnosis.all_hypotheses import hypotheses_for
 from knn_conformance.spec.operations import Result
 
 TABLE = Path(codes.__file__)
+LISTED = [*codes.SENTENCES, *codes.WHAT, *codes.WHEN]
 KEBAB = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)+")
 
 
@@ -16,16 +17,15 @@ def kebab_strings(path):
 
 
 def test_each_code_is_listed_once_with_a_sentence_of_its_own():
-    assert sorted(kebab_strings(TABLE)) == sorted(codes.SENTENCES)
+    assert sorted(kebab_strings(TABLE)) == sorted(LISTED)
     assert len(set(codes.SENTENCES.values())) == len(codes.SENTENCES)
 
 
 def test_the_listed_codes_are_those_that_the_diagnosis_uses():
     used = {text for path in TABLE.parent.glob("*.py") if path != TABLE for text in kebab_strings(path)}
-    assert used - {"inverse-square", "utf-16-le", "id-order"} == codes.SENTENCES.keys()
+    assert used - {"inverse-square", "utf-16-le", "id-order"} == set(LISTED)
 
 
 def test_a_hypothesis_has_a_value_where_its_sentence_has_a_gap():
     for hypothesis in {each for kind in Result for each in hypotheses_for(kind)}:
         assert ("{}" in codes.SENTENCES[hypothesis.code]) == (hypothesis.value is not None), hypothesis.code
-        assert codes.says_how(hypothesis.code)

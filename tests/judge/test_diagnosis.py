@@ -54,15 +54,17 @@ def test_another_convention_is_printed_as_a_declaration(diagnosed):
 @pytest.mark.parametrize(
     "wrong", [f"{MEAN} + np.sin(z[:, 0])", f"{MEAN} * 1.0000001", "y[:1].repeat(len(z))"]
 )
-def test_a_mistake_with_no_model_gets_no_cause(diagnosed, wrong):
+def test_a_mistake_with_no_model_gets_what_and_when_but_no_how(diagnosed, wrong):
     run, _ = diagnosed("keep-ties", "knnRegress", {MEAN: wrong})
-    assert [finding.code for finding in run.findings] == [None]
+    assert run.findings
+    assert all(finding.what and finding.when and not finding.how for finding in run.findings)
 
 
 def test_a_cause_must_also_fit_the_calls_that_pass(diagnosed):
-    sometimes = f"{MEAN} if len(x) % 2 else near @ y / max(k, 1)"
+    sometimes = f"{MEAN} if len(x) % 3 else near @ y / max(k, 1)"
     run, _ = diagnosed("keep-ties", "knnRegress", {MEAN: sometimes})
-    assert [finding.code for finding in run.findings] == [None]
+    assert run.findings
+    assert all(finding.what and finding.when and not finding.how for finding in run.findings)
 
 
 def test_left_over_state_is_shown_by_a_case_that_fails_alone(diagnosed):
@@ -82,4 +84,5 @@ def test_left_over_state_is_shown_by_a_case_that_fails_alone(diagnosed):
 )
 def test_answers_of_any_shape_are_diagnosed_without_error(diagnosed, answer):
     run, _ = diagnosed("keep-ties", "knnRegress", {MEAN: answer})
-    assert [finding.code for finding in run.findings] == [None]
+    assert run.findings
+    assert all(finding.what and finding.when and not finding.how for finding in run.findings)

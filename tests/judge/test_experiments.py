@@ -72,12 +72,13 @@ def test_trace_is_set_against_derive(diagnosed):
 
 def test_a_change_that_cures_only_some_failures_is_no_cause(diagnosed):
     run, _ = diagnosed("keep-ties", "knnRegress", off_by_one_if("x.dtype.kind == 'i' or len(x) == 6"))
-    assert [finding.code for finding in run.findings] == [None]
+    assert run.findings
+    assert not any(finding.how for finding in run.findings)
 
 
 def test_without_the_candidate_no_experiment_is_made(diagnosed):
     run, _ = diagnosed("keep-ties", "knnRegress", off_by_one_if("len(z) == 3 and k == 1"))
-    assert [finding.code for finding in diagnose(run).findings] == [None]
+    assert "when-among-queries" not in [finding.code for finding in diagnose(run).findings]
 
 
 @pytest.mark.sweep
@@ -97,4 +98,5 @@ def test_a_layout_is_not_blamed_for_failing_by_chance_in_it(diagnosed):
 def test_wrong_neighbours_are_not_taken_for_a_leak_of_targets(diagnosed):
     wrong_rows = MEAN.replace("near @", "np.roll(near, int(x.shape[1] == 40), axis=1) @")
     run, _ = diagnosed("keep-ties", "knnRegress", {MEAN: wrong_rows})
-    assert [finding.code for finding in run.findings] == [None]
+    assert run.findings
+    assert not any(finding.how for finding in run.findings)

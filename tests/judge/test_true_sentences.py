@@ -43,12 +43,12 @@ def test_a_constant_that_only_choices_show_is_not_stated_exactly(diagnosed):
 @pytest.mark.parametrize(("decimals", "words"), [(0, "0 decimals"), (1, "1 decimal"), (2, "2 decimals")])
 def test_decimals_are_counted_rightly(diagnosed, decimals, words):
     finding = only_finding(diagnosed("generic", "search", ranked_by(f"d.round({decimals})"), **PLAIN)[0])
-    assert (finding.code, finding.cause.endswith(f"to {words}")) == ("comparison-rounded", True)
+    assert (finding.code, finding.how.text.endswith(f"to {words}")) == ("comparison-rounded", True)
 
 
 def test_a_coarser_rounding_is_not_taken_for_one_that_explains_part_of_it(diagnosed):
     run, _ = diagnosed("generic", "search", ranked_by("(4 * d).round()"), **PLAIN)
-    assert only_finding(run).code is None
+    assert not any(finding.how for finding in run.findings)
 
 
 def test_a_missing_root_is_not_called_a_square(diagnosed):
@@ -63,7 +63,10 @@ def test_no_logarithm_is_blamed_where_there_is_none(diagnosed):
 
 def test_a_refusal_of_large_input_is_called_a_refusal(diagnosed):
     run, _ = diagnosed("generic", "search", {SEARCH: f"    assert len(x) < 500\n{SEARCH}"}, **PLAIN)
-    assert (only_finding(run).code, only_finding(run).cause[:10]) == ("when-large", "it refuses")
+    assert (only_finding(run).code, only_finding(run).cause) == (
+        "when-large",
+        "valid input is refused, seen only with 500 or more rows",
+    )
 
 
 @pytest.mark.parametrize(

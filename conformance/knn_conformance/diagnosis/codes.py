@@ -356,10 +356,10 @@ WHAT = {
     "too-few-rows": "too few rows are listed",
     "too-many-rows": "too many rows are listed",
     "nearer-row-missing": "a nearer row is missing",
-    "tied-row-wrong": "the wrong one of some tied rows is taken",
+    "tied-row-wrong": "the wrong one of some tied or nearly tied rows is taken",
     "selection-wrong": "the wrong rows are selected",
-    "value-wrong": "the {} is wrong",
-    "value-not-finite": "the {} is wrongly infinite, finite or NaN",
+    "value-wrong": "it gives the wrong {}",
+    "value-not-finite": "it gives the wrong {}, by an infinite amount or as NaN",
     "field-wrong": "the field {} is wrong",
 }
 

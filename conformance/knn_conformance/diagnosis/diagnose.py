@@ -75,33 +75,32 @@ class _Diagnosis:
         passed = [each for op in _by_operation(failed) for each in self.passed[op]]
         experimenter = Experimenter(failed, candidate)
         # Even a small failure is cut down, to see which of its sizes matter.
-        shrunk = self._shrunk(failed[0], experimenter.candidate, always=not cause)
-        when = when_of(
-            failed, [each.traits for each in passed], shrunk, experimenter, seeks_trigger=not cause
-        )
-        shown = shrunk.outcome if shrunk and is_large(failed[0].outcome.call) else None
-        whole = replace(_finding(failed, cause, when), shrunk=shown)
+        shrunk = self._shrunk(failed[0], experimenter.candidate)
+        when = when_of(failed, [each.traits for each in passed], shrunk, experimenter)
+
+        def finding(part: Failures, remark: str = "") -> Finding:
+            found = _finding(part, cause, when, remark)
+            if not is_large(part[0].outcome.call):
+                return found
+            small = shrunk if part[0] is failed[0] else self._shrunk(part[0], experimenter.candidate)
+            return replace(found, shrunk=small.outcome if small else None)
 
         options = ([cause.declares] if cause.declares else []) if cause else other_rules(self.declaration)
         for keys in options:
             if cured := passing_under(keys, failed, passed, self.declaration):
                 rest = [each for each in failed if each not in cured]
-                findings = [replace(_finding(cured, cause, when), would_pass=keys)]
-                findings += [_finding(rest, cause, when, _NOT_COVERED)] if rest else []
-                smallest = (self._shrunk(part[0], experimenter.candidate) for part in (cured, rest))
-                return [replace(f, shrunk=s and s.outcome) for f, s in zip(findings, smallest, strict=False)]
-        return [whole]
+                offered = replace(finding(cured), would_pass=keys)
+                return [offered, finding(rest, _NOT_COVERED)] if rest else [offered]
+        return [finding(failed)]
 
-    def _shrunk(
-        self, each: AnsweredCall, candidate: Candidate | None, always: bool = False
-    ) -> AnsweredCall | None:
+    def _shrunk(self, each: AnsweredCall, candidate: Candidate | None) -> AnsweredCall | None:
         def is_alike(outcome: Outcome) -> bool:
             return symptoms.symptom_of(outcome).code == each.symptom.code
 
-        if not candidate or not (always or is_large(each.outcome.call)):
+        if not candidate:
             return None
         outcome = shrink_briefly(candidate, self.declaration, each.outcome, is_alike)
-        return outcome and AnsweredCall(outcome, self.declaration)
+        return AnsweredCall(outcome, self.declaration) if outcome else None
 
     def _groups(self) -> Iterator[Group]:
         unanswered: dict[tuple[Verdict, str], Failures] = defaultdict(list)
@@ -181,7 +180,7 @@ class _Diagnosis:
 
 
 def _finding(failed: Failures, cause: Cause | None, when: Sequence[Statement], remark: str = "") -> Finding:
-    what, how = symptoms.what_of([each.symptom for each in failed]), cause and cause.statement
+    what, how = symptoms.what_of([each.symptom for each in failed]), cause.statement if cause else None
     outcomes = tuple(each.outcome for each in failed)
     return Finding(outcomes, sentence_of(what, when, how) + remark, what=what, when=tuple(when), how=how)
 

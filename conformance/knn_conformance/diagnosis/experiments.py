@@ -64,7 +64,7 @@ class Experimenter:
         return next(cures, None) if self.sample else None
 
     def _cures(self, change: Change, each: AnsweredCall) -> bool:
-        """Both before and after the call fails once more, so that neither chance nor left-over state did it."""
+        """Before and after the call fails once more, so that neither chance nor left-over state did it."""
         calls = change(each)
 
         def passes() -> bool:

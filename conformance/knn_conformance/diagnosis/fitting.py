@@ -22,6 +22,8 @@ _SWITCHED_ON_BY_SIZE = (Topic.EXPANDED, Topic.FLOAT32, Topic.TIES, Topic.SIZE, T
 _MOST_TAILORED_PASSES = 60
 _LARGEST_PASS = 300_000
 _LEAST_SIZE = 5
+_LEAST_PASSES = 8
+_OF_A_TAIL = ("batch-tail-unfilled", "block-tail-unsearched")
 _MOST_STEPS_CHECKED = 30_000_000
 # A program may have a path of its own for these.
 _PATHS = (
@@ -106,6 +108,8 @@ def explain(
     options: list[Scopes] = [*combinations(paths, 1), *combinations(paths, 2)]
     large = (scope for scope in around if scope.code == "when-large" and scope.bound >= _LEAST_SIZE)
     sizes = [(size, *option) for size in large for option in [(), *options]]
+    if len(passed) < _LEAST_PASSES:  # Then a block larger than any call would explain blank answers.
+        hypotheses = [hypothesis for hypothesis in hypotheses if hypothesis.code not in _OF_A_TAIL]
     found: list[Fit] = []
     for hypothesis in hypotheses:
         if found and found[0].is_final and hypothesis.code != found[0].hypothesis.code:

@@ -41,6 +41,11 @@ class Scope:
         return self.trait in traits and self.test(traits[self.trait])
 
     @property
+    def is_edge(self) -> bool:
+        """A call either lies on it or does not."""
+        return self.trait == self.code
+
+    @property
     def statement(self) -> Statement:
         return Statement(self.code, WHEN[self.code].format(self.detail))
 
@@ -92,7 +97,7 @@ def conditions_of(failed: Sequence[Traits], passed: Sequence[Traits]) -> list[Sc
         ]
         if not telling:
             break
-        chosen.append(min(telling, key=lambda scope: (len(kept[scope]), scope.trait != scope.code)))
+        chosen.append(min(telling, key=lambda scope: (len(kept[scope]), not scope.is_edge)))
         passed = kept[chosen[-1]]
     return chosen
 
@@ -104,9 +109,10 @@ def _is_unknown(scope: Scope, traits: Traits) -> bool:
 def _is_telling(scope: Scope, failures: int, inside: int, passes: int) -> bool:
     if passes - inside < max(_LEAST_PASSES, _LEAST_EXCLUDED * passes):
         return False
-    is_edge = scope.trait == scope.code
     # Whether an extreme call overflows depends on the order of the program's steps.
-    if is_edge and (failures >= NEARLY_ALL * (failures + inside) or scope.code == "when-extreme-magnitudes"):
+    if scope.is_edge and (
+        failures >= NEARLY_ALL * (failures + inside) or scope.code == "when-extreme-magnitudes"
+    ):
         return True
     # A scope that is drawn around the failures holds the first of them for nothing.
-    return bool(((failures + inside) / (failures + passes)) ** (failures - (not is_edge)) < _CHANCE)
+    return bool(((failures + inside) / (failures + passes)) ** (failures - (not scope.is_edge)) < _CHANCE)

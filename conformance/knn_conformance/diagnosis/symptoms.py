@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knn_conformance.answers import answer_kind
 from knn_conformance.diagnosis.cause import Cause
 from knn_conformance.diagnosis.codes import WHAT
 from knn_conformance.diagnosis.simulation_setup import Array, distances_from
@@ -24,6 +23,7 @@ _FAMILIES = {
 }
 _MOST_NAMED = 3
 _GROSS = 1e-3
+_ROUNDING = 2.0**-44
 
 
 class Symptom(NamedTuple):
@@ -52,7 +52,10 @@ def symptom_of(outcome: Outcome) -> Symptom:
     if "rows" in parts:
         return Symptom("selection-wrong")
     is_finite = all(math.isfinite(flaw.size) for flaw in outcome.flaws if flaw.row == outcome.row)
-    return Symptom("value-wrong" if is_finite else "value-not-finite", answer_kind(call).noun)
+    return Symptom(
+        "value-wrong" if is_finite else "value-not-finite",
+        call.operation.result.name.lower().replace("_", " "),
+    )
 
 
 def _of_list(outcome: Outcome, parts: Sequence[str]) -> Symptom:
@@ -78,11 +81,11 @@ def _of_list(outcome: Outcome, parts: Sequence[str]) -> Symptom:
         code = "row-within-radius-missing" if " lacks " in outcome.detail else "row-beyond-radius"
     elif len(got) != len(due):
         code = "too-few-rows" if len(got) < len(due) else "too-many-rows"
-    elif lacks and d[lacks].min() < d[adds].max():
-        code = "nearer-row-missing"
+    elif not lacks or outcome.expectation.get("range") == "full":
+        code = "selection-wrong"
     else:
-        is_tie = lacks and len(set(d[lacks + adds])) == 1 and outcome.expectation.get("tied")
-        code = "tied-row-wrong" if is_tie else "selection-wrong"
+        is_nearer = d[adds].max() - d[lacks].min() > _ROUNDING * np.abs(d[adds + lacks]).max()
+        code = "nearer-row-missing" if is_nearer else "tied-row-wrong"
     return Symptom(code, has_right_distances=error == 0)
 
 
@@ -99,7 +102,8 @@ def _distance_error(outcome: Outcome, reported: Any, plain: Array) -> float | No
     allowed = tolerance * np.maximum(1, np.abs(plain) / (farthest or np.inf)) + 2.0**-50 * np.abs(plain)
     if (errors <= allowed).all():
         return 0
-    return math.inf if farthest and not (errors <= 100 * allowed + _GROSS * np.abs(plain)).all() else None
+    is_gross = not (errors <= 100 * allowed + _GROSS * np.abs(plain)).all()
+    return math.inf if is_gross and expectation["nearest"][query] else None
 
 
 def what_of(symptoms: Sequence[Symptom]) -> Statement:

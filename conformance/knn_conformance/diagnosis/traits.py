@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ Traits = Mapping[str, Any]
 """Sizes and options by name, and True under the code of each edge that the call lies on."""
 Record = dict[str, Any]
 
-_ID_FOLDINGS = {
+_ID_FOLDINGS: dict[str, Callable[[str], str]] = {
     "when-ids-differ-in-space": str.strip,
     "when-ids-differ-in-case": str.lower,
     "when-ids-differ-in-form": lambda name: unicodedata.normalize("NFC", name),

@@ -27,15 +27,24 @@ def when_of(
     passed: Sequence[Traits],
     shrunk: AnsweredCall | None,
     experimenter: Experimenter,
-    seeks_trigger: bool,
 ) -> tuple[Statement, ...]:
-    """`seeks_trigger`: no model explains the failures, so the data is changed to see what they need."""
+    """The conditions that every failure meets, the most telling first."""
     scopes = _confirmed(failed, passed, shrunk, experimenter)
-    is_edge = bool(scopes) and scopes[0].trait == scopes[0].code
-    trigger = experimenter.first_cure(TRIGGERS) if seeks_trigger and not is_edge else None
+    is_valid = all((each.outcome.expectation or {}).get("refusal") != "due" for each in failed)
+    is_settled = any(
+        scope.code == "when-extreme-magnitudes"
+        or len(failed) >= NEARLY_ALL * (len(failed) + sum(map(scope.holds, passed)))
+        for scope in scopes[:1]
+        if scope.is_edge
+    )
+    trigger = experimenter.first_cure(TRIGGERS) if is_valid and not is_settled else None
     if trigger in TIES or trigger in ("when-far-from-origin", "when-some-scales"):
         # Large calls have more ties, and some kinds of data do, but it is the ties that matter.
-        scopes = [scope for scope in scopes if scope.trait in ("metric", "power", "weights", "average")]
+        scopes = [
+            scope
+            for scope in scopes
+            if scope.is_edge or scope.trait in ("metric", "power", "weights", "average")
+        ]
     if trigger == "when-among-queries" and any(scope.trait == "queries" for scope in scopes):
         trigger = None
     found = [Statement(trigger, WHEN[trigger])] if trigger else []
@@ -51,7 +60,7 @@ def _unconditional(failures: int, passes: int) -> Statement:
     if failures >= NEARLY_ALL * (failures + passes):
         share = "nearly every input tried" if passes else "every input tried"
     else:
-        share = f"{failures:,} of the {failures + passes:,} inputs tried, which no one factor sets apart"
+        share = f"{failures:,} of the {failures + passes:,} inputs tried"
     return Statement("when-any-input", WHEN["when-any-input"].format(share))
 
 

@@ -45,13 +45,9 @@ def searches() -> Hypotheses:
 
 
 def lost_rows() -> Hypotheses:
-    tails = {
-        "block-tail-unsearched": [
-            lambda n, s, _: np.arange(s.row_count) < max(s.row_count // n, 1) * n,
-            lambda n, s, _: np.arange(s.row_count) < s.row_count // n * n,
-        ]
-    }
-    yield from swapping_for((4, 8, 16, *BLOCKS), "searched", tails)
+    for is_left in _UNANSWERED["batch-tail-unfilled"]:
+        tail = partial(lambda test, n, s, _: ~test(n, s.row_count, np.arange(s.row_count)), is_left)
+        yield from swapping_for((4, 8, 16, *BLOCKS), "searched", {"block-tail-unsearched": tail})
     edges = {"block-edge-unsearched": lambda n, s, _: np.arange(1, s.row_count + 1) % n != 0}
     yield from swapping_for(BLOCKS, "searched", edges)
     capped = {"rows-capped": lambda n, s, _: np.arange(s.row_count) < n}
@@ -63,10 +59,10 @@ _BLANKS = ((0, 0.0), (-1, np.inf), (-1, 0.0), (0, np.inf), None)
 """The row and the distance that a buffer starts with. None is a list that starts empty."""
 _UNANSWERED: dict[str, list[Step]] = {
     "batch-tail-unfilled": [
-        lambda n, s, query: query >= s.query_count // n * n,
-        lambda n, s, query: query >= max(s.query_count // n, 1) * n,
+        lambda n, count, place: place >= count // n * n,
+        lambda n, count, place: place >= max(count // n, 1) * n,
     ],
-    "later-batches-unfilled": [lambda n, s, query: query >= n],
+    "later-batches-unfilled": [lambda n, count, place: place >= n],
 }
 
 
@@ -82,7 +78,7 @@ def _filled(
 def _unfilled_if(
     test: Step, blank: tuple[int, float] | None, n: int, rows: Array, d: Array, s: SimulationSetup, query: int
 ) -> tuple[Array, Array]:
-    return _filled(blank, 0, rows, d) if test(n, s, query) else (rows, d)
+    return _filled(blank, 0, rows, d) if test(n, s.query_count, query) else (rows, d)
 
 
 def deliveries() -> Hypotheses:
@@ -96,18 +92,20 @@ def deliveries() -> Hypotheses:
         SIZES, "deliver", {"result-buffer-full": [partial(_filled, b) for b in _BLANKS[:-1]]}
     )
     for code, tests in _UNANSWERED.items():
-        ways: list[Step] = [partial(_unfilled_if, test, blank) for test in tests for blank in _BLANKS]
-        yield from swapping_for(_BATCHES, "deliver", {code: ways})
+        for test in tests:
+            ways: list[Step] = [partial(_unfilled_if, test, blank) for blank in _BLANKS]
+            yield from swapping_for(_BATCHES, "deliver", {code: ways})
 
 
 def _blank_if(test: Step, blank: float, n: int, values: Array, s: SimulationSetup) -> Array:
-    return np.where(test(n, s, np.array(s.query_numbers)), blank, values.T).T
+    return np.where(test(n, s.query_count, np.array(s.query_numbers)), blank, values.T).T
 
 
 def unanswered_numbers() -> Hypotheses:
     for code, tests in _UNANSWERED.items():
-        ways: list[Step] = [partial(_blank_if, test, blank) for test in tests for blank in (0.0, np.nan)]
-        yield from swapping_for(_BATCHES, "finish", {code: ways})
+        for test in tests:
+            ways: list[Step] = [partial(_blank_if, test, blank) for blank in (0.0, np.nan)]
+            yield from swapping_for(_BATCHES, "finish", {code: ways})
 
 
 def _in_box(is_scaled: bool, columns: int | None, s: SimulationSetup, query: int) -> Array:

@@ -19,6 +19,7 @@ _EARLIER_CALLS = 64
 _MOST_NUMBERS = 300
 _MOST_BULK_MADE_PLAINER = 50_000
 _LARGE = 600
+_LANES = (4, 8, 16, 32, 64)
 _WORK_OF_ANY_CALL = 300
 _ARRAY_SPEEDUP = 12
 _WORK_OF_A_RESTART = 60_000
@@ -177,6 +178,7 @@ class _Shrinker:
         while before is not self.calls and not self.is_spent:
             before = self.calls
             self._keep_what_shows()
+            self._keep_a_lane()
             for axis in edits.AXES:
                 self._drop_pieces(partial(self._length, axis), partial(self._keep, axis))
                 self._lower_k()
@@ -189,6 +191,12 @@ class _Shrinker:
         query = self.outcome.row
         if query is not None and query < (count := self._length("queries")) and count > 1:
             _ = self._keep("queries", [query]) or self._keep("queries", range(query + 1))
+
+    def _keep_a_lane(self) -> None:
+        """A fault in a vector kernel needs a round number of dimensions, which halving can step over."""
+        count = self._length("dimensions")
+        ends = (kept for n in _LANES if n < count for kept in (range(count - n, count), range(n)))
+        any(self._keep("dimensions", kept) for kept in ends if not self.is_spent)
 
     def _lower_k(self) -> None:
         while (k := edits.lowerable_k(self.calls[-1])) > 1 and any(map(self._set_k, (1, k // 2, k - 1))):

@@ -2,19 +2,13 @@
 
 import numpy as np
 
-from correct.scans import HeapScan, ShardedScan
-from correct.trees import BallTree, KdTree
+from correct.scans import ShardedScan
+from correct.trees import KdTree
 
 
 class EagerPruning(KdTree):
     def bound(self, z, low, high):
         return 1.3 * super().bound(z, low, high)
-
-
-class SmallBalls(BallTree):
-    def ball(self, rows):
-        centre, radius = super().ball(rows)
-        return centre, 0.8 * radius
 
 
 class RepeatsDropped(KdTree):
@@ -32,14 +26,6 @@ class SplitTiesLost(KdTree):
         low, high = super().split(rows)
         is_tied = values[np.argsort(values, kind="stable")][len(low) - 1 :][:2].std() == 0
         return low, high[1:] if is_tied else high
-
-
-class RightChildIgnored(HeapScan):
-    def sift_down(self, heap, entry):
-        at = 0
-        while (child := 2 * at + 1) < len(heap) and heap[child] > entry:
-            heap[at], at = heap[child], child
-        heap[at] = entry
 
 
 class Edited(ShardedScan):

@@ -45,7 +45,7 @@ def when_of(
             for scope in scopes
             if scope.is_edge or scope.trait in ("metric", "power", "weights", "average")
         ]
-    if trigger == "when-among-queries" and any(scope.trait == "queries" for scope in scopes):
+    if trigger == "when-among-queries" and any(scope.trait == "queries" for scope in scopes[:1]):
         trigger = None
     found = [Statement(trigger, WHEN[trigger])] if trigger else []
     for scope in scopes:

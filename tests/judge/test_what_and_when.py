@@ -20,7 +20,7 @@ sweep = pytest.mark.sweep
 
 LANE = """
 import numpy as np
-KNNCHECK = {"profile": "generic", "metrics": ["sqeuclidean"], "dimensions": [9, 16, 17, 32, 48], "max_rows": 9}
+KNNCHECK = {"profile": "generic", "metrics": "sqeuclidean", "dimensions": [9, 16, 17, 32, 48], "max_rows": 9}
 def search(z, x, k, metric):
     if x.shape[1] % 16 == 0:
         z, x = z[:, :-1], x[:, :-1]
@@ -111,7 +111,10 @@ def test_two_symptoms_under_two_conditions_are_two_groups():
 def test_a_tailored_failure_is_reported_in_parts_saved_and_made_into_a_script(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "lane.py").write_text(LANE)
-    assert main(["run", "lane.py", "--only", "generic/tailored/*-q[13][-67]*", "--shrink", "--json", "r.json"]) == 1
+    assert (
+        main(["run", "lane.py", "--only", "generic/tailored/*-q[13][-67]*", "--shrink", "--json", "r.json"])
+        == 1
+    )
     (finding,) = json.loads((tmp_path / "r.json").read_text())["findings"]
     codes = finding["how"]["code"], finding["what"]["code"], finding["when"][0]["code"]
     assert codes == ("last-coordinate-dropped", "distance-wrong", "when-multiple")

@@ -66,9 +66,9 @@ def groups(report):
 
 def test_identical_answers_and_differently_worded_refusals():
     report = agree(module("a"), module("b", refusal="k is too large"), "--identical", status=0)
-    assert report["pairs"] == [
-        {"candidates": ["a.py", "b.py"], "identical": 4, "allowed": 0, "convention": 0, "wrong": 0}
-    ]
+    counts = {"identical": 4, "allowed": 0, "convention": 0, "wrong": 0}
+    evidence = {"operations": {"regress": 4}, "metrics": {"euclidean": 4}, "limits": {}}
+    assert report["pairs"] == [{"candidates": ["a.py", "b.py"], **counts, "evidence": evidence}]
 
 
 @pytest.mark.parametrize(
@@ -145,6 +145,32 @@ def test_no_verdict(other, words, message, capsys):
     assert message in capsys.readouterr().err
 
 
+def test_too_few_shared_calls_are_no_verdict(folder, capsys):
+    (folder / "knncheck.toml").write_text("corpus = 2\n")
+    agree(module("a", dimensions=[1, 128]), module("b", dimensions=[2, 128]), status=2, cases=())
+    assert "too few calls were asked of both a.py and b.py" in capsys.readouterr().err
+
+
+def test_tailored_answers_are_compared_and_the_smallest_difference_is_kept():
+    pair = module("a"), module("b", precision="float32")
+    report = agree(
+        *pair,
+        "--dimensions",
+        "2",
+        "--max-rows",
+        "9",
+        "--max-k",
+        "3",
+        status=0,
+        cases=("--only", "*/tailored/*-k3-*"),
+    )
+    (counts,) = report["pairs"]
+    assert counts["convention"] and counts["evidence"]["limits"]["max_rows"] == 9
+    (group,) = (group for group in report["groups"] if group["reasons"] == ["precision"])
+    ours, theirs = (float(each["answer"]) for each in group["smallest"]["answers"])
+    assert ours != theirs == pytest.approx(ours, rel=1e-4)
+
+
 def test_one_candidate_is_too_few(capsys):
     agree(module("a"), status=2)
     assert "two or more" in capsys.readouterr().err
@@ -156,7 +182,8 @@ def test_fuzzed_cases_repeat_lie_within_both_claims_and_are_derived_once(monkeyp
     pair = module("a", dimensions=[1, 2]), module("b", direction=-1, dimensions=[2, 3], max_k=3)
     report = agree(*pair, status=0, cases=("--fuzz", "60", "--seed", "5"))
     counts = report["pairs"][0]
-    assert counts["allowed"] and 60 <= counts["identical"] + counts["allowed"] == len(derived)
+    assert counts["allowed"] and counts["identical"] + counts["allowed"] >= max(60, len(derived))
+    assert derived
     assert agree(*pair, status=0, cases=("--fuzz", "60", "--seed", "5"))["pairs"] == report["pairs"]
 
 

@@ -80,6 +80,7 @@ class Project:
     def knncheck(self, *words, status=0, cwd="."):
         output = self.python("-m", "knn_conformance", *words, status=status, cwd=cwd)
         assert "knn_conformance/cli/" not in output, f"a traceback of knncheck's own:\n{output}"
+        assert "internal error" not in output, output
         return output
 
     def run(self, *words, **expected):

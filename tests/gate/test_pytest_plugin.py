@@ -35,8 +35,9 @@ def test_one_test_for_each_case_and_one_child(project):
         ({1: "refused"}, [ONE], "", 1, ["1 failed", "changed failure"]),
         ({}, ["keep-ties/z/gone wrong x"], "", 1, ["1 failed", "stale entry"]),
         ({}, [ONE], "max_k=1", 1, ["1 failed", "no longer asked"]),
-        ({}, [], "max_k=1", 0, ["3 passed, 3 skipped"]),
+        ({}, [], "max_k=1", 0, ["3 passed, 1 skipped", "3 unclaimed"]),
         ({}, [], "operations=['knnRegress', 'knnVotes']", 1, ["1 failed, 5 passed", "knnVotes"]),
+        ({}, [], "deep='yes'", 2, ["deep takes true or false"]),
         ({}, [], "timout=1", 2, ["did you mean 'timeout'"]),
     ],
 )
@@ -54,6 +55,14 @@ def test_k_matches_case_ids_and_operations(project):
 def test_a_case_of_a_missing_operation_fails_on_its_own(project):
     project.candidate(extra="del knnRegress\n")
     assert "1 failed" in run_pytest(project, "-k", "zero", status=1)
+
+
+def test_an_operation_is_diagnosed_once_and_later_failures_are_brief(project):
+    project.write_cases([{**project.cases[0], "id": f"keep-ties/a/{number}"} for number in range(30)])
+    project.candidate({0: "wrong"})
+    output = run_pytest(project, "-rN", status=1)
+    assert output.count("smallest: ") + output.count("shrunk from: ") == 1
+    assert (output.count("k = 1 selects"), output.count("again: ")) == (11, 30)
 
 
 def test_a_suite_in_which_nothing_is_asked_fails(project):
@@ -110,11 +119,11 @@ def test_a_filter_that_asks_nothing_fails(project, workers):
     if workers:
         pytest.importorskip("xdist")
     output = run_pytest(project, "-k", "keep-ties/b/", *workers, marker="max_k=1", status=1)
-    assert "1 failed, 1 skipped" in output
+    assert "1 failed" in output
     assert "every selected case is unclaimed" in output
 
 
 def test_a_filter_that_asks_something_or_selects_no_case_passes(project):
     project.write("test_other.py", "def test_mine():\n    assert True\n")
-    assert "1 passed, 6 deselected" in run_pytest(project, "-k", "test_mine", marker="max_k=1")
-    assert "1 passed, 2 skipped" in run_pytest(project, "-k", "keep-ties/b/ or mask", marker="max_k=1")
+    assert "1 passed, 4 deselected" in run_pytest(project, "-k", "test_mine", marker="max_k=1")
+    assert "1 passed, 1 skipped" in run_pytest(project, "-k", "keep-ties/b/ or mask", marker="max_k=1")

@@ -177,4 +177,6 @@ def test_help_loads_no_heavy_library(empty, words):
 
 
 def test_a_passing_run_against_stored_answers_needs_neither_numpy_nor_mpmath(empty):
-    assert not imported(empty, "run", "--example", "numpy", "--profile", "keep-ties") & (HEAVY - {"yaml"})
+    assert not imported(empty, "run", "--example", "numpy", "--profile", "keep-ties", "--corpus", "2") & (
+        HEAVY - {"yaml"}
+    )

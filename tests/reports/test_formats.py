@@ -73,10 +73,18 @@ def test_json_leaves_out_a_large_result_and_says_so(make):
 def test_junit_counts_match_its_tests(mixed):
     suite = ElementTree.fromstring(junit.render([mixed])).find("testsuite")
     statuses = [test[0].tag if len(test) else None for test in suite]
-    assert statuses == [None, "failure", None, "skipped", "failure", "error", "error", "skipped", "failure"]
+    assert statuses == [None, "failure", None, "failure", "error", "error", "skipped", "skipped", "failure"]
     assert [suite.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["9", "3", "2", "2"]
     assert "cause: a cause" in suite[1][0].text
     assert "expected 3/2" in suite[1][0].text
+
+
+def test_junit_folds_unclaimed_calls_and_tells_candidates_apart(make):
+    unclaimed = replace(make.outcome([1.5], name="a/other"), verdict=Verdict.UNCLAIMED, detail="needs more")
+    report = make.report(make.outcome([1.5]), *make.copies(unclaimed, 50))
+    tests = list(ElementTree.fromstring(junit.render([report, report])).iter("testcase"))
+    assert len({(test.get("classname"), test.get("name")) for test in tests}) == len(tests) == 4
+    assert tests[1][0].get("message") == "50 unclaimed: needs more"
 
 
 @pytest.mark.parametrize("facts", [{"missing": ("kDistance",)}, {"stopped": "it hung"}, {"problems": ("x",)}])

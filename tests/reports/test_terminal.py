@@ -116,8 +116,8 @@ def test_length_is_bounded_however_much_fails(make):
     args = {"z": [[0] * 40], "x": [[row] * 40 for row in range(600)], "k": 300}
     failures = make.copies(make.outcome([[1] * 600], "neighboursOf", args), 2000)
     findings = tuple(Finding((failure,), "a cause") for failure in failures)
-    text = text_of(make.report(*failures, findings=findings, problems=("stale",) * 5000))
-    assert len(text) < 30_000
+    text = text_of(make.report(*failures, findings=findings, problems=tuple(map(str, range(5000)))))
+    assert sum(1 + len(line) // 120 for line in text.splitlines()) < 100
     assert "(600 x 40)" in text
 
 

@@ -1,1 +1,1 @@
-"""Finds where candidates differ, and who is right. `comparison.compare_runs` is the way in."""
+"""Finds where candidates differ, and who is right. `asking.SideBySide` is the way in."""

@@ -1,86 +1,118 @@
-"""Asks several candidates the same cases, side by side."""
+"""Asks several candidates the same cases, side by side, and relates their answers as they come."""
 
+import math
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import lru_cache
-from typing import Any
+from itertools import combinations
 
-from knn_conformance.answers.claims import prepare
-from knn_conformance.judge.runner import Runner, operations_present
-from knn_conformance.results import Candidate, Run
-from knn_conformance.spec.cases import TAILORED, Call, Case
-from knn_conformance.spec.declaration import KEYS, Declaration
-from knn_conformance.spec.expectation import Expectation
+from knn_conformance.agree.differences import CallKey, Pair, Relatedness, Relation
+from knn_conformance.agree.expectations import Expectations
+from knn_conformance.agree.relating import Relater
+from knn_conformance.judge.runner import Runner, _lightened, operations_present
+from knn_conformance.results import Candidate, Outcome, Run, Verdict
+from knn_conformance.spec.cases import Case
+from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.sizes import bulk_of
 
-
-@lru_cache
-def rules_of(declaration: Declaration) -> dict[str, Any]:
-    """The keys that bear on what may be answered. The others only say what is asked."""
-    return {key: value for key, value in declaration.as_dict().items() if not KEYS[key].selects_calls}
+_MOST_AHEAD = 4
+"""How many cases one candidate may be ahead of another. Their answers wait in memory."""
 
 
-class Expectations:
-    """Derives a call's expectation once for each distinct set of rules."""
+class _Lane(Runner):
+    """A runner whose outcomes can be read and lightened while it runs."""
 
-    def __init__(self) -> None:
-        self._known: dict[tuple[object, ...], tuple[Call, Expectation]] = {}
-        self._lock = threading.Lock()  # So that two threads never derive the same call.
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return self._outcomes
 
-    def of(self, case: Case, index: int, declaration: Declaration) -> tuple[Call, Expectation]:
-        """The call as sent and its expectation, for a call whose arguments the declaration claims."""
-        key = (case.id, index, *rules_of(declaration).values())
-        with self._lock:
-            if key not in self._known:
-                self._known[key] = prepare(case, case.calls[index], replace(declaration, range="full"))
-            return self._known[key]
 
-    def answered(self, case: Case, declaration: Declaration, present: Sequence[str]) -> Case:
-        """The case with the answers stored that this candidate will be held to."""
-        if case.family == TAILORED and case.calls[0].is_tailored:
-            return case  # The judge answers it on arrays as it goes.
-        calls = [
-            replace(call, expect=self.of(case, index, declaration)[1])
-            if call.op in present and not declaration.excludes(call)
-            else replace(call, expect=None)
-            for index, call in enumerate(case.calls)
+class SideBySide:
+    def __init__(self, entrants: Sequence[tuple[Candidate, Declaration]], cases: Sequence[Case]) -> None:
+        self._entrants, self._cases = entrants, cases
+        self._expectations = Expectations()
+        self._relater = Relater([declaration for _, declaration in entrants], self._expectations)
+        self._lanes = [_Lane(*entrant, keeps_replies=True) for entrant in entrants]
+        self._turn = threading.Condition()
+        self._is_abandoned = False
+        self._done = [0] * len(entrants)
+        self._related = 0
+        """How many cases have had their answers related."""
+        self._unread = [0] * len(entrants)
+        self._smallest: dict[Relatedness, float] = defaultdict(lambda: math.inf)
+        self.relations: dict[tuple[CallKey, Pair], Relatedness] = {}
+
+    def run(self, progress: Callable[[int], None] | None = None) -> list[Run]:
+        """One run for each candidate. While one works out an answer, the others are asked and judged."""
+        with ThreadPoolExecutor(len(self._lanes)) as pool:
+            try:
+                runs = list(pool.map(lambda place: self._run(place, progress), range(len(self._lanes))))
+            finally:
+                self._abandon()
+        return [
+            replace(run, outcomes=tuple(lane.outcomes)) for run, lane in zip(runs, self._lanes, strict=True)
         ]
-        return replace(case, calls=tuple(calls), declared=rules_of(declaration))
 
+    def _abandon(self) -> None:
+        with self._turn:
+            self._is_abandoned = True
+            self._turn.notify_all()
 
-def run_all(
-    entrants: Sequence[tuple[Candidate, Declaration]],
-    cases: Sequence[Case],
-    expectations: Expectations,
-    progress: Callable[[int], None] | None = None,
-) -> list[Run]:
-    """One run for each candidate. While one works out an answer, the others are asked and judged."""
-    done = [0] * len(entrants)
-    abandoned = threading.Event()
-
-    def run(place: int) -> Run:
-        candidate, declaration = entrants[place]
+    def _run(self, place: int, progress: Callable[[int], None] | None) -> Run:
+        candidate, declaration = self._entrants[place]
         present = operations_present(candidate, declaration)
 
         def answered() -> Iterator[Case]:
-            for done[place], case in enumerate(cases):
-                if abandoned.is_set():
+            for done, case in enumerate(self._cases):
+                self._advance(place, done, progress)
+                if self._is_abandoned:
                     return
-                if progress and done[place] == min(done):
-                    progress(done[place])
-                yield expectations.answered(case, declaration, present)
+                yield self._expectations.answered(case, declaration, present)
 
         try:
-            return Runner(candidate, declaration, keeps_replies=True).run(answered())
+            run = self._lanes[place].run(answered())
+            self._advance(place, len(self._cases), progress)
         except BaseException:
-            abandoned.set()
+            self._abandon()
             raise
-        finally:
-            done[place] = len(cases)
+        return run
 
-    with ThreadPoolExecutor(len(entrants)) as pool:
-        try:
-            return list(pool.map(run, range(len(entrants))))
-        finally:
-            abandoned.set()
+    def _advance(self, place: int, done: int, progress: Callable[[int], None] | None) -> None:
+        """Relate the cases that all have now answered, and wait if this candidate is far ahead."""
+        with self._turn:
+            self._done[place] = done
+            while self._related < min(self._done) and not self._is_abandoned:
+                self._relate(self._cases[self._related])
+                self._related += 1
+                if progress:
+                    progress(self._related)
+            self._turn.notify_all()
+            if done < len(self._cases):
+                self._turn.wait_for(lambda: self._is_abandoned or done - self._related <= _MOST_AHEAD)
+
+    def _relate(self, case: Case) -> None:
+        for index in range(len(case.calls)):
+            positions = {}
+            for place, lane in enumerate(self._lanes):
+                upcoming = lane.outcomes[self._unread[place] : self._unread[place] + 1]
+                if upcoming and (upcoming[0].case.id, upcoming[0].index) == (case.id, index):
+                    if upcoming[0].verdict is not Verdict.UNCLAIMED:
+                        positions[place] = self._unread[place]
+                    self._unread[place] += 1
+            answers = {place: self._lanes[place].outcomes[at] for place, at in positions.items()}
+            found = {pair: self._relater.relate(answers, pair) for pair in combinations(answers, 2)}
+            self.relations |= {((case.id, index), pair): each for pair, each in found.items()}
+            if not self._may_be_shown(list(answers.values()), set(found.values())):
+                for place, at in positions.items():
+                    self._lanes[place].outcomes[at] = _lightened(answers[place])
+
+    def _may_be_shown(self, answers: Sequence[Outcome], found: set[Relatedness]) -> bool:
+        """Reports show any failure, and the smallest call of each other kind of difference."""
+        if not (answers and answers[0].call.is_tailored) or any(each.verdict.fails for each in answers):
+            return True
+        size = bulk_of(answers[0].call)
+        least = [each for each in found if each[0] is not Relation.IDENTICAL and size < self._smallest[each]]
+        self._smallest |= dict.fromkeys(least, size)
+        return bool(least)

@@ -14,14 +14,17 @@ from knn_conformance.spec.operations import OPERATIONS
 def common_claims(entrants: Sequence[tuple[Candidate, Declaration]]) -> list[Declaration]:
     """A declaration for each pair that shares an operation. Those that come out the same are given once."""
     claims = [each.replace(operations=operations_present(candidate, each)) for candidate, each in entrants]
-    shared = (_shared(first, second) for first, second in combinations(claims, 2))
+    shared = (shared_claim(first, second) for first, second in combinations(claims, 2))
     return list(dict.fromkeys(filter(None, shared)))
 
 
-def _shared(first: Declaration, second: Declaration) -> Declaration | None:
+def shared_claim(first: Declaration, second: Declaration) -> Declaration | None:
+    """None where they have no call in common. Both name their operations."""
     ours, theirs = first.as_dict(), second.as_dict()
-    # Precision changes the answers, but it also decides which numbers a case can hold.
-    keys = [key for key in KEYS.values() if key.selects_calls or key.name == "precision"]
+    # These change the answers, but they also decide on which data an answer can be told from a wrong one.
+    keys = [
+        key for key in KEYS.values() if key.selects_calls or key.name in ("precision", "arithmetic", "ties")
+    ]
     shared = theirs | ours
     for key in (key for key in keys if key.name in ours and key.name in theirs):
         shared[key.name] = _within_both(key, ours[key.name], theirs[key.name])

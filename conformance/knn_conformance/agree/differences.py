@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from knn_conformance.judge.evidence import Evidence
 from knn_conformance.results import Finding, Outcome, Run
 
 Pair = tuple[int, int]
@@ -19,6 +20,11 @@ class Relation(StrEnum):
     ALLOWED = "allowed"
     CONVENTION = "convention"
     WRONG = "wrong"
+
+
+Relatedness = tuple[Relation, tuple[str, ...]]
+"""A relation, with the reasons for it."""
+CallKey = tuple[str, int]
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,8 @@ class Agreement:
     runs: Sequence[Run]
     pairs: Mapping[Pair, Counter[Relation]]
     groups: Sequence[DifferenceGroup]
+    evidence: Mapping[Pair, Evidence]
+    """The calls that both were asked, for each pair whose claims overlap."""
     must_be_identical: bool = False
 
     def fails(self, group: DifferenceGroup) -> bool:

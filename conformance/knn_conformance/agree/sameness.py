@@ -1,9 +1,9 @@
 """Whether two replies give the same answer, to the last bit of everything that is judged."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
-from knn_conformance.answers import answer_kind, golden
+from knn_conformance.answers import answer_kind
 from knn_conformance.results import Outcome
 
 
@@ -20,31 +20,36 @@ def first_difference(first: Outcome, second: Outcome) -> int | None:
     results = [outcome.reply and outcome.reply.result for outcome in (first, second)]
     with_distances = all(isinstance(each, dict) and each.get("distances") is not None for each in results)
     ours, theirs = (_rows(outcome, with_distances) for outcome in (first, second))
-    differing = (row for row, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b)
+    pairs = enumerate(zip(ours, theirs, strict=False))
+    differing = (row for row, (a, b) in pairs if a != b and _settled(first, a) != _settled(second, b))
     return next(differing, None if len(ours) == len(theirs) else 0)
+
+
+class _Columns(NamedTuple):
+    """One query's rows and their distances."""
+
+    indices: Any
+    distances: Any
 
 
 def _rows(outcome: Outcome, with_distances: bool) -> list[Any]:
     kind, result = answer_kind(outcome.call), outcome.reply and outcome.reply.result
     if isinstance(result, dict) and "indices" in kind.stored:
         with suppress(TypeError, KeyError, ValueError):  # A result of the wrong shape is compared as it is.
-            columns = [result["indices"], *([result["distances"]] if with_distances else [])]
-            rows = [_plain(list(map(list, zip(*row, strict=True)))) for row in zip(*columns, strict=True)]
-            return rows if kind.is_ordered else [sorted(row) for row in rows]
-    if outcome.expectation and "frames" in outcome.expectation:
-        result = _judged_part(result, golden(outcome.call, outcome.expectation))
-    plain = _plain(result)
-    return plain if isinstance(plain, list) else [plain]
+            columns = result["indices"], result["distances" if with_distances else "indices"]
+            return [_Columns(*row) for row in zip(*columns, strict=True)]
+    result = kind.judged_part(outcome.call, outcome.expectation or {}, result)
+    return result if isinstance(result, list) else [result]
 
 
-def _judged_part(value: Any, model: Any) -> Any:
-    """The value without the fields that the model lacks, and without the wording of a reason."""
-    if isinstance(value, dict) and isinstance(model, dict):
-        part = {name: _judged_part(value.get(name), model[name]) for name in model}
-        return part | {"reason": bool(part["reason"])} if "reason" in part else part
-    if isinstance(value, list) and isinstance(model, list) and model:
-        return [_judged_part(item, model[0]) for item in value]
-    return value
+def _settled(outcome: Outcome, row: Any) -> Any:
+    """One query's answer in a form that is equal where the answers are."""
+    if not isinstance(row, _Columns):
+        return _plain(row)
+    columns = _plain(list(row))
+    with suppress(TypeError, ValueError):
+        return columns if answer_kind(outcome.call).is_ordered else sorted(zip(*columns, strict=True))
+    return columns
 
 
 def _plain(value: Any) -> Any:

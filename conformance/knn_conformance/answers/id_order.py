@@ -73,6 +73,14 @@ class Derivation(AnswerKind):
                 parts.append(Part(name, answer[name], part_at(got, name), is_main=name in _MAIN_FIELDS))
         return parts
 
+    def judged_part(self, call: Call, expectation: Expectation, result: Any) -> Any:
+        return _like(self.golden(call, expectation), result) if "frames" in expectation else result
+
+    def inexact_detail(self, expectation: Expectation, result: Any, query: int) -> list[Part]:
+        pairs = zip(self.derived(result, query)["rows"], expectation["frames"][query]["nearest"], strict=True)
+        found = (Part(f"distance of {row['id'][:20]!r}", exact, row["distance"]) for row, exact in pairs)
+        return [part for part in found if part.differs][:1]
+
     def returned_rows(self, call: Call, result: Any, query: int) -> list[int] | None:
         ids = part_at(self.derived(result, query), "selectedIds")
         if not isinstance(ids, list):
@@ -115,6 +123,16 @@ class Trace(Derivation):
 def _samples(call: Call) -> list[Any]:
     samples: list[Any] = call.given(Role.STATE)["samples"]
     return samples
+
+
+def _like(model: Any, value: Any) -> Any:
+    """The value without the fields that the model lacks, and without the wording of a reason."""
+    if isinstance(value, dict) and isinstance(model, dict):
+        part = {name: _like(model[name], value.get(name)) for name in model}
+        return part | {"reason": bool(part["reason"])} if "reason" in part else part
+    if isinstance(value, list) and isinstance(model, list) and model:
+        return [_like(model[0], item) for item in value]
+    return value
 
 
 def _each(records: Any, field: str) -> Any:

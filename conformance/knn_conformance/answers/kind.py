@@ -120,6 +120,14 @@ class AnswerKind(ABC):
     def parts(self, call: Call, expectation: Expectation, result: Any, query: int) -> list[Part]:
         """One query's part of the answer. The result may have any shape."""
 
+    def judged_part(self, call: Call, expectation: Expectation, result: Any) -> Any:
+        """The result without what the profile leaves free."""
+        return result
+
+    def inexact_detail(self, expectation: Expectation, result: Any, query: int) -> list[Part]:
+        """Of a right result: the first number that `parts` leaves out and that is not the nearest double."""
+        return []
+
     def returned_rows(self, call: Call, result: Any, query: int) -> list[int] | None:
         """The rows that a result selects, where it tells."""
         return None

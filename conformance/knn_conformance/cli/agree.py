@@ -7,20 +7,31 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import islice
 
-from knn_conformance.agree.asking import Expectations, run_all
+from knn_conformance.agree.asking import SideBySide
 from knn_conformance.agree.claims import common_claims
 from knn_conformance.agree.comparison import compare_runs
+from knn_conformance.agree.differences import Agreement
 from knn_conformance.cli import candidates, case_options, output
 from knn_conformance.errors import KnncheckError
-from knn_conformance.gate.judging import diagnosed, nothing_asked, require_evidence, was_asked
+from knn_conformance.gate.judging import (
+    asks_the_corpus,
+    diagnosed,
+    nothing_asked,
+    nothing_passed,
+    require_enough_calls,
+    was_asked,
+)
 from knn_conformance.gate.plan import Plan, Started
 from knn_conformance.gate.selection import Selection, load, tailored
+from knn_conformance.judge.evidence import is_answered_rightly
 from knn_conformance.reports import agreement as report
 from knn_conformance.results import Candidate, Run
 from knn_conformance.spec.cases import Case
 from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.operations import operations_of
 
 MAX_FUZZED = 100_000
+_IN_COMMON = "they need an operation, a metric and a number of dimensions in common"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="also fail differences that are allowed, down to the last bit",
     )
-    cases = parser.add_argument_group("cases", "By default, the fixtures.")
+    cases = parser.add_argument_group(
+        "cases", "By default, the corpus, with cases tailored to the shared claims."
+    )
     case_options.add_selection_arguments(cases)
     cases.add_argument("--fuzz", type=int, metavar="N", help="this many fresh cases, after any --fixtures")
     case_options.add_seed_argument(cases)
@@ -44,28 +57,32 @@ def main(options: argparse.Namespace) -> int:
     if len(plans) < 2:
         raise KnncheckError("agree takes two or more candidates", "name them here, or in the settings")
 
-    expectations = Expectations()
     with ExitStack() as stack:
         started = _start_together(stack, options, plans)
         names = _names(started)
         _require_one_profile(started, names)
         entrants = [(each.candidate, each.declaration) for each in started]
-        loaded = [] if options.fuzz and not options.fixtures else _fixtures(started, entrants, options)
+        plan = _shared_plan(started, options)
+        loaded = []
+        if options.fixtures or not options.fuzz:
+            loaded += load(plan, started[0].declaration.profile, strays=True)
+            loaded += tailored(plan, common_claims(entrants), options.only)
         if seed is not None:
             loaded += _fuzzed(entrants, options.fuzz, seed)
         cases = Selection(loaded, options.only).chosen()
+        asking = SideBySide(entrants, cases)
         with output.progress(len(cases)) as progress:
-            runs = run_all(entrants, cases, expectations, progress)
-        runs = [replace(run, candidate=name) for run, name in zip(runs, names, strict=True)]
+            runs = asking.run(progress)
+        runs = [
+            replace(run, candidate=name, corpus=plan.corpus) for run, name in zip(runs, names, strict=True)
+        ]
         _require_a_shared_call(runs)
         pairs = zip(runs, started, strict=True)
         runs = [diagnosed(run, each.candidate) if run.failures else run for run, each in pairs]
 
-    agreement = replace(compare_runs(runs, cases, expectations), must_be_identical=options.identical)
+    agreement = replace(compare_runs(runs, asking.relations), must_be_identical=options.identical)
     if agreement.passed and not (options.only or options.fuzz):
-        for run, each in zip(runs, started, strict=True):
-            plan = replace(each.plan, fixtures=tuple(options.fixtures) or each.plan.fixtures)
-            require_evidence(run, plan, cases)
+        _require_evidence(agreement, plan, cases)
 
     notes = [] if seed is None else [f"the same cases again: --fuzz {options.fuzz} --seed {seed}"]
     documents = {"json": report.render_json(agreement, seed)} if options.json else {}
@@ -118,15 +135,12 @@ def _require_one_profile(started: Sequence[Started], names: Sequence[str]) -> No
         raise KnncheckError("candidates of different profiles cannot be compared", listed)
 
 
-def _fixtures(
-    started: Sequence[Started], entrants: Sequence[tuple[Candidate, Declaration]], options: argparse.Namespace
-) -> list[Case]:
-    """Those given, or else all that the settings give any of the candidates."""
+def _shared_plan(started: Sequence[Started], options: argparse.Namespace) -> Plan:
+    """For the cases given, or else all that the settings give any of the candidates."""
     paths = options.fixtures or dict.fromkeys(path for each in started for path in each.plan.fixtures)
     corpus = min(filter(None, (each.plan.corpus for each in started)), default=None)
-    plan = replace(started[0].plan, fixtures=tuple(paths), corpus=corpus, deep=options.deep)
-    stored = load(plan, started[0].declaration.profile, strays=True)
-    return [*stored, *tailored(plan, common_claims(entrants), options.only)]
+    deep = options.deep or any(each.plan.deep for each in started)
+    return replace(started[0].plan, fixtures=tuple(paths), corpus=corpus, deep=deep)
 
 
 def _fuzzed(entrants: Sequence[tuple[Candidate, Declaration]], count: int, seed: int) -> list[Case]:
@@ -151,8 +165,26 @@ def _require_a_shared_call(runs: Sequence[Run]) -> None:
         raise _nothing_shared()
 
 
+def _require_evidence(agreement: Agreement, plan: Plan, cases: Sequence[Case]) -> None:
+    """A pass speaks of each pair whose claims overlap, so it rests on the calls that both were asked."""
+    for place, run in enumerate(agreement.runs):
+        if not any(map(is_answered_rightly, run.outcomes)):
+            raise nothing_passed(run)
+        if asks_the_corpus(plan, cases) and not any(place in pair for pair in agreement.evidence):
+            raise KnncheckError(
+                f"{run.candidate} shares no claim with another candidate, so there is no verdict", _IN_COMMON
+            )
+    for pair, evidence in agreement.evidence.items():
+        names = " and ".join(agreement.runs[place].candidate for place in pair)
+        claimed = evidence.declaration.claimed_operations
+        lacking = tuple(name for name in operations_of(evidence.declaration.profile) if name not in claimed)
+        require_enough_calls(
+            Run(f"both {names}", evidence.declaration, (), absent=lacking), evidence, plan, cases
+        )
+
+
 def _nothing_shared() -> KnncheckError:
     return KnncheckError(
         "no call lies within the claims of two candidates, so there is nothing to compare",
-        "they need an operation, a metric and a number of dimensions in common",
+        _IN_COMMON,
     )

@@ -21,9 +21,10 @@ from knn_conformance.gate.known_comparison import (
     updated_entries,
 )
 from knn_conformance.gate.plan import Plan
-from knn_conformance.gate.selection import Selection, load, tailored
+from knn_conformance.gate.selection import Selection, load, outside_claim, tailored
 from knn_conformance.gate.settings import corpus_version
 from knn_conformance.reports.report import Report
+from knn_conformance.reports.text import plural
 from knn_conformance.results import Run
 from knn_conformance.spec.cases import Case
 
@@ -153,17 +154,25 @@ def _run(plan: Plan, options: argparse.Namespace, interruption: Interruption) ->
     if options.write_known_failures and not interruption.reason:
         if not options.only:  # Once they are listed, the new failures are no verdict either.
             require_evidence(run, plan, cases)
-        known = _rewritten(known, run, selection, options.prune_known_failures)
+        known = _rewritten(known, run, plan, selection, options.prune_known_failures)
         return Report(run, _command(plan, options), compare_with_list(run, known, selection).known)
     found = compare_with_list(run, known, selection)
     return Report(run, _command(plan, options), found.known, found.problems)
 
 
-def _rewritten(known: KnownFailures, run: Run, selection: Selection, prune: bool) -> KnownFailures:
+def _rewritten(
+    known: KnownFailures, run: Run, plan: Plan, selection: Selection, prune: bool
+) -> KnownFailures:
     stale = stale_calls(run, known, selection)
+    if prune and not run.stopped:
+        claim = run.declaration.replace(operations=[*run.present, *run.missing])
+        outside = outside_claim((case_id for case_id, _ in known.entries), plan, claim, selection.only)
+        stale |= {key for key in known.entries if key[0] in outside}
     entries = updated_entries(run, known)
     known = known.rewrite(entry for entry in entries if not (prune and entry.key in stale))
     note = f"knncheck: wrote {known.path}, which lists {len(known.entries):,}"
+    if (lines := sum(bool(held) for _, held in known.lines)) < len(known.entries):
+        note += f" in {plural(lines, 'line')}"
     if stale and prune:
         note += f"; removed {len(stale):,} stale"
     elif stale:

@@ -100,6 +100,12 @@ def worsening(outcome: Outcome, allowances: Sequence[Allowance]) -> str | None:
     return None
 
 
+def is_marginal(outcome: Outcome) -> bool:
+    """Whether the answer is wrong only by so little that it may be right on another machine."""
+    flaws = outcome.flaws
+    return bool(flaws) and all(flaw.size <= _last_digits(_BARELY, flaw, outcome) for flaw in flaws)
+
+
 def has_slack(listed: Sequence[Allowance], now: Sequence[Allowance]) -> bool:
     """Whether the answer is clearly better than listed. What is listed without a count is meant loosely."""
 

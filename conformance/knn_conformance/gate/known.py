@@ -1,15 +1,19 @@
-"""The known-failures file: one line for each failing call, with how it fails and a reason."""
+"""The known-failures file: a line for each failing call or group of them, with how it fails and why."""
 
+import os
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from knn_conformance.atomic import write_text
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.gate.allowances import Allowance
+from knn_conformance.gate.packing import MAX_BYTES, pack, unpack
 from knn_conformance.gate.text import read_text
 from knn_conformance.results import Verdict
 
@@ -21,7 +25,10 @@ _FORMAT_LINE = re.compile(r"format\s*[:=]\s*(\S+)")
 _CALL = re.compile(r"([^#/]+/[^#]+)(?:#([1-9][0-9]{0,8}))?")
 _FAILURE = re.compile(r"([^\s(]*)(?:\(([^()]*)\))?(?:\s+(.*))?", re.DOTALL)
 _ERROR_NAME = re.compile(r"[A-Za-z_][\w.]*")
-# Format 2 keeps these for a line that stands for several cases.
+_RECORD = re.compile(r"\{([0-9]{1,9}):([^\s{}]*)\}")
+_AS_RECORDED = " as recorded"
+_MARGINAL = "~"
+# An id has these percent-encoded, so that it is never taken for a group's pattern.
 _PATTERN_MARKS = "*?[]{}"
 _ANY = "any"
 _FAILING = [verdict for verdict in Verdict if verdict.fails]
@@ -39,6 +46,14 @@ class Entry:
     """How wrong a wrong answer may be. With none, it may be anything."""
     error: str | None = None
     """The type of a refusal's error. With none, it may be any."""
+    is_grouped: bool = False
+    """It shares a line with the others that have its `group`."""
+    is_marginal: bool = False
+    """It is wrong by so little that it may be right on another machine. Only a group records this."""
+
+    @property
+    def group(self) -> tuple[str, str, Verdict, str]:
+        return self.key[0].partition("/")[0], self.reason, self.verdict, self.error or ""
 
     @property
     def failure(self) -> str:
@@ -50,6 +65,19 @@ class Entry:
     @property
     def line(self) -> str:
         return f"{call_name(self.key)}  {self.failure}  {self.reason}"
+
+
+def group_line(members: Sequence[Entry]) -> str:
+    """What the members have in common, for people, and then each one's own entry, packed."""
+    first, names = members[0], [call_name(each.key) for each in members]
+    failure = first.failure
+    if any(each.failure != failure for each in members):
+        parts = sorted({allowance.part for each in members for allowance in each.allowances})
+        failure = f"{first.verdict}({', '.join(parts) or _ANY}{_AS_RECORDED})"
+    shared = os.path.commonprefix(names)  # noqa: RUF071 (these are not paths)
+    start = re.sub(r"[^/-]*$", "", shared)
+    rows = [(call_name(each.key), each.failure, _MARGINAL * each.is_marginal) for each in members]
+    return f"{start}*  {failure}  {first.reason}  {{{len(rows)}:{pack(rows)}}}"
 
 
 def call_name(key: CallKey) -> str:
@@ -64,20 +92,29 @@ def call_name(key: CallKey) -> str:
 class KnownFailures:
     path: Path | None = None
     entries: Mapping[CallKey, Entry] = field(default_factory=dict)
-    lines: tuple[tuple[str, CallKey | None], ...] = ()
-    """The file as typed, or as upgraded from format 1, each line with the entry that it holds."""
+    lines: tuple[tuple[str, tuple[Entry, ...]], ...] = ()
+    """The file as typed, or as upgraded from format 1, each line with the entries that it holds."""
+
+    @cached_property
+    def marginal(self) -> dict[tuple[str, str], Entry]:
+        """A marginal entry for each operation and part that has one."""
+        found = (entry for entry in self.entries.values() if entry.is_marginal)
+        return {(_operation_of(entry), each.part): entry for entry in found for each in entry.allowances}
 
     def text_with(self, entries: Iterable[Entry]) -> str:
         """The file with exactly these entries. Lines that stay keep their place; new ones follow, sorted."""
-        wanted = {entry.key: entry for entry in entries}
+        wanted: dict[object, list[Entry]] = defaultdict(list)
+        for entry in sorted(entries, key=lambda entry: (entry.is_grouped, entry.key)):
+            wanted[_place(entry)].append(entry)
         has_header = any(_is_content(line) for line, _ in self.lines)
         lines = [] if has_header else [_COMMENT, f"format: {FORMAT}"]
-        for line, key in self.lines:
-            if key is None or wanted.get(key) == self.entries[key]:
+        for line, held in self.lines:
+            now = wanted.pop(_place(held[0]), []) if held else []
+            if set(now) == set(held):
                 lines.append(line)
-            elif key in wanted:
-                lines.append(wanted[key].line)
-        lines += [wanted[key].line for key in sorted(wanted.keys() - self.entries.keys())]
+            elif now:
+                lines.append(_line(now))
+        lines += map(_line, wanted.values())
         return "\n".join(lines) + "\n"
 
     def rewrite(self, entries: Iterable[Entry]) -> "KnownFailures":
@@ -86,6 +123,19 @@ class KnownFailures:
         rewritten = parse_known(text, self.path)
         write_text(self.path, text)
         return rewritten
+
+
+def _operation_of(tailored: Entry) -> str:
+    return tailored.key[0].rpartition("/")[2].partition("-")[0]
+
+
+def _place(entry: Entry) -> object:
+    """The same for entries that share a line."""
+    return entry.group if entry.is_grouped else entry.key
+
+
+def _line(entries: Sequence[Entry]) -> str:
+    return group_line(entries) if entries[0].is_grouped else entries[0].line
 
 
 def read_known(
@@ -102,26 +152,28 @@ def read_known(
 
 def parse_known(text: str, path: Path) -> KnownFailures:
     entries: dict[CallKey, Entry] = {}
-    lines: list[tuple[str, CallKey | None]] = []
-    version = None
+    lines: list[tuple[str, tuple[Entry, ...]]] = []
+    version, room = None, MAX_BYTES
     for number, line in enumerate(text.rstrip().split("\n") if text.strip() else (), start=1):
-        key = None
+        held: tuple[Entry, ...] = ()
         try:
             if _is_content(line) and version is None:
                 version = _format(line.strip())
                 line = f"format: {FORMAT}"
             elif line.strip() == _COMMENT_OF_FORMAT_1:
                 line = _COMMENT
+            elif version == FORMAT and _is_content(line) and line.split(maxsplit=1)[0].endswith("*"):
+                held, size = _members(line, room)
+                room -= size
             elif version and _is_content(line):
-                entry = _entry(line, version)
-                line = line if version == FORMAT else entry.line
-                key = entry.key
-                if key in entries:
-                    raise KnncheckError(f"{call_name(key)} is listed twice")
-                entries[key] = entry
+                held = (_entry(line, version),)
+                line = line if version == FORMAT else held[0].line
+            for entry in held:
+                if entries.setdefault(entry.key, entry) is not entry:
+                    raise KnncheckError(f"{call_name(entry.key)} is listed twice")
         except KnncheckError as error:
             raise KnncheckError(f"{path}, line {number}: {error}") from error
-        lines.append((line, key))
+        lines.append((line, held))
     return KnownFailures(path, entries, tuple(lines))
 
 
@@ -139,9 +191,38 @@ def _format(line: str) -> int:
     return int(match[1])
 
 
+def _members(line: str, room: int) -> tuple[tuple[Entry, ...], int]:
+    """A group's entries, and how much room they took."""
+    pattern, *rest = line.split(maxsplit=1)
+    *described, last = rest[0].rsplit(maxsplit=1) if rest else [""]
+    if not (described and (record := _RECORD.fullmatch(last))):
+        raise KnncheckError(
+            f"{pattern[:200]!r} is a pattern, and does not end with the record of which calls fail",
+            "that would hide new failures: delete the line, and --write-known-failures writes groups",
+        )
+    rows = unpack(record[2], int(record[1]), 3, room)
+    head, bracket, tail = described[0].partition(")")
+    is_recorded = head.endswith(_AS_RECORDED) and bool(re.fullmatch(r"\w+\([^(]*", head))
+    failure = head.removesuffix(_AS_RECORDED) if is_recorded else head
+    shared = _failing(pattern, ("", 0), failure + bracket + tail, FORMAT)
+    members = []
+    for name, own, mark in rows:
+        entry = _failing(name, _key(name, FORMAT), f"{own} -", FORMAT)
+        if not name.startswith(pattern[:-1]):
+            raise KnncheckError(f"{pattern[:200]!r} does not match {name[:200]}, which is in its record")
+        if is_recorded and entry.verdict is not shared.verdict:
+            raise KnncheckError(f"{name[:200]} is recorded as {entry.verdict}, not {shared.verdict}")
+        entry = replace(entry, reason=shared.reason) if is_recorded else replace(shared, key=entry.key)
+        members.append(replace(entry, is_grouped=True, is_marginal=mark == _MARGINAL))
+    return tuple(members), sum(len(cell) + 1 for row in rows for cell in row)
+
+
 def _entry(line: str, version: int) -> Entry:
     name, rest = (*line.split(maxsplit=1), "")[:2]
-    key = _key(name, version)
+    return _failing(name, _key(name, version), rest, version)
+
+
+def _failing(name: str, key: CallKey, rest: str, version: int) -> Entry:
     failure = _FAILURE.fullmatch(rest.strip())
     if not failure:
         hint = "write it as in `wrong(rows in 2 by 1, distances)  REASON`, with a space before the reason"
@@ -165,8 +246,8 @@ def _key(name: str, version: int) -> CallKey:
     if not call:
         raise KnncheckError(f"{name[:200]!r} is not a case id, or a case id with a call number as in CASE#2")
     if version > 1 and (mark := next((each for each in name if each in _PATTERN_MARKS), None)):
-        hint = f"give each case a line; where {mark} is part of an id, write {quote(mark)}"
-        raise KnncheckError(f"{name[:200]!r} is a pattern, and this release reads only ids", hint)
+        hint = f"--write-known-failures writes groups; where {mark} is part of an id, write {quote(mark)}"
+        raise KnncheckError(f"{name[:200]!r} is a pattern, not an id", hint)
     return unquote(call[1]), int(call[2] or 1) - 1
 
 

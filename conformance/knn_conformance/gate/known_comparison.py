@@ -2,18 +2,21 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from knn_conformance.errors import KnncheckError
-from knn_conformance.gate.allowances import allowances_for, has_slack, worsening
+from knn_conformance.gate.allowances import allowances_for, has_slack, is_marginal, worsening
 from knn_conformance.gate.known import CallKey, Entry, KnownFailures, call_name
 from knn_conformance.gate.plan import Plan
-from knn_conformance.gate.selection import Selection
+from knn_conformance.gate.selection import Selection, is_tailored
 from knn_conformance.results import Outcome, Run, Verdict
-from knn_conformance.spec.cases import Case
+from knn_conformance.spec.cases import TAILORED, Case
 
 _LONGEST_REASON = 160
+SMALLEST_GROUP = 10
+"""Fewer new failures with one cause get a line each."""
 # The start of "ValueError: k is too large". The rest may hold numbers that differ between machines.
 _ERROR_TYPE = re.compile(r"(?:[A-Za-z_][\w.]*)?(?:Error|Exception)(?=:|$)", re.ASCII)
 _WRITE = "`knncheck run` with --write-known-failures updates the list"
@@ -43,7 +46,23 @@ def key_of(outcome: Outcome) -> CallKey:
 
 def is_excused(outcome: Outcome, known: KnownFailures) -> bool:
     entry = known.entries.get(key_of(outcome))
-    return entry is not None and _change(entry, outcome) is None
+    return _change(entry, outcome) is None if entry else _marginal_like(outcome, known) is not None
+
+
+def _marginal_like(outcome: Outcome, known: KnownFailures) -> Entry | None:
+    """Where a known fault's errors lie around the tolerance, which calls cross it depends on the machine."""
+    if not (known.marginal and outcome.case.family == TAILORED and is_marginal(outcome)):
+        return None
+    entries = [known.marginal.get((outcome.call.op, flaw.part)) for flaw in outcome.flaws]
+    return entries[0] if all(entries) else None
+
+
+def _mended(run: Run, known: KnownFailures) -> set[CallKey]:
+    """The listed calls that pass. A marginal one counts only when its whole group does."""
+    passed = {key_of(outcome) for outcome in run.outcomes if outcome.verdict.is_right} & known.entries.keys()
+    marginal = {key for key in passed if known.entries[key].is_marginal}
+    unmended = {entry.group for key, entry in known.entries.items() if key not in passed} if marginal else ()
+    return passed - {key for key in marginal if known.entries[key].group in unmended}
 
 
 def _change(entry: Entry, outcome: Outcome) -> str | None:
@@ -66,13 +85,16 @@ def _entry_for(outcome: Outcome, run: Run, reason: str) -> Entry:
 
 
 def compare_with_list(run: Run, known: KnownFailures, selection: Selection) -> ListComparison:
-    reasons, problems = {}, []
+    unlisted = (outcome for outcome in run.failures if key_of(outcome) not in known.entries)
+    reasons = {key_of(each): like.reason for each in unlisted if (like := _marginal_like(each, known))}
+    problems, mended = [], _mended(run, known)
     for entry, outcome in _tested(run, known, selection):
         listed = f"{call_name(entry.key)} is listed as {entry.failure}"
         if outcome is None or outcome.verdict is Verdict.UNCLAIMED:
             problems.append(_stale(known, entry, outcome))
         elif not outcome.verdict.fails:
-            problems.append(f"{known.path}: unexpected pass: {listed}; {_WRITE}")
+            if entry.key in mended:
+                problems.append(f"{known.path}: unexpected pass: {listed}; {_WRITE}")
         elif change := _change(entry, outcome):
             now = f": {_entry_for(outcome, run, '').failure}" if entry.allowances and outcome.flaws else ""
             problems.append(f"{known.path}: changed failure: {listed}, and {change}{now}; {_WRITE}")
@@ -101,17 +123,38 @@ def entries_without_a_case(known: KnownFailures, cases: Sequence[Case]) -> list[
 
 def updated_entries(run: Run, known: KnownFailures) -> list[Entry]:
     """The list after this run: its failures, with any reason already given, and all that it did not ask."""
-    passed = {key_of(outcome) for outcome in run.outcomes if outcome.verdict.is_right}
-    entries = {key: entry for key, entry in known.entries.items() if key not in passed}
+    mended = _mended(run, known)
+    entries = {key: entry for key, entry in known.entries.items() if key not in mended}
+    new = [each for each in run.failures if key_of(each) not in entries and not is_excused(each, known)]
+    shared = _shared_reasons(run, new)
     causes = {key_of(outcome): finding.cause for finding in run.findings for outcome in finding.outcomes}
+
+    def now(outcome: Outcome, reason: str, is_grouped: bool) -> Entry:
+        marginal = is_grouped and outcome.case.family == TAILORED and is_marginal(outcome)
+        return replace(_entry_for(outcome, run, reason), is_grouped=is_grouped, is_marginal=marginal)
+
     for outcome in run.failures:
+        if listed := entries.get(key_of(outcome)):
+            entry = now(outcome, listed.reason, listed.is_grouped)
+            entries[entry.key] = listed if _still_fits(listed, entry, outcome) else entry
+    for outcome in new:
         key = key_of(outcome)
-        now = _entry_for(outcome, run, _one_line(f"{outcome.call.op}: {causes.get(key) or outcome.detail}"))
-        if (listed := entries.get(key)) is None:
-            entries[key] = now
-        elif not _still_fits(listed, now, outcome):
-            entries[key] = replace(now, reason=listed.reason)
+        own = _one_line(f"{outcome.call.op}: {causes.get(key) or outcome.detail}")
+        entries[key] = now(outcome, shared.get(key, own), key in shared)
     return list(entries.values())
+
+
+def _shared_reasons(run: Run, new: Sequence[Outcome]) -> dict[CallKey, str]:
+    """The reason of its group, for each new failure that is one of many in a finding."""
+    keys, reasons = set(map(key_of, new)), {}
+    for finding in run.findings:
+        outcomes = [outcome for outcome in finding.outcomes if key_of(outcome) in keys]
+        if len(outcomes) >= SMALLEST_GROUP:
+            operations = [name for name, _ in Counter(each.call.op for each in outcomes).most_common()]
+            named = ", ".join(operations[:3]) + (" and others" if operations[3:] else "")
+            reason = _one_line(f"{named}: {finding.cause or f'as in: {outcomes[0].detail}'}")
+            reasons |= dict.fromkeys(map(key_of, outcomes), reason)
+    return reasons
 
 
 def _still_fits(listed: Entry, now: Entry, outcome: Outcome) -> bool:
@@ -129,9 +172,11 @@ def _tested(run: Run, known: KnownFailures, selection: Selection) -> Iterator[tu
     chosen = {case.id for case in selection.chosen()}
     for key, entry in known.entries.items():
         case_id, _ = key
-        if key in outcomes:
-            if outcomes[key].call.op not in run.missing:
-                yield entry, outcomes[key]
+        if outcome := outcomes.get(key):
+            # Which tailored cases are asked goes with the claim, so one that is not is never stale.
+            is_dormant = outcome.verdict is Verdict.UNCLAIMED and is_tailored(case_id)
+            if outcome.call.op not in run.missing and not is_dormant:
+                yield entry, outcome
         elif not run.stopped and (
             case_id in chosen if case_id in loaded else selection.would_choose(case_id)
         ):

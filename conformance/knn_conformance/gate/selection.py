@@ -1,7 +1,7 @@
 """Which cases a run asks."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -34,7 +34,7 @@ class Selection:
         if self.partial or (self.only and not any(_id_matches(case_id, glob) for glob in self.only)):
             return False
         # Other fixtures, another claim or a corpus pin left it out.
-        return case_id.split("/")[1] != TAILORED and case_id not in self._packaged
+        return not is_tailored(case_id) and case_id not in self._packaged
 
     @cached_property
     def _packaged(self) -> set[str]:
@@ -55,6 +55,10 @@ class Selection:
         first = self.loaded[0]
         family = f"{first.profile}/{first.family}/*"
         return f"give an operation, such as {first.calls[0].op}, or a pattern of ids, such as {family!r}"
+
+
+def is_tailored(case_id: str) -> bool:
+    return case_id.split("/")[1] == TAILORED
 
 
 def _id_matches(case_id: str, glob: str) -> bool:
@@ -98,3 +102,15 @@ def tailored(plan: Plan, claims: Sequence[Declaration], only: Sequence[str] = ()
     made = [case for each in claims for case in tailored_cases(each, each.claimed_operations, plan.deep)]
     named = [case for name in only if "/" in name and (case := case_named(name))]
     return list({case.id: case for case in (*made, *named)}.values())
+
+
+def outside_claim(ids: Iterable[str], plan: Plan, claim: Declaration, only: Sequence[str] = ()) -> set[str]:
+    """Those of tailored cases that the claim is asked neither with `deep` nor without.
+
+    None is outside where the plan asks no tailored case, or where `only` leaves it out.
+    """
+    left = {each for each in ids if is_tailored(each) and any(_id_matches(each, g) for g in only or ["*"])}
+    for deep in (plan.deep, not plan.deep):
+        made = {case.id for case in tailored(replace(plan, deep=deep), [claim])} if left else None
+        left = left - made if made else set()
+    return left

@@ -16,7 +16,7 @@ from knn_conformance.spec.declaration import KEYS, as_flags
 SETTINGS_FILE = "knncheck.toml"
 PYPROJECT = "pyproject.toml"
 SOURCE_KEYS = ("module", "cmd", "adapter")
-RUN_KEYS = ("python", "timeout", "start_timeout", "fixtures", "known_failures", "corpus")
+RUN_KEYS = ("python", "timeout", "start_timeout", "fixtures", "known_failures", "corpus", "deep")
 MAX_SECONDS = 10**6
 
 Table = Mapping[str, Any]
@@ -180,6 +180,10 @@ def _checked(table: Table, folder: Path, extra_keys: tuple[str, ...] = ()) -> Ta
 def _run_value(name: str, value: Any, folder: Path) -> Any:
     if name == "corpus":
         return corpus_version(value)
+    if name == "deep":
+        if not isinstance(value, bool):
+            raise KnncheckError(f"deep takes true or false, not {value!r}")
+        return value
     if name in ("timeout", "start_timeout"):
         return seconds(name, value)
     if name == "fixtures":

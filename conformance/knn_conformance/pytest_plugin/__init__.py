@@ -1,4 +1,4 @@
-"""Gives a test that takes `knncheck_case` one item for each case.
+"""Gives a test that takes `knncheck_case` one item for each claimed case, or batch of cases.
 
 pytest loads this module in every project, so it imports nothing until such a test is collected.
 """

@@ -1,4 +1,4 @@
-"""Turns a test function into one item for each case of each candidate."""
+"""Turns a test function into one item for each claimed case, or batch of cases, of each candidate."""
 
 import os
 from collections.abc import Generator
@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from knn_conformance.errors import KnncheckError
+from knn_conformance.escapes import inert, printable
 from knn_conformance.gate.known_comparison import refuse_shared_lists
 from knn_conformance.gate.plan import Plan
 from knn_conformance.gate.settings import find_settings
@@ -26,11 +27,11 @@ def parametrize(metafunc: pytest.Metafunc) -> None:
         checks = {
             (f"{plan.name}:" if len(plans) > 1 else "") + check.id: check
             for plan in plans
-            for check in suites.suite_for(plan).checks()
+            for check in suites.suite_for(plan).checks(metafunc.config.getoption("keyword"))
         }
     except KnncheckError as error:
-        raise pytest.Collector.CollectError(f"knncheck: {error}") from None
-    metafunc.parametrize(ARGUMENT, checks.values(), ids=list(checks))
+        raise pytest.Collector.CollectError(inert(f"knncheck: {error}")) from None
+    metafunc.parametrize(ARGUMENT, checks.values(), ids=[inert(printable(name)) for name in checks])
 
 
 def _plans(metafunc: pytest.Metafunc) -> list[Plan]:
@@ -74,12 +75,12 @@ class _Suites:
         return suite
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        if (check := _check_of(item)) and check.case:
-            item.extra_keyword_matches.update(check.case.operations)
+        if check := _check_of(item):
+            item.extra_keyword_matches.update(check.keywords)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         # Under xdist every worker sees the whole selection, but the controller sees none of it.
-        selection = [check for check in map(_check_of, session.items) if check and check.case]
+        selection = [check for check in map(_check_of, session.items) if check and check.cases]
         if selection:
             selection[0].selection = selection
 

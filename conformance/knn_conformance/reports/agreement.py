@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from knn_conformance import __version__
-from knn_conformance.agree.differences import Agreement, DifferenceGroup, Outcomes, Relation
+from knn_conformance.agree.differences import Agreement, DifferenceGroup, Outcomes, Pair, Relation
 from knn_conformance.agree.sameness import first_difference
 from knn_conformance.answers import answer_kind
-from knn_conformance.answers.kind import Part
-from knn_conformance.reports import json_report, summary
+from knn_conformance.judge.evidence import limits_of
+from knn_conformance.reports import json_report, summary, terminal
 from knn_conformance.reports.explanation import BRIEF, count_of, expected_text, explain
 from knn_conformance.reports.plain import explanation_lines
 from knn_conformance.reports.report import Report
@@ -17,7 +17,6 @@ from knn_conformance.reports.text import clip, indented, listing, plural, shell,
 from knn_conformance.results import Outcome
 from knn_conformance.spec.declaration import as_flags
 
-MAX_EXPLAINED = 8
 KIND_HEADINGS = ("identical", "both allowed", "conventions", "wrong")
 _ALLOWED_BY = {
     "tie": "a tie, or a near tie, went another way",
@@ -95,26 +94,14 @@ def _got_and_exact(outcome: Outcome, row: int) -> tuple[str, str]:
     has_row = row < count_of(expectation)
     found = answer_kind(outcome.call).parts(outcome.call, expectation, result, row) if has_row else []
     found = [part for part in found if part.is_main or part.differs]
-    if "frames" in expectation:
-        distances = _frame_distances(outcome, row) if has_row else []
-        found += [part for part in distances if part.differs]
+    if has_row and outcome.verdict.is_right and reply and reply.kind == "result":
+        found += answer_kind(outcome.call).inexact_detail(expectation, result, row)
     exact = "; ".join(f"{part.name} {expected_text(part, _WIDTH)}".strip() for part in found) or "a refusal"
     if reply and reply.kind != "result":
         return f"{'a refusal' if reply.kind == 'error' else reply.kind}: {clip(reply.message, _WIDTH)}", exact
     if not found or (outcome.verdict.fails and outcome.row is None):
         return spell(result, _WIDTH), exact
     return "; ".join(f"{part.name} {spell(part.got, _WIDTH)}".strip() for part in found), exact
-
-
-def _frame_distances(outcome: Outcome, row: int) -> list[Part]:
-    """The first distance of an id-order frame that is not the nearest double."""
-    if outcome.verdict.fails or not (outcome.reply and outcome.expectation) or outcome.reply.kind != "result":
-        return []
-    result = outcome.reply.result
-    listed = (result[row]["derived"] if isinstance(result, list) else result)["rows"]
-    pairs = zip(listed, outcome.expectation["frames"][row]["nearest"], strict=True)
-    found = (Part(f"distance of {spell(each['id'], 20)}", exact, each["distance"]) for each, exact in pairs)
-    return [part for part in found if part.differs][:1]
 
 
 def matrix(agreement: Agreement) -> list[list[str]]:
@@ -141,6 +128,22 @@ def problems(agreement: Agreement) -> list[str]:
     return [f"{name}: {problem}" for name, run in runs for problem in summary.problems(Report(run))]
 
 
+def evidence_lines(agreement: Agreement) -> list[str]:
+    """For each pair, the calls that both were asked, and every limit on them."""
+    names, lines = names_of(agreement), []
+    for pair, evidence in agreement.evidence.items():
+        limits = shell(as_flags(_limits(agreement, pair)))
+        who = " and ".join(names[place] for place in pair)
+        counts = "; ".join(summary.evidence_lines(evidence)) or "no call"
+        lines.append(f"asked of both {who}{f' ({limits})' if limits else ''}: {counts}")
+    return summary.at_most(lines, "pair")
+
+
+def _limits(agreement: Agreement, pair: Pair) -> dict[str, object]:
+    corpus = agreement.runs[pair[0]].corpus
+    return limits_of(agreement.evidence[pair].declaration) | ({"corpus": corpus} if corpus else {})
+
+
 def conclusion(agreement: Agreement) -> str:
     names = names_of(agreement)
     if wrong := [name for name, run in zip(names, agreement.runs, strict=True) if run.failures]:
@@ -154,20 +157,34 @@ def conclusion(agreement: Agreement) -> str:
 
 
 def report_lines(agreement: Agreement, notes: Sequence[str] = ()) -> Iterator[str]:
-    for kinds in ({Relation.WRONG}, {Relation.CONVENTION, Relation.ALLOWED}):
-        for number, group in enumerate(group for group in agreement.groups if group.kind in kinds):
-            yield f"{'FAIL ' if agreement.fails(group) else ''}{headline(agreement, group)}"
-            yield f"  smallest: {summary.call_name(example_of(group).outcome)}"
-            if number < MAX_EXPLAINED:
-                yield from indented(list(_example_lines(agreement, group)), 4)
-            yield from [*indented(remarks(agreement, group), 2), ""]
+    blocks = terminal.fitting(_group_lines(agreement, group) for group in agreement.groups)
+    yield from (line for block in blocks for line in block)
+    rest = [
+        f"{clip(_heading(agreement, group), 240)}; smallest: {summary.call_name(example_of(group).outcome)}"
+        for group in agreement.groups[len(blocks) :]
+    ]
+    yield from [*summary.at_most(rest, "group"), ""] if rest else ()
     yield from _table([["identical/asked", *names_of(agreement)], *matrix(agreement)])
     yield ""
     yield from _table([["pair", *KIND_HEADINGS], *pair_rows(agreement)])
     yield ""
-    yield from notes
+    yield from [*evidence_lines(agreement), *notes]
     yield from (f"FAIL {problem}" for problem in problems(agreement))
     yield f"{'PASS' if agreement.passed else 'FAIL'} {conclusion(agreement)}"
+
+
+def _group_lines(agreement: Agreement, group: DifferenceGroup) -> list[str]:
+    return [
+        _heading(agreement, group),
+        f"  smallest: {summary.call_name(example_of(group).outcome)}",
+        *indented(_example_lines(agreement, group), 4),
+        *indented(remarks(agreement, group), 2),
+        "",
+    ]
+
+
+def _heading(agreement: Agreement, group: DifferenceGroup) -> str:
+    return f"{'FAIL ' if agreement.fails(group) else ''}{headline(agreement, group)}"
 
 
 def _example_lines(agreement: Agreement, group: DifferenceGroup) -> Iterator[str]:
@@ -199,7 +216,9 @@ def render_json(agreement: Agreement, seed: int | None) -> str:
         for run in agreement.runs
     ]
     pairs = [
-        {"candidates": [names[place] for place in pair]} | {kind.value: counts[kind] for kind in Relation}
+        {"candidates": [names[place] for place in pair]}
+        | {kind.value: counts[kind] for kind in Relation}
+        | _evidence_entry(agreement, pair)
         for pair, counts in agreement.pairs.items()
     ]
     return json_report.dump(
@@ -214,6 +233,13 @@ def render_json(agreement: Agreement, seed: int | None) -> str:
             "groups": [_group_entry(agreement, group, names) for group in agreement.groups],
         }
     )
+
+
+def _evidence_entry(agreement: Agreement, pair: Pair) -> dict[str, Any]:
+    if not (evidence := agreement.evidence.get(pair)):
+        return {}
+    counts = {"operations": evidence.operations, "metrics": evidence.metrics}
+    return {"evidence": counts | {"limits": _limits(agreement, pair)}}
 
 
 def _group_entry(agreement: Agreement, group: DifferenceGroup, names: Sequence[str]) -> dict[str, Any]:

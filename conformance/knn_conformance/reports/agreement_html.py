@@ -10,6 +10,7 @@ from knn_conformance.reports.explanation import explain
 from knn_conformance.reports.markup import Content, Markup, tag
 
 MAX_CARDS = 100
+_MOST_OPEN = 2
 _TONES = {Relation.WRONG: "bad", Relation.CONVENTION: "known", Relation.ALLOWED: "good"}
 
 
@@ -22,7 +23,7 @@ def _parts(agreement: Agreement, verdict: str, notes: Sequence[str]) -> Iterator
     badge = page.badge(verdict, "good" if agreement.passed else "bad")
     yield tag("h1", badge, " ", words.conclusion(agreement))
     yield page.bullets(words.problems(agreement), "problems")
-    yield page.bullets(notes, "quiet")
+    yield page.bullets([*words.evidence_lines(agreement), *notes], "quiet")
     yield page.folded("Declarations", page.facts(words.declared(agreement)))
     yield tag("h2", "Agreement")
     yield tag("p", "Calls with identical right answers, out of those that both were asked.", class_="quiet")
@@ -36,7 +37,7 @@ def _parts(agreement: Agreement, verdict: str, notes: Sequence[str]) -> Iterator
         yield tag("h3", page.badge(group.kind.value, tone), " ", words.headline(agreement, group))
         yield page.bullets(words.remarks(agreement, group), "quiet")
         if number < MAX_CARDS:
-            yield _card(agreement, group, is_open=number < words.MAX_EXPLAINED)
+            yield _card(agreement, group, is_open=number < _MOST_OPEN)
 
 
 def _card(agreement: Agreement, group: DifferenceGroup, is_open: bool) -> Markup:

@@ -12,7 +12,7 @@ from knn_conformance.spec.declaration import as_flags
 
 MAX_CARDS = 300
 MAX_LISTED = 2000
-_MOST_OPEN = 8
+_MOST_OPEN = 2
 
 
 def render(reports: Sequence[Report]) -> str:
@@ -57,9 +57,16 @@ class _Section:
         yield self._matrix()
         if report.findings:
             yield tag("h2", "Failures")
-        for number, finding in enumerate(report.findings):
-            yield tag("h3", summary.headline(finding), id=f"{self._prefix}-finding{number}")
-            yield from self._finding(finding, is_open=number < _MOST_OPEN)
+        findings: list[Content] = [
+            [
+                tag("h3", summary.headline(finding), id=f"{self._prefix}-finding{number}"),
+                *self._finding(finding, is_open=number < _MOST_OPEN),
+            ]
+            for number, finding in enumerate(report.findings)
+        ]
+        yield findings[: summary.MAX_LISTED]
+        if rest := findings[summary.MAX_LISTED :]:
+            yield page.folded(plural(len(rest), "more group"), rest)
         if report.known_failures:
             yield tag("h2", "Known failures")
             yield page.bullets(summary.known_reasons(report))

@@ -6,15 +6,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from knn_conformance import __version__
+from knn_conformance.escapes import without_log_commands
 from knn_conformance.judge.evidence import limits_of
 from knn_conformance.reports.report import Report, is_bounded, key_of
-from knn_conformance.reports.text import without_log_commands
 from knn_conformance.results import Finding, Outcome, Verdict
+from knn_conformance.spec.cases import TAILORED
 
 FORMAT = 1
 MAX_VALUES = 2000
 MAX_DEPTH = 20
 MAX_TEXT = 4000
+_BRIEF_TEXT = 300
+MAX_TAILORED = 100
+"""So many tailored failures come with their evidence. The id of any other is enough to ask it again."""
 
 
 def render(reports: Sequence[Report]) -> str:
@@ -34,6 +38,7 @@ def dump(document: dict[str, Any]) -> str:
 def _run(report: Report) -> dict[str, Any]:
     run = report.run
     counts = run.counts
+    in_full = report.examples(MAX_TAILORED, TAILORED)
     return {
         "passed": report.passed,
         "candidate": run.candidate,
@@ -54,7 +59,7 @@ def _run(report: Report) -> dict[str, Any]:
         "problems": report.problems,
         "findings": [_finding(report, finding) for finding in report.findings],
         "cases": [
-            call_entry(outcome)
+            call_entry(outcome, outcome.case.family != TAILORED or key_of(outcome) in in_full)
             | _present(
                 known=report.known_reason(outcome), finding=report.finding_numbers.get(key_of(outcome))
             )
@@ -78,7 +83,7 @@ def _finding(report: Report, finding: Finding) -> dict[str, Any]:
     } | _present(shrunk=finding.shrunk and call_entry(finding.shrunk))
 
 
-def call_entry(outcome: Outcome) -> dict[str, Any]:
+def call_entry(outcome: Outcome, in_full: bool = True) -> dict[str, Any]:
     reply = outcome.reply
     entry = {
         "id": outcome.case.id,
@@ -87,7 +92,12 @@ def call_entry(outcome: Outcome) -> dict[str, Any]:
         "verdict": outcome.verdict.value,
         "bounded": is_bounded(outcome),
     } | _present(detail=outcome.detail[:MAX_TEXT] or None, seconds=reply and round(reply.seconds, 6))
-    return entry | _evidence(outcome) if outcome.verdict.fails else entry
+    if not outcome.verdict.fails:
+        return entry
+    if in_full:
+        return entry | _evidence(outcome)
+    brief = _present(row=outcome.row, detail=outcome.detail[:_BRIEF_TEXT] or None)
+    return entry | brief | {"omitted": ["args", "expect", "got"]}
 
 
 def _evidence(outcome: Outcome) -> dict[str, Any]:

@@ -1,13 +1,14 @@
-"""JUnit XML: a suite for each candidate and a test for each call."""
+"""JUnit XML: a suite for each candidate and a test for each stored call and each batch of tailored ones."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from knn_conformance.reports import summary, terminal
+from knn_conformance.reports.batches import UNCLAIMED, batch_of
 from knn_conformance.reports.markup import SIGNATURE, Markup, lines, tag
 from knn_conformance.reports.report import Report, key_of
-from knn_conformance.reports.text import clip
+from knn_conformance.reports.text import clip, plural
 from knn_conformance.results import Finding, Outcome, Verdict
 
 MAX_EXPLAINED = 100
@@ -26,20 +27,33 @@ class _Test:
 
 
 def render(reports: Sequence[Report]) -> str:
-    tests = [list(_tests(report)) for report in reports]
+    prefixes = _prefixes(reports)
+    tests = [
+        [replace(test, classname=prefix + test.classname) for test in _tests(report)]
+        for prefix, report in zip(prefixes, reports, strict=True)
+    ]
+    is_repeated = len(set(map(summary.title, reports))) < len(reports)
     suites = [
         tag(
             "testsuite",
             lines(["", *map(_testcase, own), ""]),
-            name=summary.title(report),
+            name=summary.title(report) + (f" #{place}" if is_repeated else ""),
             **_totals(own, report.run.seconds),
         )
-        for report, own in zip(reports, tests, strict=True)
+        for place, (report, own) in enumerate(zip(reports, tests, strict=True), start=1)
     ]
     totals = _totals([test for own in tests for test in own], sum(each.run.seconds for each in reports))
     del totals["skipped"]  # The usual schema has no such attribute on the root.
     root = tag("testsuites", lines(["", *suites, ""]), name="knncheck", **totals)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{SIGNATURE}\n{root}\n'
+
+
+def _prefixes(reports: Sequence[Report]) -> list[str]:
+    """CI services know a test by its class and name, whatever suite it is in."""
+    names = [clip(report.run.candidate, 100).replace(".", "_") for report in reports]
+    if len(set(names)) < len(names):
+        names = [f"{name} #{place}" for place, name in enumerate(names, start=1)]
+    return [f"{name}." for name in names] if len(names) > 1 else [""] * len(names)
 
 
 def _totals(tests: Sequence[_Test], seconds: float) -> dict[str, object]:
@@ -60,12 +74,39 @@ def _testcase(test: _Test) -> Markup:
 
 def _tests(report: Report) -> Iterator[_Test]:
     explained = report.examples(MAX_EXPLAINED)
-    for outcome in report.run.outcomes:
-        yield _call_test(report, outcome, key_of(outcome) in explained)
+    batches: dict[str, list[Outcome]] = {}
+    for outcome in (each for each in report.run.outcomes if each.verdict is not Verdict.UNCLAIMED):
+        if batch := batch_of(outcome.case):
+            batches.setdefault(batch, []).append(outcome)
+        else:
+            yield _call_test(report, outcome, key_of(outcome) in explained)
+    for batch, outcomes in batches.items():
+        yield _batch_test(report, batch, outcomes, explained)
+    if reasons := report.unclaimed:
+        gate = f"{report.run.declaration.profile}.gate"
+        yield _Test(gate, UNCLAIMED, status="skipped", message=summary.unclaimed_in_brief(reasons))
     # A viewer that reads only this file must see red whenever the exit status is.
     for number, problem in enumerate(summary.problems(report), start=1):
         gate = f"{report.run.declaration.profile}.gate"
         yield _Test(gate, f"problem {number}", status="failure", kind="gate", message=problem, body=[problem])
+
+
+def _batch_test(
+    report: Report, name: str, outcomes: Sequence[Outcome], explained: set[tuple[str, int]]
+) -> _Test:
+    """It fares as its first new failure, or else its first known one. Tailored cases come smallest first."""
+    failing = [each for each in outcomes if each.verdict.fails]
+    new = [each for each in failing if report.known_reason(each) is None]
+    telling = new or failing or outcomes
+    lead = next((each for each in telling if key_of(each) in explained), telling[0])
+    test = _call_test(report, lead, key_of(lead) in explained)
+    share = f"{len(telling):,} of {plural(len(outcomes), 'call')}, such as {summary.call_name(lead)}"
+    return replace(
+        test,
+        name=name,
+        seconds=sum(each.reply.seconds for each in outcomes if each.reply),
+        message=test.message and f"{share}: {test.message}",
+    )
 
 
 def _call_test(report: Report, outcome: Outcome, explained: bool) -> _Test:
@@ -73,8 +114,6 @@ def _call_test(report: Report, outcome: Outcome, explained: bool) -> _Test:
     place = f"[{outcome.index}]" if len(case.calls) > 1 else ""
     name = (f"{case.profile}.{case.family}", f"{case.id}{place} {outcome.call.op}")
     seconds = outcome.reply.seconds if outcome.reply else 0.0
-    if verdict is Verdict.UNCLAIMED:
-        return _Test(*name, seconds, "skipped", message=f"unclaimed: {clip(outcome.detail)}")
     if not verdict.fails:
         return _Test(*name, seconds)
     if (reason := report.known_reason(outcome)) is not None:

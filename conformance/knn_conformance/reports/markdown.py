@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from knn_conformance.escapes import without_log_commands
 from knn_conformance.reports import summary, terminal
 from knn_conformance.reports.markup import SIGNATURE
 from knn_conformance.reports.report import Report
-from knn_conformance.reports.text import clip, plural, without_log_commands
+from knn_conformance.reports.text import clip, plural
 from knn_conformance.results import Verdict
 
 # GitHub drops a step's summary above 1 MiB. Half leaves room for whatever else the step adds.
@@ -56,9 +57,7 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"## knncheck: {_status(report)}"
     yield f"{summary.tally(report)}."
     yield fenced(terminal.problem_lines(report))
-    for finding in report.findings[: terminal.MAX_EXPLAINED]:
-        yield fenced(terminal.finding_lines(report, finding))
-    yield fenced(terminal.unexplained_lines(report))
+    yield from map(fenced, terminal.finding_blocks(report))
     yield _by_operation(report)
     yield fenced(summary.remarks(report))
     if known := summary.known_reasons(report):

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import TypeAlias
 
-from knn_conformance.escapes import printable
-from knn_conformance.reports.text import without_log_commands
+from knn_conformance.escapes import printable, without_log_commands
 
 SIGNATURE = "<!-- knncheck report -->"
 _VOID = ("meta", "link")

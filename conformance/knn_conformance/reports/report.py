@@ -63,11 +63,12 @@ class Report:
         findings = enumerate(self.findings)
         return {key_of(outcome): number for number, finding in findings for outcome in finding.outcomes}
 
-    def examples(self, most: int) -> set[tuple[str, int]]:
+    def examples(self, most: int, family: str | None = None) -> set[tuple[str, int]]:
         """The failures to explain in full: each finding's smallest, then its next, and so on."""
         chosen: set[tuple[str, int]] = set()
         steps = 0
-        for turn, outcomes in enumerate(zip_longest(*(finding.outcomes for finding in self.findings))):
+        groups = ([o for o in each.outcomes if family in (None, o.case.family)] for each in self.findings)
+        for turn, outcomes in enumerate(zip_longest(*groups)):
             for outcome in filter(None, outcomes):
                 if len(chosen) < most and (turn == 0 or steps + _steps(outcome) <= _STEPS_FOR_EXAMPLES):
                     chosen.add(key_of(outcome))
@@ -113,7 +114,9 @@ def key_of(outcome: Outcome) -> tuple[str, int]:
 def _steps(outcome: Outcome) -> int:
     sizes = sizes_of(outcome.call)
     rows = sizes.get("rows", 1)
-    return rows * sizes.get("dimensions", 1) * (rows if outcome.call.operation.is_within else 1)
+    # A tailored call's input is made anew, with all its queries.
+    queries = sizes.get("queries", 0) if outcome.call.is_tailored else 0
+    return (rows + queries) * sizes.get("dimensions", 1) * (rows if outcome.call.operation.is_within else 1)
 
 
 def _size(outcome: Outcome) -> int:

@@ -3,14 +3,16 @@
 import re
 from collections import Counter
 
-from knn_conformance.judge.evidence import limits_of
+from knn_conformance.judge.evidence import Evidence, limits_of
 from knn_conformance.reports.report import Report
 from knn_conformance.reports.text import clip, listing, plural, shell
 from knn_conformance.results import Finding, Outcome, Verdict
 from knn_conformance.spec.declaration import METRICS, as_flags
 from knn_conformance.spec.operations import OPERATIONS
 
-MAX_LISTED = 20
+MAX_LISTED = 8
+_MOST_ALIKE = 2
+_KIND_OF_PROBLEM = re.compile(r".*?: (unexpected pass|changed failure|stale entry): ")
 _MOST_KINDS = 4
 _NEEDS_ONE_OF = re.compile(r"(needs (?:profile|operation|metric|weights|average)) (.+)")
 _WITHOUT_ANSWER = {
@@ -49,21 +51,21 @@ def problems(report: Report) -> list[str]:
     lines = [f"missing: {', '.join(run.missing)} (claimed, but not there)"] if run.missing else []
     if run.stopped:
         lines.append(f"stopped early: {clip(run.stopped)}")
-    return lines + [clip(problem, 500) for problem in report.problems]
+    alike: dict[str, list[str]] = {}
+    for problem in report.problems:
+        kind = _KIND_OF_PROBLEM.match(problem)
+        alike.setdefault(kind[0] if kind else problem, []).append(problem)
+    for start, found in alike.items():
+        lines += [clip(problem, 500) for problem in found[:_MOST_ALIKE]]
+        if found[_MOST_ALIKE:]:
+            lines.append(f"{clip(start)}and {len(found) - _MOST_ALIKE:,} more, which the JSON report lists")
+    return lines
 
 
 def remarks(report: Report) -> list[str]:
     """What the run judged, what it did not, and what it judged less closely."""
-    evidence = report.evidence
-    lines = [
-        f"calls by {noun}: {', '.join(f'{name} {counts[name]:,}' for name in names if counts[name])}"
-        for noun, counts, names in (
-            ("operation", evidence.operations, OPERATIONS),
-            ("metric", evidence.metrics, METRICS),
-        )
-        if counts
-    ]
-    lines += [_unclaimed_in_brief(report.unclaimed)] if report.unclaimed else []
+    lines = evidence_lines(report.evidence)
+    lines += [unclaimed_in_brief(report.unclaimed)] if report.unclaimed else []
     if report.run.absent:
         lines.append(f"absent, so not judged: {', '.join(report.run.absent)}")
     if report.bounded:
@@ -71,7 +73,18 @@ def remarks(report: Report) -> list[str]:
     return lines
 
 
-def _unclaimed_in_brief(reasons: Counter[str]) -> str:
+def evidence_lines(evidence: Evidence) -> list[str]:
+    return [
+        f"calls by {noun}: {', '.join(f'{name} {counts[name]:,}' for name in names if counts[name])}"
+        for noun, counts, names in (
+            ("operation", evidence.operations, OPERATIONS),
+            ("metric", evidence.metrics, METRICS),
+        )
+        if counts
+    ]
+
+
+def unclaimed_in_brief(reasons: Counter[str]) -> str:
     """One line, in which reasons that differ only in a name are one kind."""
     counts: Counter[str] = Counter()
     names: dict[str, list[str]] = {}
@@ -96,7 +109,9 @@ def _unclaimed_in_brief(reasons: Counter[str]) -> str:
 
 def known_reasons(report: Report) -> list[str]:
     reasons = Counter(report.known_reason(outcome) or "" for outcome in report.known_failures)
-    return at_most([f"{count:,} known: {clip(reason)}" for reason, count in reasons.most_common()], "reason")
+    return at_most(
+        [f"{count:,} known: {clip(reason, 200)}" for reason, count in reasons.most_common()], "reason"
+    )
 
 
 def operations(report: Report) -> list[str]:

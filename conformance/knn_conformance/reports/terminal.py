@@ -11,16 +11,15 @@ from knn_conformance.reports.text import clip, indented, listing
 from knn_conformance.results import Finding, Outcome
 from knn_conformance.spec.declaration import Declaration
 
-MAX_EXPLAINED = 8
+WORKING_ROWS = 60
+"""Groups are worked through while they fit in so many rows of a screen. The first always is."""
+_COLUMNS = 120
 _COLOURS = {"FAIL": "\x1b[1;31m", "PASS": "\x1b[1;32m"}
 
 
 def report_lines(report: Report) -> Iterator[str]:
-    for finding in report.findings[:MAX_EXPLAINED]:
-        yield from finding_lines(report, finding)
-        yield ""
-    if unexplained := unexplained_lines(report):
-        yield from [*unexplained, ""]
+    for block in finding_blocks(report):
+        yield from [*block, ""]
     yield from summary.known_reasons(report)
     yield from summary.remarks(report)
     yield from problem_lines(report)
@@ -32,13 +31,25 @@ def problem_lines(report: Report) -> list[str]:
     return summary.at_most([f"FAIL {problem}" for problem in summary.problems(report)], "problem")
 
 
-def unexplained_lines(report: Report) -> list[str]:
-    """A line for each finding beyond those that are explained."""
-    lines = [
-        f"FAIL {summary.headline(finding)}; smallest: {summary.call_name(finding.outcomes[0])}"
-        for finding in report.findings[MAX_EXPLAINED:]
+def finding_blocks(report: Report) -> list[list[str]]:
+    """The first findings worked through, and then a line for each of the next."""
+    blocks = fitting(list(finding_lines(report, finding)) for finding in report.findings)
+    rest = [
+        f"FAIL {clip(summary.headline(finding), 240)}; smallest: {summary.call_name(finding.outcomes[0])}"
+        for finding in report.findings[len(blocks) :]
     ]
-    return summary.at_most(lines, "group")
+    return [*blocks, summary.at_most(rest, "group")] if rest else blocks
+
+
+def fitting(blocks: Iterable[list[str]], rows: int = WORKING_ROWS) -> list[list[str]]:
+    """The first block, and the next ones while all fit in so many rows."""
+    kept: list[list[str]] = []
+    for block in blocks:
+        rows -= sum(1 + len(line) // _COLUMNS for line in block)
+        if kept and rows < 0:
+            break
+        kept.append(block)
+    return kept
 
 
 def finding_lines(report: Report, finding: Finding) -> Iterator[str]:
@@ -49,7 +60,7 @@ def finding_lines(report: Report, finding: Finding) -> Iterator[str]:
     others = dict.fromkeys(outcome.case.id for outcome in finding.outcomes)
     del others[smallest.case.id]
     if others:
-        yield f"  also: {listing(map(clip, others), 3)}"
+        yield f"  also: {listing(map(clip, others), 3 if len(others) <= 3 else 2)}"
     if flags := summary.would_pass(finding):
         yield f"  would pass with: {flags}"
     yield from indented(command_lines(report, smallest), 2)

@@ -5,21 +5,11 @@ import shlex
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from knn_conformance.escapes import printable
-
-# CI services act on a log line that starts with `::`, and on `##[`, `##vso[` or `##teamcity[` anywhere.
-_LEADING_COMMAND = re.compile(r"^(\s*):(?=:)", re.MULTILINE)
-_INLINE_COMMAND = re.compile(r"(?<=#)#(?=[A-Za-z]*\[)")
+from knn_conformance.escapes import inert, printable
 
 
 class Verbatim(str):
     """Text that `spell` writes without quotes."""
-
-
-def without_log_commands(text: str, escape: str = "\\x{:02x}") -> str:
-    """The text with one character of each CI logging command written in the form of `escape`."""
-    text = _LEADING_COMMAND.sub(lambda match: match[1] + escape.format(ord(":")), text)
-    return _INLINE_COMMAND.sub(lambda _: escape.format(ord("#")), text)
 
 
 def clip(text: str, width: int = 300) -> str:
@@ -95,7 +85,8 @@ def shell(words: Iterable[str]) -> str:
 
 
 def _is_plain(word: str) -> bool:
-    return word.isprintable() and not _INLINE_COMMAND.search(word)
+    midline = f"- {word}"
+    return inert(midline) == midline and word.isprintable()
 
 
 def _byte_quoted(word: str) -> str:

@@ -1,0 +1,16 @@
+"""Names the tests that stand for many cases, in pytest and in JUnit."""
+
+from knn_conformance.spec.cases import TAILORED, Case
+
+UNCLAIMED = "unclaimed"
+
+
+def batch_of(case: Case) -> str | None:
+    """A tailored case shares a test with the others of its operation and metric. No input is made."""
+    if case.family != TAILORED:
+        return None
+    from knn_conformance.corpus.tailored.factors import factors_of
+
+    factors = factors_of(case.id)
+    name = factors and "-".join(filter(None, (factors.op, factors.variant.metric)))
+    return name and f"{case.profile}/{TAILORED}/{name}"

@@ -147,8 +147,16 @@ def test_no_verdict(other, words, message, capsys):
 
 def test_too_few_shared_calls_are_no_verdict(folder, capsys):
     (folder / "knncheck.toml").write_text("corpus = 2\n")
-    agree(module("a", dimensions=[1, 128]), module("b", dimensions=[2, 128]), status=2, cases=())
-    assert "too few calls were asked of both a.py and b.py" in capsys.readouterr().err
+    agree(module("a"), module("b", max_k=1), status=0)
+    assert (
+        "both a.py and b.py (--max-k 1 --corpus 2): calls by operation: regress 2;" in capsys.readouterr().out
+    )
+    exported = [each | {"id": each["id"].replace("/own/", "/documented/")} for each in CASES]
+    exported += [case(f"more-{number}", number, 2) for number in range(10)]
+    (folder / "cases.json").write_text(json.dumps({"format": 1, "cases": exported}))
+    agree(module("a"), module("b", max_k=2), status=0)
+    agree(module("a"), module("b", max_k=1), status=2)
+    assert "too few calls were asked of both a.py and b.py (regress 2" in capsys.readouterr().err
 
 
 def test_tailored_answers_are_compared_and_the_smallest_difference_is_kept():

@@ -59,9 +59,17 @@ def run(empty, monkeypatch, capfd):
     return command
 
 
+@pytest.fixture(scope="module")
+def written():
+    return []
+
+
 @pytest.fixture
-def listed(run):
-    run(*TAILORED, *LIST, "--write-known-failures")
+def listed(run, written):
+    if not written:
+        run(*TAILORED, *LIST, "--write-known-failures")
+        written.append(Path("known.txt").read_text())
+    Path("known.txt").write_text(written[0])
     return read_known(Path("known.txt"))
 
 
@@ -110,6 +118,7 @@ def test_entries_outside_the_claim_stay_until_they_are_pruned(run, listed):
     assert not read_known(Path("known.txt")).entries
 
 
+@pytest.mark.sweep
 def test_errors_around_the_tolerance_may_come_and_go(run):
     run(*TAILORED, *LIST, "--write-known-failures", factor="1 + 2**-48 * (k != 2)")
     run(*TAILORED, *LIST, factor="1 + 2**-48 * (k != 1)")

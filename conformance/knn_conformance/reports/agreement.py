@@ -132,16 +132,12 @@ def evidence_lines(agreement: Agreement) -> list[str]:
     """For each pair, the calls that both were asked, and every limit on them."""
     names, lines = names_of(agreement), []
     for pair, evidence in agreement.evidence.items():
-        limits = shell(as_flags(_limits(agreement, pair)))
+        pin = ["--corpus", str(corpus)] if (corpus := agreement.runs[pair[0]].corpus) else []
+        limits = shell([*as_flags(limits_of(evidence.declaration)), *pin])
         who = " and ".join(names[place] for place in pair)
         counts = "; ".join(summary.evidence_lines(evidence)) or "no call"
         lines.append(f"asked of both {who}{f' ({limits})' if limits else ''}: {counts}")
     return summary.at_most(lines, "pair")
-
-
-def _limits(agreement: Agreement, pair: Pair) -> dict[str, object]:
-    corpus = agreement.runs[pair[0]].corpus
-    return limits_of(agreement.evidence[pair].declaration) | ({"corpus": corpus} if corpus else {})
 
 
 def conclusion(agreement: Agreement) -> str:
@@ -239,7 +235,8 @@ def _evidence_entry(agreement: Agreement, pair: Pair) -> dict[str, Any]:
     if not (evidence := agreement.evidence.get(pair)):
         return {}
     counts = {"operations": evidence.operations, "metrics": evidence.metrics}
-    return {"evidence": counts | {"limits": _limits(agreement, pair)}}
+    pin = {"corpus": corpus} if (corpus := agreement.runs[pair[0]].corpus) else {}
+    return {"evidence": counts | {"limits": limits_of(evidence.declaration) | pin}}
 
 
 def _group_entry(agreement: Agreement, group: DifferenceGroup, names: Sequence[str]) -> dict[str, Any]:

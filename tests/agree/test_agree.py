@@ -140,7 +140,8 @@ def test_a_missing_operation_fails(capsys):
         ({}, ["--only", "nothing"], "matches no case"),
     ],
 )
-def test_no_verdict(other, words, message, capsys):
+def test_no_verdict(other, words, message, folder, capsys):
+    (folder / "knncheck.toml").write_text("corpus = 2\n")
     agree(module("a"), module("b", **other), *words, status=2, cases=())
     assert message in capsys.readouterr().err
 

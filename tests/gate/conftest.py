@@ -1,9 +1,11 @@
 """A small project in a scratch folder, judged through the real command."""
 
+import io
 import json
 import os
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from textwrap import dedent
 
 import pytest
@@ -76,6 +78,35 @@ class Project:
         output = done.stdout + done.stderr
         assert done.returncode == status, output
         return output
+
+    def pytest(self, *words, status=0):
+        """In this process, which spares loading pytest and knncheck again."""
+        options = [
+            "-s",
+            "--import-mode=importlib",
+            "-p",
+            "no:cacheprovider",
+            "-p",
+            "knn_conformance.pytest_plugin",
+        ]
+        output = io.StringIO()
+        with (
+            pytest.MonkeyPatch.context() as patch,
+            chdir(self.folder),
+            redirect_stdout(output),
+            redirect_stderr(output),
+        ):
+            for name, value in {
+                "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+                "PYTEST_ADDOPTS": "",
+                "COLUMNS": "200",
+            }.items():
+                patch.setenv(name, value)
+            found = pytest.main([*options, "--assert=plain", *words])
+        for path in self.folder.glob("test_*.py"):
+            sys.modules.pop(path.stem, None)
+        assert found == status, output.getvalue()
+        return output.getvalue()
 
     def knncheck(self, *words, status=0, cwd="."):
         output = self.python("-m", "knn_conformance", *words, status=status, cwd=cwd)

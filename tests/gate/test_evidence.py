@@ -80,7 +80,7 @@ def test_known_failures_cannot_pass_a_program_that_never_answers_rightly(run, em
 def test_pytest_gives_no_pass_on_too_few_calls(empty):
     empty.write("knn.py", SEARCH.replace("POWER", "1"))
     empty.write("test_knn.py", PYTEST.format("dimensions=[128], corpus=2"))
-    assert "too few calls" in empty.python("-m", "pytest", "-q", "-k", "declaration", status=1)
+    assert "too few calls" in empty.pytest("-q", "-k", "declaration", status=1)
 
 
 def test_a_legal_tie_is_not_shown_as_the_difference(run, empty):

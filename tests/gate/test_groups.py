@@ -136,18 +136,15 @@ def test_tailored_failures_are_one_test_in_junit_and_mostly_brief_in_json(run, m
     assert sum("args" in each for each in wrong) == 3 < len(wrong)
 
 
-@pytest.mark.sweep
-def test_under_pytest_a_batch_is_one_test(empty):
+def test_under_pytest_a_batch_is_one_test(empty, listed):
     def pytest_run(factor, keyword, status=0):
         empty.write("knn.py", SEARCH.format(factor=factor, order="d"))
-        return empty.python("-m", "pytest", "-q", "-k", keyword, status=status)
+        return empty.pytest("-q", "-k", keyword, status=status)
 
-    empty.write("knn.py", SEARCH.format(factor="1.25 if k == 2 else 1", order="d"))
-    empty.run("knn.py", *TAILORED, *LIST, "--write-known-failures")
     empty.write("test_knn.py", PYTEST.format("known_failures='known.txt'"))
-    assert "1 xfailed" in pytest_run("1.25 if k == 2 else 1", "tailored")
-    assert "1 failed" in pytest_run("1.25 if k in (1, 2) else 1", "tailored", status=1)
-    one, _ = next(iter(read_known(empty.folder / "known.txt").entries))
+    assert "1 xfailed" in pytest_run(FAULT, "tailored")
+    assert "1 failed" in pytest_run("1.25", "tailored", status=1)
+    one, _ = next(iter(listed.entries))
     assert f"unexpected pass: {one}" in pytest_run("1", one, status=1)
 
 

@@ -14,7 +14,9 @@ COUNT_STARTS = "with open('starts', 'a') as file:\n    file.write('.')\n"
 
 def run_pytest(project, *words, marker="", body="knncheck_case.check()", status=0):
     project.write("test_knn.py", TEST.format(marker=marker, body=body))
-    return project.python("-m", "pytest", "-rA", "--strict-markers", *words, status=status)
+    if "-n" in words:
+        return project.python("-m", "pytest", "-rA", "--strict-markers", *words, status=status)
+    return project.pytest("-rA", "--strict-markers", *words, status=status)
 
 
 def test_one_test_for_each_case_and_one_child(project):
@@ -82,6 +84,7 @@ def test_a_candidate_that_does_not_start_fails_its_tests_and_is_tried_once(proje
     assert project.read("starts") == "."
 
 
+@pytest.mark.sweep
 def test_a_candidate_that_always_crashes_is_soon_no_longer_asked(project):
     project.write_cases([{**project.cases[0], "id": f"keep-ties/a/{number}"} for number in range(60)])
     project.candidate({0: "crash"}, extra=COUNT_STARTS)
@@ -89,11 +92,18 @@ def test_a_candidate_that_always_crashes_is_soon_no_longer_asked(project):
     assert len(project.read("starts")) < 30
 
 
+def test_a_reason_cannot_act_on_a_log(project):
+    project.candidate({1: "wrong"})
+    project.known("keep-ties/a/one wrong \x1b[2J ##[error]x")
+    assert r"\x1b[2J #\x23[error]x" in run_pytest(project, marker=LIST)
+
+
 def test_the_marker_alone_is_enough(project):
     (project.folder / "knncheck.toml").unlink()
     assert "6 passed" in run_pytest(project, marker="'knn.py', fixtures='cases.json'")
 
 
+@pytest.mark.sweep
 def test_xdist_starts_one_child_for_each_worker(project):
     pytest.importorskip("xdist")
     project.candidate({1: "wrong"}, extra=COUNT_STARTS)
@@ -114,7 +124,7 @@ def test_other_projects_import_next_to_nothing(empty):
     assert "1 passed" in empty.python("-m", "pytest")
 
 
-@pytest.mark.parametrize("workers", [(), ("-n", "2")])
+@pytest.mark.parametrize("workers", [(), pytest.param(("-n", "2"), marks=pytest.mark.sweep)])
 def test_a_filter_that_asks_nothing_fails(project, workers):
     if workers:
         pytest.importorskip("xdist")

@@ -146,7 +146,8 @@ def updated_entries(run: Run, known: KnownFailures) -> list[Entry]:
 
 def _shared_reasons(run: Run, new: Sequence[Outcome]) -> dict[CallKey, str]:
     """The reason of its group, for each new failure that is one of many in a finding."""
-    keys, reasons = set(map(key_of, new)), {}
+    keys = set(map(key_of, new))
+    reasons: dict[CallKey, str] = {}
     for finding in run.findings:
         outcomes = [outcome for outcome in finding.outcomes if key_of(outcome) in keys]
         if len(outcomes) >= SMALLEST_GROUP:

@@ -12,5 +12,6 @@ def batch_of(case: Case) -> str | None:
     from knn_conformance.corpus.tailored.factors import factors_of
 
     factors = factors_of(case.id)
-    name = factors and "-".join(filter(None, (factors.op, factors.variant.metric)))
-    return name and f"{case.profile}/{TAILORED}/{name}"
+    if factors is None:
+        return None
+    return f"{case.profile}/{TAILORED}/{'-'.join(filter(None, (factors.op, factors.variant.metric)))}"

@@ -112,7 +112,7 @@ def test_an_entry_that_a_corpus_pin_holds_back_is_not_stale(project):
     late = next(case for case in load_cases([], "keep-ties") if case.since == 2)
     project.write("knncheck.toml", 'profile = "keep-ties"\ncorpus = 1\n')
     project.known(f"{late.id}  crash  why")
-    words = "--example", "numpy", *LIST, "--max-k", "1", "--dimensions", "1"
+    words = "--example", "numpy", *LIST, "--max-k", "1", "--dimensions", "1", "--only", "keep-ties/*"
     project.run(*words, "--prune-known-failures")
     assert f"{late.id}  crash  why" in project.read("known.txt")
 

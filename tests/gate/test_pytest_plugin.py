@@ -76,10 +76,10 @@ def test_a_test_that_forgets_to_check_fails(project):
     assert "6 failed" in run_pytest(project, body="pass", status=1)
 
 
-def test_a_candidate_that_does_not_start_fails_its_tests_and_is_tried_once(project):
+def test_a_candidate_that_does_not_start_is_an_error_whatever_is_selected(project):
     project.candidate(extra=COUNT_STARTS + "import absent_library\n")
-    output = run_pytest(project, marker="profile='keep-ties'", status=1)
-    assert "6 failed" in output
+    output = run_pytest(project, "-k", "zero", marker="profile='keep-ties'", status=2)
+    assert "1 error" in output
     assert "absent_library" in output
     assert project.read("starts") == "."
 

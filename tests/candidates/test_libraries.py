@@ -9,6 +9,7 @@ import pytest
 
 import library_report
 from knn_conformance.answers import golden
+from knn_conformance.corpus.tailored.choosing import case_named
 from knn_conformance.errors import KnncheckError
 from knn_conformance.results import Verdict
 from knn_conformance.spec.cases import Call, Case
@@ -199,6 +200,13 @@ def test_a_library_passes_a_few_cases():
         run = judge(session, [*corpus()[::11], *tailored(session, every=101)])
     assert list(run.failures) == []
     assert {outcome.call.is_tailored for outcome in run.outcomes if outcome.verdict.is_right} == {False, True}
+
+
+@pytest.mark.sweep
+def test_given_distances_to_many_rows_need_no_square_matrix():
+    case = case_named("search-precomputed-d2-n70001-q1-k1-line-on-0")
+    with session_of("sklearn") as session:
+        assert judge(session, [case]).outcomes[0].verdict.is_right
 
 
 @pytest.mark.sweep

@@ -7,6 +7,7 @@ from typing import Any, Dict
 
 import numpy as np
 from library_output import neighbours
+from scipy.sparse import identity
 from sklearn import neighbors
 
 Array = Any
@@ -37,7 +38,8 @@ class Estimators:
         if name == "minkowski":
             parameters["p"] = power
         if name == "precomputed":
-            x = np.zeros((z.shape[1],) * 2) if x is not z else x  # Only its size is read.
+            # Fitting wants a square matrix but reads only its size, and a dense one could take gigabytes.
+            x = identity(z.shape[1], format="csr") if x is not z else x
         elif scales and power < np.inf:
             w = np.array(scales, dtype=float) ** -power
             parameters.update(metric="minkowski", p=power, metric_params={"w": w})

@@ -23,7 +23,7 @@ from knn_conformance.guest.recipes import RECIPE, is_recipe
 from knn_conformance.results import Outcome, Run, Verdict
 from knn_conformance.shrink import shrink
 from knn_conformance.spec.cases import CORPUS_VERSION
-from knn_conformance.spec.declaration import as_flags
+from knn_conformance.spec.declaration import Declaration, as_flags
 from library_runs import (
     LIBRARIES,
     UNCONFIRMED,
@@ -40,6 +40,7 @@ PAGE = Path(__file__).parent.parent / "docs" / "libraries.md"
 STRICTER_CLAIMS = ({"arithmetic": "direct"}, {"range": "full"})
 WIDTH = 110
 MOST_LINES = 6
+SMALL_INPUT = 160
 SEED = 1
 
 INTRODUCTION = """\
@@ -71,11 +72,11 @@ class Doubt(Exception):
 @dataclass(frozen=True)
 class Entry:
     adapter: str
+    declaration: Declaration
     heading: str
     title: str
     group: Group
     example: Outcome
-    evidence: str
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,9 @@ def measure(name, every, fresh_count):
 
 def _trade_offs(session, keys, own_run, own_kinds):
     """The failures that a stricter claim adds, as one entry or none."""
-    stricter = judge(session, **keys)
+    # The range only decides which calls are asked.
+    unasked = {each.case.id: each.case for each in own_run.outcomes if each.detail == "needs range full"}
+    stricter = judge(session, unasked.values() if "range" in keys else None, **keys)
     failed = {(outcome.case.id, outcome.index) for outcome in own_run.failures}
     added = [outcome for outcome in stricter.failures if (outcome.case.id, outcome.index) not in failed]
     # Errors of cancellation come in every size, and the least are within the second opinion's bounds.
@@ -126,12 +129,20 @@ def _entry(session, declaration, heading, title, group):
     if group.kind == UNCONFIRMED:
         raise Doubt("\n".join(f"{session.name}: {outcome.case.id}: {outcome.detail}" for outcome in by_size))
     example = next(outcome for outcome in by_size if second_opinion_on(outcome, declaration))
-    shrunk = shrink(session, declaration, example)
+    return Entry(session.name, declaration, heading, title, group, example)
+
+
+def _smallest(entry):
+    if _size(entry.example) <= SMALL_INPUT:
+        return entry.example
+    with library_session(entry.adapter) as session:
+        shrunk = shrink(session, entry.declaration, entry.example)
     # Shrinking holds the verdict, and so can stray to another fault.
-    if shrunk and groups([shrunk], declaration)[0].kind == group.kind:
-        example = shrunk
-    evidence = second_opinion_on(example, declaration).evidence
-    return Entry(session.name, heading, title, group, example, evidence)
+    return (
+        shrunk
+        if shrunk and groups([shrunk], entry.declaration)[0].kind == entry.group.kind
+        else entry.example
+    )
 
 
 def _size(outcome):
@@ -190,7 +201,7 @@ def item(entries):
 
 
 def example_of(entry):
-    outcome = entry.example
+    outcome = _smallest(entry)
     call, reply = outcome.call, outcome.reply
     lines = [f"{call.op}({', '.join(f'{name}={_spelt(value)}' for name, value in call.args.items())})"]
     if outcome.row is not None and len(call.args.get("z", call.args["x"])) > 1:
@@ -199,7 +210,7 @@ def example_of(entry):
         lines.append("right: a refusal")
     else:
         lines.append(f"right: {json.dumps(_for_query(golden(call, outcome.expectation), outcome.row))}")
-    got = json.dumps(_for_query(reply.result, outcome.row)) if reply.kind == "result" else entry.evidence
+    got = json.dumps(_for_query(reply.result, outcome.row)) if reply.kind == "result" else reply.message
     lines.append(f"got:   {got}")
     wrapped = (textwrap.fill(line, WIDTH, subsequent_indent=" " * 7, max_lines=MOST_LINES) for line in lines)
     return "\n".join(["```text", *wrapped, "```"])

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from knn_conformance.answers import accepted, answer_kind, derive, golden
 from knn_conformance.answers.claims import prepare
+from knn_conformance.answers.plain import plain_distances
 from knn_conformance.corpus.tailored.choosing import tailored_factors
 from knn_conformance.corpus.tailored.making import case_of
 from knn_conformance.judge.compare import compare
@@ -103,6 +105,32 @@ def check_both_paths(case, declaration, source):
         assert judge_reply(case, 0, call, clear, reply, declaration).verdict.is_right == verdict.is_right, (
             case.id
         )
+
+
+@pytest.mark.parametrize(("ties", "arithmetic"), [("keep", "direct"), ("keep", "wide"), ("first", "wide")])
+@pytest.mark.parametrize("every", [31, pytest.param(2, marks=pytest.mark.sweep)])
+def test_ties_reordered_cut_or_extended_get_one_verdict(ties, arithmetic, every):
+    keys = {
+        "ties": ties,
+        "arithmetic": arithmetic,
+        "range": "ordinary",
+        "max_rows": 17,
+        "dimensions": "1,2",
+    }
+    declaration, source, verdicts = claiming_all({"profile": "generic"}, keys), Random(0), set()
+    small = [each for each in tailored_factors(declaration, ["search"]) if each.size.queries <= 3]
+    for case in map(case_of, small[::every]):
+        (call,) = case.calls
+        clear, exact = accepted(call, declaration), prepare(case, call, declaration)[1]
+        first, *rest = clear["indices"]
+        distances = plain_distances(call)[0]
+        order = sorted(range(len(distances)), key=lambda row: (distances[row], source.random()))
+        for length in (len(first) - 1, len(first), len(first) + 1):
+            reply = Reply("result", {"indices": [order[:length], *rest]})
+            is_right = compare(call.spelt_out(), exact, reply, declaration).verdict.is_right
+            assert judge_reply(case, 0, call, clear, reply, declaration).verdict.is_right == is_right, case.id
+            verdicts.add(is_right)
+    assert verdicts == {False, True}
 
 
 def replaced(answers, alternative):

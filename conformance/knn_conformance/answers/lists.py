@@ -16,7 +16,7 @@ from knn_conformance.answers.kind import (
     part_at,
 )
 from knn_conformance.answers.matching.rows import match_lists
-from knn_conformance.answers.plain import Chosen, PlainProgram, numbers_near
+from knn_conformance.answers.plain import Chosen, PlainProgram
 from knn_conformance.expect import contests, stored
 from knn_conformance.expect.intervals import FORMATS
 from knn_conformance.expect.scene import Scene
@@ -67,23 +67,37 @@ class NeighbourList(_RowList):
         never_binds = not metric.ties_can_bind or (
             plain.declaration.arithmetic == "wide" and not metric.is_given
         )
-        if plain.ties == "keep" or not (plain.ties == "any" or never_binds):
+        keeps, is_open = plain.ties == "keep", plain.ties == "any"
+        k = min(plain.call.given(Role.K), plain.available)
+        if not k or not (keeps or is_open or never_binds):
             return accepted
-        rows = _row_array(part_at(result, "indices"), list(map(len, golden)), plain.distances.shape[1])
-        if rows is None:
+        lists, counts = part_at(result, "indices"), list(map(len, golden))
+        if keeps and never_binds and isinstance(lists, list) and len(lists) == len(golden):
+            counts = [max(len(each), k) if isinstance(each, list) else k for each in lists]
+        flat = _row_array(lists, counts, plain.distances.shape[1])
+        if flat is None:
             return accepted
-        rows = rows.reshape(len(golden), -1)
+        sizes = np.array(counts)[:, None]  # Shorter lists are padded with their last row.
+        rows = flat[np.cumsum(sizes, axis=0) - sizes + np.minimum(np.arange(sizes.max()), sizes - 1)]
         own, others = np.take_along_axis(plain.distances, rows, axis=1), plain.distances.copy()
         np.put_along_axis(others, rows, np.inf, axis=1)
         # Where the order of exact sums is not known to hold, rows within their errors may swap.
-        blurs = never_binds or plain.metric.p not in (None, 1, 2, math.inf)
+        blurs = never_binds or (not keeps and plain.metric.p not in (None, 1, 2, math.inf))
         with np.errstate(invalid="ignore"):
             highest = np.maximum.accumulate(own - plain.error(own) * blurs, axis=1)
-            is_right = (highest <= own).all(axis=1) & (highest[:, -1] <= others.min(axis=1))
-        is_right &= np.isfinite(own).all(axis=1) & (np.diff(np.sort(rows), axis=1) > 0).all(axis=1)
-        rows = np.where(is_right[:, None], rows, golden)
-        own = np.take_along_axis(plain.distances, rows, axis=1)
-        return accepted | Expectation(indices=rows.tolist()) | numbers_near(own, plain.error(own))
+            # A tie with no error binds under every arithmetic, so only the tie rule can leave it open.
+            precedes = np.less_equal if keeps or is_open else np.less
+            is_right = precedes(highest[:, :-1], own[:, 1:]).all(axis=1)
+            is_right &= (np.less_equal if is_open else np.less)(highest[:, -1], others.min(axis=1))
+            is_right &= highest[:, -1] <= own[:, k - 1 :].min(axis=1)  # Rows past the k-th tie with it.
+        is_right &= np.isfinite(own).all(axis=1)
+        is_right &= np.count_nonzero(np.diff(np.sort(rows)), axis=1) == sizes[:, 0] - 1
+        taken = [
+            given if right else usual for given, usual, right in zip(lists, golden, is_right, strict=True)
+        ]
+        lengths, flat = np.array(list(map(len, taken))), np.fromiter(chain.from_iterable(taken), int)
+        queries = np.repeat(np.arange(len(taken)), lengths)
+        return accepted | _listing(plain, Chosen(queries, flat, plain.distances[queries, flat], lengths))
 
     def matcher(self, call: Call, declaration: Declaration) -> partial[bool]:
         return partial(match_lists, ties=declaration.ties, rounding=_last_rounding(call, declaration))

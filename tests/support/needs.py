@@ -20,7 +20,6 @@ _LIBRARIES = {
     "faiss": "faiss",
     "duckdb": "duckdb",
     r"scipy|\btruth\b|\baudit\b|\bbulk\b": "scipy",
-    r"\.parquet": "pyarrow",
     "browser": "playwright",
     r"\.hdf5": "h5py",
 }

@@ -125,6 +125,9 @@ class _Examiner:
         if name == "hamming":
             d = mp.mpf(sum(map(mp.mpf.__ne__, a, b))) / len(a)
             return Distance(d, d - slack, d + slack)
+        if name == "jaccard":
+            d = mp.mpf(sum(map(mp.mpf.__ne__, a, b))) / max(sum(map(max, a, b)), 1)
+            return Distance(d, d - slack, d + slack)
         if name in ("dot", "cosine"):
             lengths = mp.norm(a) * mp.norm(b)
             d, size = (-mp.fdot(a, b), lengths) if name == "dot" else (1 - mp.fdot(a, b) / lengths, 1)
@@ -169,6 +172,8 @@ class _Examiner:
         own, others = np.linalg.norm(a / scales), np.linalg.norm(b / scales, axis=1)
         if name == "hamming":
             d, error = (a != b).mean(axis=1), slack
+        elif name == "jaccard":
+            d, error = (a != b).sum(axis=1) / np.maximum(np.maximum(a, b).sum(axis=1), 1), slack
         elif name == "dot":
             d, error = -b @ a, slack * own * others
         elif name == "cosine":

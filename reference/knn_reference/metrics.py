@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from itertools import pairwise
+from itertools import compress, count, pairwise
 from operator import mul, ne
 from typing import Any
 
@@ -216,6 +216,17 @@ def _hamming(rows: list[Point], unit: Fraction) -> Measure:
     )
 
 
+def _jaccard(rows: list[Point], unit: Fraction) -> Measure:
+    sets = [set(compress(count(), row)) for row in rows]
+
+    def measure(query: Point) -> Distances:
+        """Two empty sets differ in nothing, and so are at 0."""
+        ones = set(compress(count(), query))
+        return Distances([Fraction(len(ones ^ row), len(ones | row) or 1) for row in sets], Fraction)
+
+    return measure
+
+
 def _cosine(rows: list[Point], unit: Fraction) -> Measure:
     norms = [_inner(row, row) for row in rows]
 
@@ -229,9 +240,10 @@ def _cosine(rows: list[Point], unit: Fraction) -> Measure:
     return measure
 
 
-_OTHERS = {"cosine": _cosine, "dot": _dot, "hamming": _hamming}
+_OTHERS = {"cosine": _cosine, "dot": _dot, "hamming": _hamming, "jaccard": _jaccard}
 # The metrics that are not defined on every point: which points are valid, and what is wrong with the rest.
 _DOMAINS: dict[str, tuple[Callable[[Vector], bool], str]] = {
     "cosine": (any, "is zero, and so has no cosine distance"),
+    "jaccard": ({0, 1}.issuperset, "holds a value other than 0 and 1, and so has no Jaccard distance"),
 }
 NAMES = (*POWERS, "minkowski", *_OTHERS, GIVEN.name)

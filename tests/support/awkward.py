@@ -99,6 +99,8 @@ def _arrays(random, operation):
     )
     if (name == "cosine" and not all(map(any, drawn))) or (name == "dot" and is_local):
         name = "euclidean"
+    if name == "jaccard":
+        z, x = ([[random.randint(0, 1) for _ in point] for point in side] for side in (z, x))
     metric = {"name": name} | ({"p": power(random)} if name == "minkowski" else {})
     if name in METRICS[:5] and random.random() < 0.3:
         metric["scales"] = scales(random, dimensions)
@@ -106,6 +108,7 @@ def _arrays(random, operation):
     square = [[abs(value) for value in row] for row in points(random, n, n)]
     if name == "precomputed" and "metric" in operation.arguments:
         z, x, gap = square[:2], square, square[0][0]
+    radii = {"cosine": 1, "hamming": 0.5, "jaccard": 0.5, "dot": 0, "sqeuclidean": min(gap * gap, 1e300)}
     classes = random.randint(1, min(n, 3))
     labels = random.sample([row % classes for row in range(n)], n)
     average = random.choice(KEYS["averages"].values) if "average" in operation.arguments else "arithmetic"
@@ -121,7 +124,7 @@ def _arrays(random, operation):
         "labels": [5 - 3 * label for label in labels],
         "y": targets(random, n, average in ("geometric", "harmonic")),
         "h": (gap or 1) * random.choice([1, 0.3, 0.03, 10]),
-        "r": {"cosine": 1, "hamming": 0.5, "dot": 0, "sqeuclidean": min(gap * gap, 1e300)}.get(name, gap),
+        "r": radii.get(name, gap),
         "metric": metric,
         "weights": "uniform" if name == "dot" else random.choice(KEYS["weights"].values),
         "average": average,

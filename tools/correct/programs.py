@@ -43,6 +43,10 @@ class Floating:
             d = np.maximum(1 - total(x * z) / (np.sqrt(total(x * x)) * np.sqrt(total(z * z))), 0)
         elif name == "hamming":
             d = total(self.array(x != z)) / len(z)
+        elif name == "jaccard":
+            shared, union = total(x * z), total(np.maximum(x, z))
+            empty = self.array(union == 0)  # Two empty sets are as alike as two equal ones.
+            d = self.style.jaccard(shared + empty, union + empty, len(z))
         else:
             d = z if name == "precomputed" else -total(x * z)
         return d, d

@@ -140,6 +140,25 @@ def log_add_exp(total, squares, h, dimensions):
     return _from_log_sum(np.logaddexp.reduce(-0.5 * (np.sqrt(squares) / h) ** 2), len(squares), h, dimensions)
 
 
+# Jaccard distances: (the size of the intersection, that of the union, dimensions)
+
+
+def differing_share(shared, union, dimensions):
+    return (union - shared) / union
+
+
+def one_minus_similarity(shared, union, dimensions):
+    return 1 - shared / union
+
+
+def times_reciprocal(shared, union, dimensions):
+    return (union - shared) * (1 / union)
+
+
+def one_minus_quotient_of_means(shared, union, dimensions):
+    return 1 - (shared / dimensions) / (union / dimensions)
+
+
 @dataclass(frozen=True)
 class Style:
     total: Callable = pairwise
@@ -149,27 +168,28 @@ class Style:
     dtype: type = np.float64
     declared: dict = field(default_factory=dict)
     generic_only: bool = False
+    jaccard: Callable = differing_share
 
 
 _FLOAT32 = {"precision": "float32"}
 
 STYLES = {
     "forward": Style(forward),
-    "backward": Style(backward, mean=normalised_first),
+    "backward": Style(backward, mean=normalised_first, jaccard=one_minus_similarity),
     "sorted": Style(largest_first, weighted_powers),
     "fsum": Style(exactly_rounded, density=log_sum_exp),
-    "vector-tails": Style(two_lanes, mean=running),
+    "vector-tails": Style(two_lanes, mean=running, jaccard=one_minus_quotient_of_means),
     "fused": Style(forward, fused),
     "long-double": Style(dtype=np.longdouble),
     "roots-taken": Style(norm=roots_taken, mean=normalised_first),
     "log-domain": Style(mean=running, density=log_add_exp),
-    "prescaled": Style(norm=prescaled, generic_only=True),
+    "prescaled": Style(norm=prescaled, generic_only=True, jaccard=times_reciprocal),
     "python-hypot": Style(norm=python_hypot),
     "chained-hypot": Style(norm=chained_hypot, declared={"arithmetic": "rescaled"}),
     "rescaled": Style(backward, by_largest, declared={"arithmetic": "rescaled"}),
     "expanded": Style(norm=expanded, declared={"arithmetic": "expanded"}),
     "centred": Style(norm=centred, density=log_sum_exp, declared={"arithmetic": "wide"}),
-    "float32": Style(forward, dtype=np.float32, declared=_FLOAT32),
+    "float32": Style(forward, dtype=np.float32, declared=_FLOAT32, jaccard=one_minus_similarity),
     "float32-expanded": Style(
         two_lanes, expanded, running, log_add_exp, np.float32, _FLOAT32 | {"arithmetic": "expanded"}
     ),

@@ -8,6 +8,7 @@ from knn_conformance.expect.scene import Scene
 from knn_conformance.metrics.cosine import Cosine
 from knn_conformance.metrics.dot import Dot
 from knn_conformance.metrics.hamming import Hamming
+from knn_conformance.metrics.jaccard import Jaccard
 from knn_conformance.metrics.kind import MetricKind
 from knn_conformance.metrics.norms import Euclidean, Minkowski, Norm, SquaredEuclidean
 from knn_conformance.metrics.precomputed import Precomputed
@@ -24,6 +25,7 @@ METRIC_KINDS = {
         Cosine(),
         Dot(),
         Hamming(),
+        Jaccard(),
         Precomputed(),
     )
 }

@@ -10,11 +10,11 @@
 #define HELLO                                                                                  \
     "{\"protocol\": 1, \"profile\": \"generic\", \"ties\": \"first\", \"excess_k\": \"clamp\", " \
     "\"operations\": [\"search\", \"searchSelf\", \"radius\"], "                               \
-    "\"metrics\": [\"euclidean\", \"manhattan\", \"chebyshev\"]}"
+    "\"metrics\": [\"euclidean\", \"manhattan\", \"chebyshev\", \"jaccard\"]}"
 
 typedef struct { size_t rows, columns; double *cells; } Matrix;
 typedef struct { size_t index; double distance; } Neighbour;
-typedef enum { EUCLIDEAN, MANHATTAN, CHEBYSHEV } Metric;
+typedef enum { EUCLIDEAN, MANHATTAN, CHEBYSHEV, JACCARD } Metric;
 
 static void *resize(void *block, size_t bytes) {
     block = realloc(block, bytes);
@@ -74,12 +74,14 @@ static Matrix read_matrix(const char *value) {
 /* The mathematics. */
 
 static double distance(const double *a, const double *b, size_t columns, Metric metric) {
-    double total = 0;
+    double total = 0, in_either = 0;
     for (size_t j = 0; j < columns; j++) {
         double gap = fabs(a[j] - b[j]);
         if (metric == CHEBYSHEV) total = fmax(total, gap);
         else total += metric == MANHATTAN ? gap : gap * gap;
+        in_either += a[j] || b[j];
     }
+    if (metric == JACCARD) return in_either ? total / in_either : 0; /* The total counts the bits that differ. */
     return metric == EUCLIDEAN ? sqrt(total) : total;
 }
 
@@ -121,6 +123,7 @@ static void answer(const char *request) {
     Metric metric = EUCLIDEAN;
     if (is_text(name, "manhattan")) metric = MANHATTAN;
     if (is_text(name, "chebyshev")) metric = CHEBYSHEV;
+    if (is_text(name, "jaccard")) metric = JACCARD;
     int by_radius = is_text(op, "radius"), without_self = is_text(op, "searchSelf");
     double k = by_radius ? INFINITY : read_number(member(args, "k"));
     double r = by_radius ? read_number(member(args, "r")) : INFINITY;

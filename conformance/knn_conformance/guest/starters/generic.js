@@ -3,7 +3,7 @@
 
 const DECLARATION = {
   profile: "generic",
-  metrics: "euclidean,sqeuclidean,manhattan,chebyshev,minkowski,cosine,dot,hamming,precomputed",
+  metrics: "euclidean,sqeuclidean,manhattan,chebyshev,minkowski,cosine,dot,hamming,jaccard,precomputed",
   scales: true,
   weights: "uniform,inverse,inverse-square",
   averages: "arithmetic,geometric,harmonic,median",
@@ -29,6 +29,11 @@ const METRICS = {
   cosine: (a, b) => Math.max(0, 1 - dot(a, b) / (Math.sqrt(dot(a, a)) * Math.sqrt(dot(b, b)))),
   dot: (a, b) => -dot(a, b),
   hamming: (a, b) => mean(a.map((value, j) => Number(value !== b[j]))),
+  jaccard(a, b) {
+    const shared = dot(a, b);
+    const union = sum(a) + sum(b) - shared;
+    return union ? (union - shared) / union : 0;
+  },
 };
 
 function distances(z, x, metric) {

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 KNNCHECK = {
     "profile": "generic",
-    "metrics": "euclidean,sqeuclidean,manhattan,chebyshev,minkowski,cosine,dot,hamming,precomputed",
+    "metrics": "euclidean,sqeuclidean,manhattan,chebyshev,minkowski,cosine,dot,hamming,jaccard,precomputed",
     "scales": True,
     "weights": "uniform,inverse,inverse-square",
     "averages": "arithmetic,geometric,harmonic,median",
@@ -33,6 +33,10 @@ def pairwise(z: Array, x: Array, metric: dict[str, Any]) -> Array:
         return np.clip(1 - z @ x.T / lengths, 0, 2)
     if name == "hamming":
         return np.array([(x != query).mean(axis=1) for query in z])
+    if name == "jaccard":
+        shared = z @ x.T
+        union = np.add.outer(z.sum(axis=1), x.sum(axis=1)) - shared
+        return (union - shared) / np.maximum(union, 1)  # Two zero rows are at 0.
     p = metric["p"] if name == "minkowski" else POWERS[name]
     scales = metric.get("scales") or [1] * x.shape[1]
     total = np.zeros((len(z), len(x)))

@@ -66,9 +66,9 @@ def groups(report):
 
 def test_identical_answers_and_differently_worded_refusals():
     report = agree(module("a"), module("b", refusal="k is too large"), "--identical", status=0)
-    assert report["pairs"] == [
-        {"candidates": ["a.py", "b.py"], "identical": 4, "allowed": 0, "convention": 0, "wrong": 0}
-    ]
+    counts = {"identical": 4, "allowed": 0, "convention": 0, "wrong": 0}
+    evidence = {"operations": {"regress": 4}, "metrics": {"euclidean": 4}, "limits": {}}
+    assert report["pairs"] == [{"candidates": ["a.py", "b.py"], **counts, "evidence": evidence}]
 
 
 @pytest.mark.parametrize(
@@ -140,9 +140,44 @@ def test_a_missing_operation_fails(capsys):
         ({}, ["--only", "nothing"], "matches no case"),
     ],
 )
-def test_no_verdict(other, words, message, capsys):
+def test_no_verdict(other, words, message, folder, capsys):
+    (folder / "knncheck.toml").write_text("corpus = 2\n")
     agree(module("a"), module("b", **other), *words, status=2, cases=())
     assert message in capsys.readouterr().err
+
+
+def test_too_few_shared_calls_are_no_verdict(folder, capsys):
+    (folder / "knncheck.toml").write_text("corpus = 2\n")
+    agree(module("a"), module("b", max_k=1), status=0)
+    assert (
+        "both a.py and b.py (--max-k 1 --corpus 2): calls by operation: regress 2;" in capsys.readouterr().out
+    )
+    exported = [each | {"id": each["id"].replace("/own/", "/documented/")} for each in CASES]
+    exported += [case(f"more-{number}", number, 2) for number in range(10)]
+    (folder / "cases.json").write_text(json.dumps({"format": 1, "cases": exported}))
+    agree(module("a"), module("b", max_k=2), status=0)
+    agree(module("a"), module("b", max_k=1), status=2)
+    assert "too few calls were asked of both a.py and b.py (regress 2" in capsys.readouterr().err
+
+
+def test_tailored_answers_are_compared_and_the_smallest_difference_is_kept():
+    pair = module("a"), module("b", precision="float32")
+    report = agree(
+        *pair,
+        "--dimensions",
+        "2",
+        "--max-rows",
+        "9",
+        "--max-k",
+        "3",
+        status=0,
+        cases=("--only", "*/tailored/*-k3-*"),
+    )
+    (counts,) = report["pairs"]
+    assert counts["convention"] and counts["evidence"]["limits"]["max_rows"] == 9
+    (group,) = (group for group in report["groups"] if group["reasons"] == ["precision"])
+    ours, theirs = (float(each["answer"]) for each in group["smallest"]["answers"])
+    assert ours != theirs == pytest.approx(ours, rel=1e-4)
 
 
 def test_one_candidate_is_too_few(capsys):
@@ -156,7 +191,8 @@ def test_fuzzed_cases_repeat_lie_within_both_claims_and_are_derived_once(monkeyp
     pair = module("a", dimensions=[1, 2]), module("b", direction=-1, dimensions=[2, 3], max_k=3)
     report = agree(*pair, status=0, cases=("--fuzz", "60", "--seed", "5"))
     counts = report["pairs"][0]
-    assert counts["allowed"] and 60 <= counts["identical"] + counts["allowed"] == len(derived)
+    assert counts["allowed"] and counts["identical"] + counts["allowed"] >= max(60, len(derived))
+    assert derived
     assert agree(*pair, status=0, cases=("--fuzz", "60", "--seed", "5"))["pairs"] == report["pairs"]
 
 

@@ -15,7 +15,7 @@ def text_of(report):
 
 def test_a_failure_is_explained_with_its_working(make):
     lines = [line.strip() for line in terminal.report_lines(make.report(make.outcome([1.0])))]
-    assert lines[:2] == ["FAIL knnRegress: 1 case, no cause found", "smallest: keep-ties/own/tie"]
+    assert lines[:2] == ["FAIL knnRegress: 1 case: the answer is wrong", "smallest: keep-ties/own/tie"]
     assert "z = [[1.5]]   x = [[0], [1], [2], [10], [11], [12]]" in lines[2]
     assert "rows 1 and 2 are both at squared distance 1/4, and ties are kept" in lines
     assert any(line.startswith("expected 3/2 ± ") and line.endswith(", got 1.0") for line in lines)
@@ -116,8 +116,8 @@ def test_length_is_bounded_however_much_fails(make):
     args = {"z": [[0] * 40], "x": [[row] * 40 for row in range(600)], "k": 300}
     failures = make.copies(make.outcome([[1] * 600], "neighboursOf", args), 2000)
     findings = tuple(Finding((failure,), "a cause") for failure in failures)
-    text = text_of(make.report(*failures, findings=findings, problems=("stale",) * 5000))
-    assert len(text) < 30_000
+    text = text_of(make.report(*failures, findings=findings, problems=tuple(map(str, range(5000)))))
+    assert sum(1 + len(line) // 120 for line in text.splitlines()) < 100
     assert "(600 x 40)" in text
 
 

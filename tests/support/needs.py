@@ -24,7 +24,6 @@ _LIBRARIES = {
     "sqlite-vec": "sqlite_vec",
     "lancedb": "lancedb",
     r"scipy|\btruth\b|\baudit\b|\bbulk\b": "scipy",
-    r"\.parquet": "pyarrow",
     "browser": "playwright",
     r"\.hdf5": "h5py",
 }

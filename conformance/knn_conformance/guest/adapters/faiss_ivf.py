@@ -12,13 +12,17 @@ KNNCHECK = DECLARATION
 LISTS = 4
 
 
+def train(index: Any) -> None:
+    """On a sample of its own, so that it can start empty. The centres decide only where a row is kept."""
+    index.train(np.random.default_rng(0).standard_normal((40 * LISTS, index.d), np.float32))
+
+
 class Index(FaissIndex):
     factory = f"IVF{LISTS},Flat"
 
     def __init__(self, dimensions: int, metric: dict[str, Any]) -> None:
         super().__init__(dimensions, metric)
-        # Training on a sample of its own lets it start empty. The centres decide only where a row is kept.
-        self.index.train(np.random.default_rng(0).standard_normal((40 * LISTS, dimensions), np.float32))
+        train(self.index)
         self.index.set_direct_map_type(faiss.DirectMap.Hashtable)  # `update_vectors` needs one.
 
     def parameters(self, **selector: Any) -> Any:

@@ -21,6 +21,8 @@ _LONG = (70, 140, 300, 600, 1100, 2300)
 """Past the usual sizes of buffers, segments and rebuilds."""
 _DEEP = (4500, 23000)
 _DIMENSIONS = (2, 1, 3, 2, 8, 4, 17, 2, 32)
+_WIDE = 660
+"""With this many dimensions a batch of queries passes 2^17 numbers, where some turn to a matrix product."""
 _MOST_NUMBERS = 40_000
 _LARGEST_K = 1100
 _NAME = re.compile(
@@ -137,6 +139,17 @@ def _recall(walk: Walk) -> None:
     walk.pool()
 
 
+def _batch(walk: Walk) -> None:
+    """Many queries at once often take another path, which may not expect fewer than k rows, or none."""
+    walk.add(walk.plan.first_rows)
+    walk.pool(k=1)
+    walk.add(walk.plan.rows)
+    walk.pool()
+    if walk.has("remove"):
+        walk.remove(walk.pick("all"))
+        walk.pool()
+
+
 # Each theme's walk, and the feature without which it is not asked.
 _THEMES: dict[str, tuple[Callable[[Walk], None], str | None]] = {
     "grow": (_rounds, None),
@@ -148,8 +161,10 @@ _THEMES: dict[str, tuple[Callable[[Walk], None], str | None]] = {
     "churn": (_rounds, None),
     "drip": (_drip, None),
     "recall": (_recall, None),
+    "batch": (_batch, None),
 }
-_USING_EVERY_FEATURE = ("churn", "drip", "recall")
+_POOLED = ("recall", "batch")
+_USING_EVERY_FEATURE = ("churn", "drip", *_POOLED)
 
 
 def histories(declaration: Declaration, present: Collection[str], deep: bool = False) -> list[Case]:
@@ -160,7 +175,7 @@ def histories(declaration: Declaration, present: Collection[str], deep: bool = F
 def redrawn_histories(declaration: Declaration, present: Collection[str], seed: int) -> Iterator[Case]:
     """An endless stream, mostly of short ones. Empty where the claim leaves none."""
     plans, draw = list(_plans(declaration, present, deep=False)), Draw(seed)
-    short = [plan for plan in plans if plan.rows <= _SHORT[-1] and plan.theme != "recall"] or plans
+    short = [plan for plan in plans if plan.rows <= _SHORT[-1] and plan.theme not in _POOLED] or plans
     for number in count() if plans else ():
         plan = draw.choice(plans if draw.one_in(10) else short)
         yield _case(replace(plan, draw=(seed % 2**32 + 1) * 10**7 + number))
@@ -206,7 +221,8 @@ def _plans(declaration: Declaration, present: Collection[str], deep: bool) -> It
                 fitting = [
                     d for d in dimensions if d * rows <= _MOST_NUMBERS and (theme != "recall" or d >= 4)
                 ]
-                d = draw.choice(fitting or dimensions[:1])
+                is_wide = theme == "batch" and number == 1 and not (declaration.dimensions or first)
+                d = _WIDE if is_wide else draw.choice(fitting or dimensions[:1])
                 yield WalkPlan(
                     theme,
                     metric,
@@ -229,6 +245,8 @@ def _sizes(theme: str, share: int, deep: bool) -> tuple[int, ...]:
         return (1000, 400, 2000)[: min(share, 3)]
     if theme == "drip":
         return (70, 300, 1100)[: min(share, 3)]
+    if theme == "batch":
+        return (3, 6)[:share]
     long = _LONG + (_DEEP if deep else ())
     return _SHORT * share * (2 if theme == "churn" else 1) + (long if share > 1 else long[2:3])
 

@@ -106,6 +106,11 @@ class Walk:
     def _point(self) -> list[float]:
         return self._points[next(self._taken) % len(self._points)]
 
+    def _spanning(self) -> list[list[float]]:
+        """Both ends of each axis. A quantiser may clip what lies beyond the rows that it was trained on."""
+        ends = np.min(self._points, axis=0), np.max(self._points, axis=0)
+        return [list(self._kind.valid_point(row)) for end in ends for row in np.diag(end).tolist()]
+
     def _tag(self, point: Sequence[float]) -> int:
         if self.draw.one_in(12):
             return self.draw.choice(_RARE_TAGS)
@@ -123,10 +128,11 @@ class Walk:
     # Changes
 
     def add(self, wanted: int) -> None:
-        rows = {}
+        rows, spanning = {}, self._spanning() if self.plan.first_rows and len(self.calls) == 1 else []
         for _ in range(min(wanted, max(2 * self.plan.rows, self.plan.first_rows) - len(self.alive))):
             is_copy = self._touched and self.plan.theme != "recall" and self.draw.one_in(15)
             point = self.draw.choice(self._touched) if is_copy else self._point()
+            point = spanning.pop() if spanning else point
             rows[next(self._new_ids)] = point, self._tag(point)
         self._write("add", rows)
 
@@ -210,12 +216,12 @@ class Walk:
         )
         self._last_query = self.calls[-1]
 
-    def pool(self, where: Any = None, near: Sequence[Id] = ()) -> None:
+    def pool(self, where: Any = None, near: Sequence[Id] = (), k: int = 10) -> None:
         """One call with enough queries to measure recall: among the rows, or close to those named."""
         z = [
             self._near(self.alive[self.draw.choice(near)][0]) if near else self._point() for _ in range(_POOL)
         ]
-        self.query(z, where, min(1 if near else 10, self.plan.most_k))
+        self.query(z, where, min(1 if near else k, self.plan.most_k))
 
     def _near(self, point: list[float]) -> list[float]:
         """The point itself or, in more than one dimension, with one coordinate of another."""

@@ -14,5 +14,5 @@ class Index(FaissIndex):
     factory = "IDMap,HNSW32"
 
     def parameters(self, **selector: Any) -> Any:
-        # A filter does not lengthen the search, so a selective one needs a long search to start with.
-        return faiss.SearchParametersHNSW(efSearch=512 if selector else 64, **selector)
+        # A filter does not lengthen the search, so it takes a search of the whole graph to reach far rows.
+        return faiss.SearchParametersHNSW(efSearch=max(64, self.count() if selector else 0), **selector)

@@ -14,7 +14,7 @@ from knn_conformance.answers.plain import plain_distances
 from knn_conformance.corpus.tailored.choosing import tailored_factors
 from knn_conformance.corpus.tailored.making import case_of
 from knn_conformance.judge.compare import compare
-from knn_conformance.judge.runner import judge_reply
+from knn_conformance.judge.replies import judge_reply
 from knn_conformance.results import Reply, Verdict
 from knn_conformance.spec.declaration import claiming_all
 

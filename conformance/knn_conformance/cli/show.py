@@ -15,10 +15,10 @@ from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.plan import PACKAGED, Plan
 from knn_conformance.judge.runner import Runner
 from knn_conformance.reports.text import clip, listing, shell
-from knn_conformance.results import Outcome, Run, Verdict
+from knn_conformance.results import Candidate, Outcome, Run, Verdict
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import Declaration, as_flags, claiming_all
-from knn_conformance.spec.operations import PROFILES
+from knn_conformance.spec.operations import INDEX, PROFILES
 from knn_conformance.transport import messages
 from knn_conformance.transport.wire import encode
 
@@ -59,14 +59,32 @@ def main(options: argparse.Namespace) -> int:
         # Spelt out, a tailored call gets its exact answer for every query.
         shown = replace(case, calls=[call.spelt_out() if call.is_tailored else call for call in case.calls])
         run = Runner(started.candidate, started.declaration, keeps_replies=True).run([shown])
+        if options.snippet and case.profile == INDEX:
+            run = _shortened(run, started.candidate)
     if all(outcome.verdict is Verdict.UNCLAIMED for outcome in run.outcomes):
         raise KnncheckError(f"{clip(run.candidate)} does not claim {case.id}: {run.outcomes[0].detail}")
     if options.snippet:
-        brief = [replace(each, call=_as_recipes(case.calls[each.index], each.call)) for each in run.outcomes]
+        brief = [
+            each if each.call.history else replace(each, call=_as_recipes(case.calls[each.index], each.call))
+            for each in run.outcomes
+        ]
         _print_snippet(plan, replace(run, outcomes=tuple(brief)))
         return 0
     _show(options, case, run.declaration, run)
     return 1 if run.failures else 0
+
+
+def _shortened(run: Run, candidate: Candidate) -> Run:
+    """The history up to its first failure, shrunk."""
+    from knn_conformance.shrink.histories import shrink_history
+
+    shrunk = run.failures and shrink_history(candidate, run.declaration, run.failures[0])
+    if not shrunk:
+        return run
+    earlier = (
+        replace(shrunk, index=call.step, call=call, verdict=Verdict.PASS) for call in shrunk.case.calls
+    )
+    return replace(run, outcomes=(*list(earlier)[:-1], shrunk))
 
 
 def _as_recipes(call: Call, sent: Call) -> Call:
@@ -137,12 +155,18 @@ def _show(options: argparse.Namespace, case: Case, declaration: Declaration, run
 
 
 def _print_snippet(plan: Plan, run: Run) -> None:
+    from knn_conformance.reports.history_script import history_script
     from knn_conformance.reports.snippet import script
 
     launch = plan.launch
     if launch.worker:
         folder = (launch.cwd or Path()).absolute()
-        sys.stdout.buffer.write(script(run.outcomes, run.declaration, launch.argv[-1], folder).encode())
+        if run.declaration.profile == INDEX:
+            last = next(iter(run.failures), run.outcomes[-1])
+            text = history_script(last, run.declaration, launch.argv[-1], folder)
+        else:
+            text = script(run.outcomes, run.declaration, launch.argv[-1], folder)
+        sys.stdout.buffer.write(text.encode())
     else:
         sys.stdout.buffer.writelines(_request_lines(run.outcomes, run.declaration))
         print(f"knncheck: pipe these lines into {shell(launch.argv)}", file=sys.stderr)

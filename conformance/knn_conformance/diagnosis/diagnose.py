@@ -13,12 +13,14 @@ from knn_conformance.diagnosis.codes import WHEN, Topic
 from knn_conformance.diagnosis.equivalent_calls import MECHANISMS
 from knn_conformance.diagnosis.experiments import Experimenter
 from knn_conformance.diagnosis.grouping import Failures, joined, split
+from knn_conformance.diagnosis.histories import diagnose_histories
 from knn_conformance.diagnosis.leftover_state import stale_operations
 from knn_conformance.diagnosis.triggers import when_of
 from knn_conformance.diagnosis.would_pass import admitted_cause, is_admitted, other_rules, passing_under
 from knn_conformance.diagnosis.wrong_arithmetic import EXPANDED
 from knn_conformance.results import Candidate, Finding, Outcome, Run, Statement, Verdict
 from knn_conformance.shrink.search import is_large, shrink_briefly
+from knn_conformance.spec.operations import INDEX
 from knn_conformance.spec.sizes import bulk_of
 
 Group = tuple[Cause | None, Failures]
@@ -38,6 +40,8 @@ def diagnose(run: Run, candidate: Candidate | None = None) -> Run:
 
     Only with the candidate, which is restarted, can experiments be made and large failures be shrunk.
     """
+    if run.declaration.profile == INDEX:
+        return diagnose_histories(run, candidate)
     with warnings.catch_warnings(action="ignore"):  # Mistaken steps overflow and divide by zero.
         return replace(run, findings=tuple(_Diagnosis(run, candidate).findings()))
 

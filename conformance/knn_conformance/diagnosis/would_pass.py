@@ -15,7 +15,7 @@ from knn_conformance.diagnosis.cause import Cause, Keys
 from knn_conformance.diagnosis.simulation import Simulation
 from knn_conformance.diagnosis.wrong_arithmetic import EXPANDED, FLOAT32, cancellation
 from knn_conformance.judge.compare import compare
-from knn_conformance.judge.runner import judge_reply
+from knn_conformance.judge.replies import judge_reply
 from knn_conformance.results import Outcome, Reply, Verdict
 from knn_conformance.spec.declaration import KEYS, Declaration
 from knn_conformance.spec.keys import Purpose

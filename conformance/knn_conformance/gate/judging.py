@@ -90,7 +90,7 @@ def was_asked(run: Run) -> bool:
 def diagnosed(run: Run, candidate: Candidate | None = None) -> Run:
     from knn_conformance.diagnosis.diagnose import diagnose
 
-    return run if run.declaration.profile == "index" else diagnose(run, candidate)
+    return diagnose(run, candidate)
 
 
 def nothing_asked(run: Run) -> KnncheckError:

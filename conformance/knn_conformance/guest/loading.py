@@ -25,7 +25,7 @@ def load(target: str) -> ModuleType:
         return module
     if path.is_dir():
         path /= "__init__.py"
-    root = _import_root(path)
+    root = import_root(path)
     if path.suffix in (".so", ".pyd") or path.name == "__init__.py":
         return _import_from(root, path)
     source = path.read_bytes()
@@ -36,7 +36,7 @@ def load(target: str) -> ModuleType:
     return _execute(path, source)
 
 
-def _import_root(path: Path) -> Path:
+def import_root(path: Path) -> Path:
     """The folder that holds the outermost package around a file."""
     for folder in path.parents:
         # Above our own files lies knncheck's environment, which must not leak into another interpreter's.

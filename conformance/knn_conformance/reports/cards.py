@@ -43,7 +43,11 @@ def verdict_badge(outcome: Outcome) -> Markup:
 def explanation_html(explanation: Explanation, outcome: Outcome | None = None) -> Markup:
     def parts() -> Iterator[Content]:
         if outcome and outcome.detail:
-            yield tag("p", clip(outcome.detail, 1000), class_="detail" if outcome.verdict.fails else None)
+            yield tag(
+                "p",
+                explanation.told(clip(outcome.detail, 1000)),
+                class_="detail" if outcome.verdict.fails else None,
+            )
         yield page.facts(explanation.inputs)
         yield from map(_view, explanation.views)
         yield page.facts(explanation.facts)

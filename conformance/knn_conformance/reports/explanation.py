@@ -12,6 +12,7 @@ from knn_conformance.answers import answer_kind
 from knn_conformance.answers.kind import ABSENT, Part
 from knn_conformance.metrics import metric_kind
 from knn_conformance.reports.allowances import allowances
+from knn_conformance.reports.story import earlier_steps, story_of
 from knn_conformance.reports.text import Verbatim, clip, last_lines, listing, plural, spell
 from knn_conformance.reports.working import Entry, Working, working_of
 from knn_conformance.results import Outcome, Reply
@@ -81,6 +82,11 @@ class Explanation:
     """About the call as a whole."""
     quoted: Mapping[str, Sequence[str]]
     """The candidate's traceback and standard error."""
+    story: str = ""
+    """The steps that lead up to a failed call to an index."""
+
+    def told(self, detail: str) -> str:
+        return "; ".join(filter(None, (self.story, detail)))
 
 
 def count_of(expectation: Expectation) -> int:
@@ -92,7 +98,11 @@ def count_of(expectation: Expectation) -> int:
 def explain_outcome(outcome: Outcome, declaration: Declaration, room: Room = BRIEF) -> Explanation:
     """The first query that differs."""
     expectation = outcome.expectation or {}
-    return explain(outcome.call, expectation, declaration, [outcome.row or 0], room, outcome)
+    call = outcome.call
+    alone = explain(call, expectation, declaration, [outcome.row or 0], room, outcome)
+    own = [(f"step {call.step}", call.op)] if call.history else []
+    inputs = [*earlier_steps(call, room.width // 2), *own, *alone.inputs]
+    return replace(alone, inputs=inputs, story=story_of(call))
 
 
 def explain(

@@ -17,7 +17,8 @@ def explanation_lines(explanation: Explanation, outcome: Outcome | None = None) 
         yield from indented(_view_lines(view), 2)
     yield from (f"{label}: {value}" for label, value in explanation.facts)
     if outcome:
-        yield f"{outcome.verdict}: {clip(outcome.detail, 500)}" if outcome.detail else outcome.verdict.value
+        told = explanation.told(clip(outcome.detail, 500))
+        yield f"{outcome.verdict}: {told}" if outcome.detail else outcome.verdict.value
     for name, lines in explanation.quoted.items():
         yield f"{name}:"
         yield from (f"  | {line}".rstrip() for line in lines)

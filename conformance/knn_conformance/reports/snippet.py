@@ -12,7 +12,7 @@ from knn_conformance.answers import answer_kind, golden
 from knn_conformance.answers.matching import frames, mismatch, numbers, rows, values
 from knn_conformance.expect import admissible
 from knn_conformance.guest import arguments, clouds, encoding, loading, recipes, serving
-from knn_conformance.reports.text import clip, indented
+from knn_conformance.reports.text import comment, indented
 from knn_conformance.results import Outcome
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.operations import ARGUMENT_TYPES
@@ -51,7 +51,7 @@ def script(outcomes: Sequence[Outcome], declaration: Declaration, target: str, f
     main = "\n".join(["def main():", *indented([*body, 'print("no discrepancy")'], 4)])
     definitions = _definitions(f"{main}\n{_FOOT}")
     head = [
-        _comment(f"{case.id}: {case.hunts}"),
+        comment(f"{case.id}: {case.hunts}"),
         "# Debug with: python -m pdb -c continue THIS_FILE",
         "from __future__ import annotations\n",
         *sorted({"import os", "from math import inf, nan", *filter(_is_import, definitions)}),
@@ -67,16 +67,11 @@ def script(outcomes: Sequence[Outcome], declaration: Declaration, target: str, f
     return "\n\n\n".join(parts) + "\n"
 
 
-def _comment(text: str) -> str:
-    # An encoding declaration is a comment on one of the first two lines, so none may be spelled here.
-    return "# " + clip(text).encode("ascii", "backslashreplace").decode().replace("coding", "cod\\x69ng")
-
-
 def _call_lines(outcome: Outcome, declaration: Declaration) -> Iterator[str]:
     call, expectation = outcome.call, outcome.expectation or {}
     operation = call.operation
     types = {name: ARGUMENT_TYPES[name] for name in operation.arguments if name in ARGUMENT_TYPES}
-    yield _comment(
+    yield comment(
         f"{call.op}: {outcome.verdict}{': ' if outcome.detail else ''}{outcome.detail}".replace("±", "+/-")
     )
     yield "given = {"

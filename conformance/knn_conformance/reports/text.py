@@ -92,3 +92,8 @@ def _is_plain(word: str) -> bool:
 def _byte_quoted(word: str) -> str:
     encoded = word.encode(errors="surrogatepass")
     return "$'" + re.sub(rb"[^\w ./-]", lambda match: b"\\x%02x" % match[0][0], encoded).decode() + "'"
+
+
+def comment(text: str) -> str:
+    # An encoding declaration is a comment on one of the first two lines, so none may be spelled here.
+    return "# " + clip(text, 400).encode("ascii", "backslashreplace").decode().replace("coding", "cod\\x69ng")

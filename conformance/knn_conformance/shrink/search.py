@@ -1,6 +1,5 @@
 """The search for a smaller case that still fails, and fails in a process of its own."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,7 +9,10 @@ from knn_conformance.errors import KnncheckError
 from knn_conformance.judge.runner import judge_case
 from knn_conformance.results import Candidate, Outcome, Run, Verdict
 from knn_conformance.shrink import edits
-from knn_conformance.spec.cases import Call, Case
+from knn_conformance.shrink.histories import shrink_history
+from knn_conformance.shrink.naming import shrunk_case
+from knn_conformance.shrink.pieces import drop_pieces
+from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.sizes import bulk_of, sizes_of
 
@@ -93,6 +95,8 @@ def shrink(
 
     `earlier` holds the calls that came before, for a failure that needs the state that they left.
     """
+    if failure.call.history:
+        return shrink_history(candidate, declaration, failure)
     own = tuple(failure.case.calls[: failure.index + 1])
     same_operation = [call for call in earlier if call.op == failure.call.op]
     histories = (own, (*same_operation[:1], *earlier[-_EARLIER_CALLS:], own[-1]), (*same_operation, own[-1]))
@@ -135,15 +139,8 @@ class _Shrinker:
         return self.asked >= self.effort.calls or self.work >= self.effort.work
 
     def result(self) -> Outcome:
-        calls = tuple(replace(call.spelt_out(), expect=None) for call in self.calls)
-        digest = hashlib.sha256(ascii(calls).encode()).hexdigest()[:10]
-        name = (
-            f"{self.declaration.profile}/shrunk/{calls[-1].operation.snake_name.replace('_', '-')}-{digest}"
-        )
-        origin = self.failure.case
-        hunts = origin.hunts if origin.family == "shrunk" else f"shrunk from {origin.id}"
-        call = self.outcome.call.spelt_out()
-        return replace(self.outcome, case=Case(name, hunts, calls), call=call)
+        case = shrunk_case(self.failure.case, self.calls)
+        return replace(self.outcome, case=case, call=self.outcome.call.spelt_out())
 
     def attempt(self, calls: Calls) -> bool:
         """Keep these calls if the last still fails in the same way."""
@@ -203,15 +200,7 @@ class _Shrinker:
             pass
 
     def _drop_pieces(self, length: Callable[[], int], keep: Callable[[Sequence[int]], bool]) -> None:
-        """Drop ever shorter pieces of a list, from its end backwards."""
-        size = (length() + 1) // 2
-        while size:
-            stop, failures = length(), 0
-            while stop > 0 and failures < self.effort.tries_per_length and not self.is_spent:
-                start = max(0, stop - size)
-                failures = 0 if keep([*range(start), *range(stop, length())]) else failures + 1
-                stop = start
-            size //= 2
+        drop_pieces(length, keep, self.effort.tries_per_length, lambda: self.is_spent)
 
     def _length(self, axis: edits.Axis) -> int:
         return edits.length(self.calls[-1], axis)

@@ -12,6 +12,7 @@ from knn_conformance.errors import KnncheckError
 from knn_conformance.escapes import printable
 from knn_conformance.reports.json_report import dump
 from knn_conformance.spec.declaration import AVERAGES, KEYS
+from knn_conformance.spec.operations import GENERIC, INDEX
 
 LIVE_TIMEOUT = "3600"
 _STATUS = {"pass": 0, "fail": 1, "no verdict": 2}
@@ -46,7 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_keys(parser, "how the answers were computed", ("precision", "arithmetic"))
     add_keys(parser, "how the predictions were computed", ("ties", "vote_ties", "zero_distance"))
     candidates.add_candidate_arguments(parser, declaration=False)
-    parser.add_argument("--profile", choices=("generic",), help="for a candidate that declares none")
+    parser.add_argument(
+        "--profile", choices=(GENERIC, INDEX), metavar=GENERIC, help="for a candidate that declares none"
+    )
     output.add_report_arguments(parser, ["json"])
     parser.set_defaults(timeout=LIVE_TIMEOUT)
 
@@ -61,6 +64,11 @@ def main(options: argparse.Namespace) -> int:
         answers: Any = options.answers
         if _is_live(options):
             running = stack.enter_context(candidates.started(options))
+            if running.declaration.profile == INDEX:
+                raise KnncheckError(
+                    f"audit does not support a live candidate of the {INDEX} profile yet",
+                    "save its answers and pass --answers FILE, or judge it with `knncheck run`",
+                )
             answers = Live(running.candidate, running.declaration, running.plan.launch.worker)
         result = bulk.audit(
             options.train,

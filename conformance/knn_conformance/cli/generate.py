@@ -22,7 +22,7 @@ from knn_conformance.errors import KnncheckError
 from knn_conformance.reports.text import plural, shell
 from knn_conformance.spec.cases import TAILORED, Case
 from knn_conformance.spec.declaration import Declaration, declare
-from knn_conformance.spec.operations import PROFILES
+from knn_conformance.spec.operations import INDEX, PROFILES
 
 DEFAULT_OUT = Path("fixtures")
 _TAILORED_FILE_BYTES, _ANSWER_BYTES = 2**21, 2**17
@@ -123,6 +123,10 @@ def _tailored(folder: Path, declaration: Declaration, suffix: str) -> dict[Path,
     if not declaration.claimed_operations:
         raise KnncheckError("tailored cases are made for operations", "name them with --operations")
     files, sizes = defaultdict(list), Counter[str]()
+    if declaration.profile == INDEX:  # A long history fills a file by itself.
+        present = {*declaration.claimed_operations, *declare({"profile": INDEX}).claimed_operations}
+        cases = tailored_cases(declaration, present)
+        return {folder / f"{case.id.rpartition('/')[2]}.{suffix}": [case] for case in cases}
     for case in tailored_cases(declaration, declaration.claimed_operations):
         (call,) = case.calls
         sizes[call.op] += bulk_of(call) + _ANSWER_BYTES

@@ -11,6 +11,7 @@ from knn_conformance.results import Candidate
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import claiming_all
 from knn_conformance.spec.operations import operations_of
+from knn_conformance.transport.messages import spelt_ids
 from knn_conformance.transport.wire import WireError, decode, encode
 
 
@@ -53,4 +54,8 @@ def _outcome(reference: Candidate, name: Any, args: Any) -> dict[str, Any]:
     if any(isinstance(value, dict) and "$recipe" in value for value in args.values()):
         return {"error": "a request holds whole arrays, not recipes"}
     reply = reference.ask(Call(name, args), reference.declared["precision"])
-    return {"result": reply.result} if reply.kind == "result" else {"error": reply.message}
+    if reply.kind != "result":
+        return {"error": reply.message}
+    if isinstance(reply.result, dict) and "ids" in reply.result:
+        return {"result": reply.result | {"ids": list(map(spelt_ids, reply.result["ids"]))}}
+    return {"result": reply.result}

@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -12,10 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from knn_conformance.answers import derive
-from knn_conformance.answers.claims import prepare
+from knn_conformance.answers.claims import as_float32, prepare
+from knn_conformance.corpus.folding import stand_in
 from knn_conformance.errors import KnncheckError
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import KEYS, Declaration, claiming_all, declare
+from knn_conformance.spec.history import Fold
+from knn_conformance.spec.operations import INDEX, OPERATIONS
 from knn_reference import MalformedInput
 
 _CASES_PER_PROCESS = 100
@@ -30,11 +33,38 @@ def with_answers(case: Case, declaration: Declaration | None = None) -> Case:
     case = replace(case, calls=tuple(replace(call, expect=None) for call in case.calls), declared=None)
     if declaration is None:
         defaults = declare({"profile": case.profile})
-        calls = [replace(call, expect=derive(call, defaults, enumerated=True)) for call in case.calls]
+        calls = [
+            replace(call, expect=derive(asked, defaults, enumerated=True)) for call, asked in _asked(case)
+        ]
         return replace(case, calls=tuple(calls))
-    calls = [_as_declared(case, call, declaration) for call in case.calls]
+    if case.profile == INDEX:
+        calls = _history_as_declared(case, declaration)
+    else:
+        calls = [_as_declared(case, call, declaration) for call in case.calls]
     assumed = {key: value for key, value in declaration.changes().items() if not KEYS[key].selects_calls}
     return replace(case, calls=tuple(calls), declared=assumed or None)
+
+
+def _asked(case: Case) -> Iterator[tuple[Call, Call]]:
+    """Each call, and the one to derive its answer from."""
+    fold = Fold()
+    return ((call, stand_in(fold, call) if call.history else call) for call in case.calls)
+
+
+def _history_as_declared(case: Case, declaration: Declaration) -> list[Call]:
+    """The rows are rounded before any query is answered. A history is claimed whole or not at all."""
+    reason = next(filter(None, map(declaration.excludes, case.calls)), None)
+    if not reason and declaration.precision == "float32":
+        try:
+            case = replace(case, calls=tuple(map(as_float32, case.calls)))
+        except OverflowError:
+            reason = "an input overflows float32"
+    if reason:
+        return [replace(call, expect={"unclaimed": reason}) for call in case.calls]
+    declaration = declare(declaration.as_dict() | {"min_rows": None})  # A stand-in's first rows are fewer.
+    return [
+        replace(call, expect=_as_declared(case, asked, declaration).expect) for call, asked in _asked(case)
+    ]
 
 
 def _as_declared(case: Case, call: Call, declaration: Declaration) -> Call:
@@ -90,7 +120,14 @@ def _claimed_with_answers(keys: Mapping[str, Any], case: Case) -> Case:
         return case if all(call.expect for call in case.calls) else with_answers(case)
     declared = declare if keys.keys() - {"profile"} else claiming_all
     declaration = declared({"profile": case.profile}, case.declared or {}, keys)
+    if declared is claiming_all and any(KEYS["ids"].excludes(call, "int64") for call in case.calls):
+        declaration = declaration.replace(ids="text")  # No one claim takes in both kinds.
+    asked = declaration.operations or case.operations
+    if case.profile == INDEX:
+        if not all(name in asked or OPERATIONS[name].main for name in case.operations):
+            return replace(case, calls=())
+        case = with_answers(case, declaration)
+        return case if "unclaimed" not in (case.calls[0].expect or {}) else replace(case, calls=())
     case = with_answers(case, declaration)
-    asked = declaration.operations or [call.op for call in case.calls]
     claimed = (call for call in case.calls if call.op in asked and "unclaimed" not in (call.expect or {}))
     return replace(case, calls=tuple(claimed))

@@ -5,13 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 from knn_conformance.answers import derive
+from knn_conformance.corpus.folding import stand_in
 from knn_conformance.corpus.mistakes import Mistake, inside
-from knn_conformance.corpus.records import digest
+from knn_conformance.corpus.sizes import check_work
 from knn_conformance.corpus.stored import check_answer
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import declare
 from knn_conformance.spec.expectation import Expectation
-from knn_conformance.spec.operations import Role
+from knn_conformance.spec.history import Fold
+from knn_conformance.spec.operations import CREATE, Role
 from knn_reference import MalformedInput
 from knn_reference.id_order import STATE_FIELDS
 
@@ -20,23 +22,40 @@ _RENEW = "delete its expect, or run `knncheck generate FILE --out DIR`"
 _INPUTS_ONLY = "write the inputs only, and delete expect: knncheck works out the exact answer"
 
 
-def checked_call(case: Case, call: Call, stored_digest: Any, renew: bool) -> Call:
-    """The call with its answer. With `renew`, a stored one gives way to a golden derived now."""
+def checked_step(fold: Fold, call: Call) -> Call:
+    """Make the next step of a history, and give the call to derive its answer from."""
+    if (call.op == CREATE) != (call.step == 0):
+        raise Mistake(f"a history has {CREATE} as its first call, and nowhere else", "op")
+    try:
+        asked = stand_in(fold, call)
+    except MalformedInput as error:
+        raise _at_argument(call, str(error)) from None
+    check_work(call, len(fold.index.rows))
+    return replace(asked, expect=call.expect)
+
+
+def checked_call(case: Case, call: Call, asked: Call, is_current: bool | None, renew: bool) -> Call:
+    """The call with its answer, which is that of `asked`. With `renew`, a stored one gives way to a golden.
+
+    `is_current` says whether the stored digest fits the inputs, and is None where there is none.
+    """
+    by_hand = is_current is None
     if call.expect is None or renew:
-        derived = _derived(case, call, enumerated=renew, by_hand=stored_digest is None)
+        derived = _derived(case, asked, enumerated=renew, by_hand=by_hand)
         # An answer for other keys is left to the judge, which rounds the inputs first.
         return replace(call, expect=None if case.declared else derived)
     resembles_one = isinstance(call.expect, dict) and call.expect.keys() & Expectation.__annotations__
-    if stored_digest is None and not resembles_one:
+    if by_hand and not resembles_one:
         raise Mistake("this is not an answer as knncheck stores it", "expect", hint=_INPUTS_ONLY)
-    if stored_digest not in (None, digest(call, case.declared)):
+    if is_current is False:
         raise Mistake("the inputs have changed since this answer was stored", "expect", hint=_RENEW)
-    derived_now = _derived(case, call, enumerated=False, by_hand=True) if stored_digest is None else None
+    # The judge derives a history's answers itself, so an altered one would otherwise go unnoticed.
+    derived_now = _derived(case, asked, enumerated=False, by_hand=True) if by_hand or call.history else None
     try:
         with inside("expect"):
             check_answer(call)
     except Mistake as mistake:
-        mistake.hint = mistake.hint or (_INPUTS_ONLY if stored_digest is None else None)
+        mistake.hint = mistake.hint or (_INPUTS_ONLY if by_hand else None)
         raise
     if not derived_now or case.declared:
         return call

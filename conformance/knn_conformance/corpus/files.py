@@ -12,14 +12,14 @@ from typing import Any
 import knn_fixtures
 
 from knn_conformance.atomic import write_text
-from knn_conformance.corpus.checks import checked_call
+from knn_conformance.corpus.checks import checked_call, checked_step
 from knn_conformance.corpus.limits import MAX_FILE_BYTES, MAX_FILE_RECIPE_NUMBERS
 from knn_conformance.corpus.mistakes import Mistake, Place, brief, inside, spell_place
 from knn_conformance.corpus.parse import line_of, parse_json, parse_yaml
 from knn_conformance.corpus.records import (
     call_records,
     check_record,
-    digest,
+    digests,
     from_record,
     inputs_digest,
     is_familiar,
@@ -32,7 +32,8 @@ from knn_conformance.corpus.spell import DENSE, ROOMY, as_json, as_yaml
 from knn_conformance.corpus.validation import check
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.spec.cases import Case
-from knn_conformance.spec.operations import PROFILES
+from knn_conformance.spec.history import Fold
+from knn_conformance.spec.operations import INDEX, PROFILES
 
 PACKAGED = Path(knn_fixtures.__file__).parent
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -166,7 +167,7 @@ class _Reader:
                 raise self._located(mistake, place, label) from None
 
     def _checked(self, case: Case, record: dict[str, Any]) -> Case:
-        calls = []
+        calls, fold, due = [], Fold(), digests(case.calls, case.declared)
         for call, (place, call_record) in zip(case.calls, call_records(record), strict=True):
             with inside(*place):
                 if not self.as_generated:
@@ -176,8 +177,11 @@ class _Reader:
                     raise Mistake(f"the file's recipes make more than {MAX_FILE_RECIPE_NUMBERS:,} numbers")
                 check_work(call)
                 if not self.as_generated:
-                    stored = digest(call, case.declared) if self.has_its_inputs else call_record.get("digest")
-                    calls.append(checked_call(case, call, stored, self.renew))
+                    digest = next(due)
+                    stored = digest if self.has_its_inputs else call_record.get("digest")
+                    is_current = None if stored is None else stored == digest
+                    asked = checked_step(fold, call) if case.profile == INDEX else call
+                    calls.append(checked_call(case, call, asked, is_current, self.renew))
         return case if self.as_generated else replace(case, calls=tuple(calls))
 
     def _located(self, mistake: Mistake, case_place: Place = (), case: str = "") -> KnncheckError:

@@ -3,6 +3,7 @@
 import json
 import re
 import zlib
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from knn_conformance.corpus.mistakes import Mistake, Place, brief, inside
@@ -18,7 +19,7 @@ from knn_conformance.corpus.validation import check
 from knn_conformance.guest.recipes import RECIPE, is_recipe
 from knn_conformance.spec.cases import FIRST_CORPUS, LAYOUTS, Call, Case
 from knn_conformance.spec.declaration import declare
-from knn_conformance.spec.operations import ID_ORDER, INDEX, OPERATIONS, PROFILES, Result, Role
+from knn_conformance.spec.operations import ID_ORDER, OPERATIONS, PROFILES, Result, Role
 
 _CALL_KEYS = CallRecord.__annotations__
 DEFAULT_HUNTS = "a case of your own"
@@ -30,28 +31,32 @@ def to_record(case: Case, is_brief: bool = False) -> dict[str, Any]:
     record: dict[str, Any] = {"id": case.id, "hunts": case.hunts, "since": case.since}
     if case.declared:
         record["declared"] = case.declared
-    calls = [_call_record(call.spelt_out(), case.declared) for call in case.calls]
+    spelt = [call.spelt_out() for call in case.calls]
+    calls = list(map(_call_record, spelt, digests(spelt, case.declared)))
     if is_brief and not case.declared:
         calls = [{key: value for key, value in call.items() if key != "digest"} for call in calls]
     return record | (calls[0] if len(calls) == 1 else {"calls": calls})
 
 
-def _call_record(call: Call, declared: dict[str, Any] | None) -> dict[str, Any]:
+def _call_record(call: Call, digest: str) -> dict[str, Any]:
     record: dict[str, Any] = {"op": call.op}
     if call.layout is not None:
         record["layout"] = call.layout
     record["args"] = {name: call.written[name] for name in call.operation.arguments}
     if call.expect is not None:
-        record |= {"digest": digest(call, declared), "expect": call.expect}
+        record |= {"digest": digest, "expect": call.expect}
     return record
 
 
-def digest(call: Call, declared: dict[str, Any] | None) -> str:
-    """A checksum of all that an answer is derived from, which tells when a stored one is stale."""
-    arguments = [call.written[name] for name in call.operation.arguments]
-    if call.operation.profile == INDEX and call.operation.result is not Result.CHANGE:
-        arguments += [[each.op, each.written] for each in call.history[: call.step]]
-    return f"{zlib.crc32(_canonical([call.op, arguments, declared or None]).encode()):08x}"
+def digests(calls: Iterable[Call], declared: dict[str, Any] | None) -> Iterator[str]:
+    """For each call, a checksum of all that its answer is derived from, which tells when that is stale."""
+    changes = 0  # Those made so far to an index.
+    for call in calls:
+        arguments = [call.written[name] for name in call.operation.arguments]
+        text = _canonical([call.op, arguments, declared or None]).encode()
+        is_change = call.operation.result is Result.CHANGE
+        yield f"{zlib.crc32(text, 0 if is_change else changes):08x}"
+        changes = zlib.crc32(text, changes) if is_change else changes
 
 
 def inputs_digest(records: list[Any]) -> str:

@@ -33,12 +33,15 @@ def recipe_numbers(call: Call) -> int:
     return sum(sizes.values())
 
 
-def check_work(call: Call) -> None:
-    """Refuse a call that is too large to answer exactly. Its recipes must have been checked."""
-    if not call.operation.takes(Role.ROWS) or call.operation.takes(Role.IDS):
+def check_work(call: Call, alive: int = 0) -> None:
+    """Refuse a call that is too large to answer exactly. Its recipes must have been checked.
+
+    `alive` is the number of rows of the index that it is made to.
+    """
+    if not call.operation.takes(Role.QUERIES if call.history else Role.ROWS):
         return
     queries, width = _shape(call.written[call.operation.roles[0].argument])
-    rows = _shape(call.written[Role.ROWS.argument])[0]
+    rows = alive if call.history else _shape(call.written[Role.ROWS.argument])[0]
     pairs = queries * rows
     terms = pairs if _has_given_distances(call) else pairs * width
     for count, limit, what in ((pairs, MAX_PAIRS, "distances"), (terms, MAX_TERMS, "coordinate differences")):

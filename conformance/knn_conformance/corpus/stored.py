@@ -135,6 +135,7 @@ def _check_lists(expect: Any, queries: int, is_ordered: bool) -> None:
     for query, rows in enumerate(expect["indices"]):
         _check_rows(rows, columns, "indices", query)
     _check_numbers(expect, expect["indices"])
+    _check_shapes(expect, ["ids"], expect["indices"])
     for index, contest in enumerate(expect.get("contests", ())):
         with inside("contests", index):
             _require_keys(contest, ["k"] if is_ordered else [])

@@ -9,9 +9,9 @@ from knn_conformance.expect.intervals import FORMATS
 from knn_conformance.results import Reply
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
-from knn_conformance.spec.history import Fold
-from knn_conformance.spec.operations import CREATE, INDEX, Result
+from knn_conformance.spec.operations import CREATE, INDEX
 from knn_reference import MalformedInput
+from knn_reference.index import Index
 from knn_reference.reals import nearest_double
 
 
@@ -22,7 +22,7 @@ class ReferenceCandidate:
         self.declaration = declaration
         self.declared = declaration.as_dict()
         self.present = declaration.claimed_operations
-        self._fold = Fold()
+        self._index: Index | None = None
 
     def ask(self, call: Call, precision: str) -> Reply:
         try:
@@ -37,11 +37,13 @@ class ReferenceCandidate:
         return Reply("result", _rounded(answer, float(FORMATS[precision].largest)))
 
     def _of_index(self, call: Call) -> Any:
+        """A call that is refused leaves the index as it was."""
         if call.op == CREATE:
-            self._fold = Fold()
-        if call.operation.result is Result.CHANGE:
-            return self._fold.apply(call)
-        return getattr(self._fold.index, call.op)(*call.args.values())
+            self._index = Index(*call.args.values())
+            return None
+        if self._index is None:
+            raise MalformedInput("op", f"must be {CREATE} until there is an index")
+        return getattr(self._index, call.op)(*call.args.values())
 
     def finish(self) -> None:
         return None

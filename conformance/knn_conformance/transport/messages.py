@@ -53,14 +53,14 @@ def _of_index(operation: Operation) -> dict[str, Any]:
 
 
 def _for_doubles(call: Call) -> dict[str, Any]:
-    """The arguments, with each id that a reader of doubles would round written as text."""
     if not call.operation.takes(Role.IDS):
         return call.args
-    ids = [
-        {INTEGER: str(each)} if isinstance(each, int) and each >= 2**53 else each
-        for each in call.given(Role.IDS)
-    ]
-    return call.args | {Role.IDS.argument: ids}
+    return call.args | {Role.IDS.argument: spelt_ids(call.given(Role.IDS))}
+
+
+def spelt_ids(ids: list[Any]) -> list[Any]:
+    """Each id that a reader of doubles would round is written as text."""
+    return [{INTEGER: str(each)} if isinstance(each, int) and each >= 2**53 else each for each in ids]
 
 
 def request(number: int, call: Call, precision: str, worker: bool) -> bytes:

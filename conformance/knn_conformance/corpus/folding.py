@@ -1,0 +1,22 @@
+"""Lets the answers of a long history be derived without folding it anew for each call."""
+
+from knn_conformance.spec.cases import Call, linked
+from knn_conformance.spec.history import Fold
+from knn_conformance.spec.operations import Result, Role
+
+
+def stand_in(fold: Fold, call: Call) -> Call:
+    """Take the call as the fold's next step, and give one that has the same answer after a short history.
+
+    Raises MalformedInput.
+    """
+    fold.apply(call)
+    rows, create = fold.index.rows, call.history[0]
+    if call.operation.result is Result.CHANGE:
+        return linked([create])[0]
+    written = {
+        Role.IDS.argument: list(rows),
+        Role.ROWS.argument: [list(row.point) for row in rows.values()],
+        Role.TAGS.argument: [row.tag for row in rows.values()],
+    }
+    return linked([create, *[Call("add", written)] * bool(rows), call])[-1]

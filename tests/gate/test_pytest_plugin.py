@@ -1,5 +1,7 @@
 import pytest
 
+from support.indexes import FORGETFUL
+
 TEST = """
 import pytest
 
@@ -137,3 +139,16 @@ def test_a_filter_that_asks_something_or_selects_no_case_passes(project):
     project.write("test_other.py", "def test_mine():\n    assert True\n")
     assert "1 passed, 4 deselected" in run_pytest(project, "-k", "test_mine", marker="max_k=1")
     assert "1 passed, 1 skipped" in run_pytest(project, "-k", "keep-ties/b/ or mask", marker="max_k=1")
+
+
+@pytest.mark.sweep
+def test_an_index_has_a_test_for_each_stored_history_and_each_theme(project):
+    project.write("store.py", FORGETFUL)
+    marker = "'store.py', profile='index', fixtures=['@packaged'], max_rows=4, metrics=['euclidean']"
+    chosen = "(histories or grow or declaration or unclaimed) and not reload and not compact"
+    output = run_pytest(project, "-k", chosen, marker=marker, status=1)
+    for name in ("histories/nearest-first", "declaration"):
+        assert f"PASSED test_knn.py::test_knn[index/{name}]" in output
+    assert "FAILED test_knn.py::test_knn[index/histories/remove-nearest]" in output
+    assert "which was removed at step" in output and "huge-ids" not in output
+    assert "PASSED" in run_pytest(project, "-k", "grow-euclidean", marker=marker)

@@ -22,7 +22,7 @@ def claim(**keys):
     ("keys", "present"),
     [
         ({"max_k": 2, "max_rows": 7, "filters": True}, ALL),
-        ({"max_rows": 1}, ALL),
+        ({"max_rows": 2}, ALL),
         ({"min_rows": 20, "ids": "int64"}, ALL),
         ({"min_rows": 9, "max_rows": 9, "min_recall": 0.5}, ALL),
         ({"reuse_ids": False, "ids": "text", "metrics": "cosine", "dimensions": [1, 5]}, ALL),

@@ -8,7 +8,7 @@ from knn_conformance.judge.runner import operations_present
 from knn_conformance.results import Candidate
 from knn_conformance.spec.declaration import KEYS, Declaration, declare
 from knn_conformance.spec.keys import Key
-from knn_conformance.spec.operations import OPERATIONS
+from knn_conformance.spec.operations import INDEX, OPERATIONS
 
 
 def common_claims(entrants: Sequence[tuple[Candidate, Declaration]]) -> list[Declaration]:
@@ -25,11 +25,13 @@ def shared_claim(first: Declaration, second: Declaration) -> Declaration | None:
     keys = [
         key for key in KEYS.values() if key.selects_calls or key.name in ("precision", "arithmetic", "ties")
     ]
+    if first.ids != second.ids and "text" in (first.ids, second.ids):
+        return None
     shared = theirs | ours
     for key in (key for key in keys if key.name in ours and key.name in theirs):
         shared[key.name] = _within_both(key, ours[key.name], theirs[key.name])
     for key in (key for key in keys if shared.get(key.name) == []):
-        if key.role is None:
+        if key.role is None or first.profile == INDEX:  # Every history needs a metric.
             return None
         shared["operations"] = [op for op in shared["operations"] if not OPERATIONS[op].takes(key.role)]
         del shared[key.name]
@@ -41,7 +43,7 @@ def _within_both(key: Key, ours: Any, theirs: Any) -> Any:
         case "choices" | "counts":
             return [value for value in ours if value in theirs]
         case "count" | "switch" | "share":
-            return min(ours, theirs)
+            return max(ours, theirs) if key.name == "min_rows" else min(ours, theirs)
         case "choice":
             return ours if ours == theirs else max(ours, theirs, key=key.by_strictness.index)
     assert_never(key.kind)

@@ -10,6 +10,7 @@ from knn_conformance.answers.claims import prepare
 from knn_conformance.spec.cases import TAILORED, Call, Case
 from knn_conformance.spec.declaration import KEYS, Declaration
 from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.operations import INDEX
 
 
 @lru_cache
@@ -37,8 +38,8 @@ class Expectations:
 
     def answered(self, case: Case, declaration: Declaration, present: Sequence[str]) -> Case:
         """The case with the answers stored that this candidate will be held to."""
-        if case.family == TAILORED and case.calls[0].is_tailored:
-            return case  # The judge answers it on arrays as it goes.
+        if case.profile == INDEX or (case.family == TAILORED and case.calls[0].is_tailored):
+            return case  # The judge answers it as it goes.
         calls = [
             replace(call, expect=self.of(case, index, declaration)[1])
             if call.op in present and not declaration.excludes(call)

@@ -7,18 +7,20 @@ from typing import Any
 
 from knn_conformance.agree.differences import Outcomes, Pair, Relatedness, Relation
 from knn_conformance.agree.expectations import Expectations, rules_of
+from knn_conformance.agree.histories import HistoryRejudge
 from knn_conformance.agree.sameness import are_same
 from knn_conformance.answers import accepted, favouring
 from knn_conformance.answers.kind import part_at
 from knn_conformance.judge.compare import compare
 from knn_conformance.results import Outcome, Verdict
-from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.declaration import KEYS, Declaration
 
 
 class Relater:
     def __init__(self, declarations: Sequence[Declaration], expectations: Expectations) -> None:
         self._declarations = declarations
         self._expectations = expectations
+        self._histories = HistoryRejudge()
 
     def relate(self, answers: Outcomes, pair: Pair) -> Relatedness:
         first, second = (answers[place] for place in pair)
@@ -32,7 +34,7 @@ class Relater:
             *self._keys_needed(second, theirs, first, ours),
         }
         if keys:
-            return Relation.CONVENTION, tuple(key for key in rules_of(ours) if key in keys)
+            return Relation.CONVENTION, tuple(key for key in KEYS if key in keys)
         if any(each.reply and each.reply.kind == "error" for each in (first, second)):
             return Relation.ALLOWED, ("refusal",)
         # Two answers that are both the exact one, within its tolerance, differ by rounding alone.
@@ -56,6 +58,8 @@ class Relater:
 
     def _allows(self, declaration: Declaration, outcome: Outcome) -> bool:
         sent = outcome.call
+        if sent.history:
+            return self._histories.allows(declaration, outcome)
         if outcome.reply and (clear := accepted(sent, declaration)):
             # Both answers are right, so this only names their difference, which is not worth a derivation.
             expectation = favouring(sent, clear, outcome.reply.result, declaration)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from knn_conformance.answers import answer_kind
 from knn_conformance.results import Outcome
+from knn_conformance.spec.operations import Result
 
 
 def are_same(first: Outcome, second: Outcome) -> bool:
@@ -12,6 +13,8 @@ def are_same(first: Outcome, second: Outcome) -> bool:
         return False
     if first.reply.kind != "result":
         return first.reply.kind == "error"
+    if first.call.operation.result is Result.CHANGE:  # What it returns is ignored.
+        return True
     return first.reply.result == second.reply.result or first_difference(first, second) is None
 
 
@@ -36,7 +39,8 @@ def _rows(outcome: Outcome, with_distances: bool) -> list[Any]:
     kind, result = answer_kind(outcome.call), outcome.reply and outcome.reply.result
     if isinstance(result, dict) and "indices" in kind.stored:
         with suppress(TypeError, KeyError, ValueError):  # A result of the wrong shape is compared as it is.
-            columns = result["indices"], result["distances" if with_distances else "indices"]
+            rows = result["ids" if "ids" in kind.stored else "indices"]
+            columns = rows, result["distances"] if with_distances else rows
             return [_Columns(*row) for row in zip(*columns, strict=True)]
     result = kind.judged_part(outcome.call, outcome.expectation or {}, result)
     return result if isinstance(result, list) else [result]
@@ -46,7 +50,7 @@ def _settled(outcome: Outcome, row: Any) -> Any:
     """One query's answer in a form that is equal where the answers are."""
     if not isinstance(row, _Columns):
         return _plain(row)
-    columns = _plain(list(row))
+    columns = [row.indices, _plain(row.distances)]  # As doubles, two large ids could be equal.
     with suppress(TypeError, ValueError):
         return columns if answer_kind(outcome.call).is_ordered else sorted(zip(*columns, strict=True))
     return columns

@@ -31,7 +31,7 @@ from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.operations import operations_of
 
 MAX_FUZZED = 100_000
-_IN_COMMON = "they need an operation, a metric and a number of dimensions in common"
+_IN_COMMON = "they need an operation, a metric and a number of dimensions in common, and indexes a kind of id"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,9 +11,12 @@ def stand_in(fold: Fold, call: Call) -> Call:
     Raises MalformedInput.
     """
     fold.apply(call)
+    return linked(call.history[:1])[0] if call.operation.result is Result.CHANGE else on_rows_of(fold, call)
+
+
+def on_rows_of(fold: Fold, call: Call) -> Call:
+    """A query or count, after a history that adds the fold's rows at once."""
     rows, create = fold.index.rows, call.history[0]
-    if call.operation.result is Result.CHANGE:
-        return linked([create])[0]
     written = {
         Role.IDS.argument: list(rows),
         Role.ROWS.argument: [list(row.point) for row in rows.values()],

@@ -1,5 +1,8 @@
 """The final verdict on a reply, from a provisional expectation."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 from knn_conformance.answers import answer_kind, favouring
 from knn_conformance.answers.claims import settled
 from knn_conformance.judge.compare import compare, flaws_of
@@ -25,3 +28,19 @@ def judge_reply(
         )
     flaws = flaws_of(sent, expectation, reply, declaration) if verdict is Verdict.WRONG else ()
     return Outcome(case, index, verdict, sent, detail, row, expectation, reply, flaws)
+
+
+class Replay:
+    """A candidate that repeats an index's replies to one history. Where they end, the last one stands."""
+
+    name, present = "replay", None
+
+    def __init__(self, replies: Callable[[], Sequence[Reply]]) -> None:
+        self._replies = replies
+        self.declared: dict[str, Any] = {}
+
+    def ask(self, call: Call, precision: str) -> Reply:
+        return self._replies()[: call.step + 1][-1]
+
+    def finish(self) -> None:
+        return None

@@ -23,16 +23,15 @@ from knn_conformance.spec.operations import Role
 _NEAR = {"float64": 2.0**-47, "float32": 2.0**-18}
 
 
-def check_float32(probed: ProbedCandidate, failures: Sequence[Outcome]) -> None:
-    """`failures` are those under float64. Either its inputs or its results must be seen to be float32."""
-    ops = list(dict.fromkeys(outcome.call.op for outcome in failures))
+def check_float32(probed: ProbedCandidate, failures: Sequence[Call]) -> None:
+    """`failures` fail only under float64. Either its inputs or its results must be seen to be float32."""
+    ops = list(dict.fromkeys(call.op for call in failures))
     # Rows on each side of a rounding boundary: a cast parts them, and a tolerance for ties does not.
     low, high = (1 + 2.0**-24 + side * 2.0**-45 for side in (-1, 1))
     line = probed.setup.line
     parted = [Arrangement(line([0]), line(rows)) for rows in ([high, -low, 9], [-low, high, 9])]
     for op in ops:
-        own = [outcome for outcome in failures if outcome.call.op == op]
-        calls = [*(outcome.call for outcome in own), *probed.calls([op], parted)]
+        calls = [*(call for call in failures if call.op == op), *probed.calls([op], parted)]
         results = [_answer(probed, call) for call in calls]
         # A radius may be compared in full precision with distances that are not.
         singles = (as_float32(call).giving({Role.RADIUS: call.given(Role.RADIUS)}) for call in calls)

@@ -1,12 +1,13 @@
 """An index under study. Each experiment is one history, and generic's `search` is asked as a short one."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from knn_conformance.answers.claims import as_float32
 from knn_conformance.judge.histories import judge_history
+from knn_conformance.judge.replies import Replay
 from knn_conformance.probe.candidate import ProbedCandidate, failing, spelling
 from knn_conformance.results import Candidate, Outcome, Reply, Verdict
 from knn_conformance.spec.cases import Call, linked
@@ -74,7 +75,7 @@ class ProbedIndex(ProbedCandidate):
             steps = (
                 linked([as_float32(each) for each in steps]) if declaration.precision == "float32" else steps
             )
-        replay = _Replay(cache(lambda: self._replies_to(steps, asked_as or declaration.precision)))
+        replay = Replay(cache(lambda: self._replies_to(steps, asked_as or declaration.precision)))
         return judge_history(replay, declaration, self._case(*steps), operations_of(INDEX))
 
     def _judge(self, call: Call, declaration: Declaration, asked_as: str | None = None) -> Outcome:
@@ -100,19 +101,3 @@ class ProbedIndex(ProbedCandidate):
                 if replies[-1].kind != "result":
                     break
         return self._answered[key]
-
-
-class _Replay:
-    """A candidate that repeats what the index replied. Where those replies end, the last one stands."""
-
-    name, present = "replay", None
-
-    def __init__(self, replies: Callable[[], Sequence[Reply]]) -> None:
-        self._replies = replies
-        self.declared: dict[str, Any] = {}
-
-    def ask(self, call: Call, precision: str) -> Reply:
-        return self._replies()[: call.step + 1][-1]
-
-    def finish(self) -> None:
-        return None

@@ -15,7 +15,7 @@ from knn_conformance.probe.calls import (
     scattered,
     takes,
 )
-from knn_conformance.probe.candidate import ProbedCandidate, excused, is_declined, is_right
+from knn_conformance.probe.candidate import ProbedCandidate, is_declined, is_right
 from knn_conformance.probe.excuses import check_float32
 from knn_conformance.probe.guards import find_lof_duplicates
 from knn_conformance.probe.observations import KeyEvidence, Status
@@ -62,9 +62,8 @@ def find_precision(probed: ProbedCandidate) -> None:
     # The fixtures cannot loosen it: their replies are to inputs of this precision.
     probed.revise("precision", probed.keys["precision"], probed.observations["precision"].status)
     if probed.keys["precision"] == "float32" and "precision" not in probed.declared:
-        check_float32(
-            probed, excused(*([judge(call, each) for call in calls] for each in ("float64", "float32")))
-        )
+        fail = [call for call in calls if judge(call, "float64").verdict.fails]
+        check_float32(probed, [call for call in fail if not judge(call, "float32").verdict.fails])
 
 
 def _is_hidden(probed: ProbedCandidate, key: str) -> bool:

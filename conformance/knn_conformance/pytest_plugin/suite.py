@@ -26,14 +26,15 @@ from knn_conformance.gate.known_comparison import compare_with_list, entries_wit
 from knn_conformance.gate.plan import Plan, Started, start
 from knn_conformance.gate.selection import Selection, load, tailored
 from knn_conformance.judge.evidence import FEWEST_CALLS, Evidence, is_answered_rightly
+from knn_conformance.judge.histories import why_unclaimed
 from knn_conformance.judge.runner import Patience, _lightened, judge_case, operations_present
 from knn_conformance.reports import summary, terminal
 from knn_conformance.reports.batches import UNCLAIMED, batch_of
 from knn_conformance.reports.report import Report
 from knn_conformance.reports.text import clip, plural
 from knn_conformance.results import Outcome, Run
-from knn_conformance.spec.cases import TAILORED, Call, Case
-from knn_conformance.spec.operations import operations_of
+from knn_conformance.spec.cases import TAILORED, Case
+from knn_conformance.spec.operations import INDEX, operations_of
 
 WHOLE = "declaration"
 """The last part of the id of the test that judges what no single case can."""
@@ -119,7 +120,7 @@ class Suite:
         for case in self._cases:
             if batch := batch_of(case):
                 name = case.id if case.id.rpartition("/")[2] in named else batch
-            elif any(map(self._may_ask, case.calls)):
+            elif self._may_ask(case):
                 name = case.id
             elif lacking := [each for each in case.operations if each in self._blank.missing]:
                 name = f"{profile}/{MISSING}-{lacking[0]}"
@@ -131,9 +132,12 @@ class Suite:
             Check(f"{profile}/{WHOLE}", (), self),
         ]
 
-    def _may_ask(self, call: Call) -> bool:
+    def _may_ask(self, case: Case) -> bool:
         """As far as shows without deriving an answer."""
-        return call.op in self._present and not self._started.declaration.excludes(call)
+        declaration = self._started.declaration
+        if case.profile == INDEX:
+            return not why_unclaimed(case, declaration, self._present)
+        return any(call.op in self._present and not declaration.excludes(call) for call in case.calls)
 
     def close(self) -> None:
         self._stack.close()
@@ -142,6 +146,8 @@ class Suite:
         """Whether its test gives a verdict. Nothing is asked to find out."""
         if any(name in self._blank.missing for name in case.operations):
             return True
+        if case.profile == INDEX:
+            return self._may_ask(case)
         calls = (call for call in case.calls if call.op in self._present)
         return any(
             "unclaimed" not in prepare(case, call, self._started.declaration, True)[1] for call in calls
@@ -152,7 +158,7 @@ class Suite:
         stopped = None
         for case in cases:
             if self._stopped or any(name in self._patience.abandoned for name in case.operations):
-                if not any(map(self._may_ask, case.calls)):
+                if not self._may_ask(case):
                     outcomes += self._ask(case)
                     continue
                 stopped = self._stopped or "its operation kept timing out"
@@ -202,6 +208,12 @@ class Suite:
             return operation in self._present and min(counts) < FEWEST_CALLS
 
         for case in self._cases:
+            if case.profile == INDEX:
+                if any(is_short(name, metric) for name in case.operations for metric in declaration.metrics):
+                    is_asked = self._may_ask(case)
+                    for call in case.calls:
+                        evidence.add(call, is_asked)
+                continue
             factors = factors_of(case.id) if case.family == TAILORED else None
             if factors and not is_short(factors.op, factors.variant.metric):
                 continue  # Its input need not be made.

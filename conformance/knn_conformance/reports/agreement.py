@@ -73,8 +73,9 @@ def remarks(agreement: Agreement, group: DifferenceGroup) -> list[str]:
         lines.append("no other candidate claims these calls")
     if group.finding and (flags := summary.would_pass(group.finding)):
         lines.append(f"would pass with: {flags}")
+    declarations = [run.declaration.as_dict() for run in agreement.runs]
     for key in group.reasons if group.kind is Relation.CONVENTION else ():
-        declared = (f"{getattr(agreement.runs[p].declaration, key)} for {names[p]}" for p in group.candidates)
+        declared = (f"{declarations[p].get(key, 'none')} for {names[p]}" for p in group.candidates)
         lines.append(f"{key} is {listing(declared)}")
     return lines
 

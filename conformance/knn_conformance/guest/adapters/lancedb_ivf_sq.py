@@ -10,8 +10,10 @@ KNNCHECK = {**lancedb_table.KNNCHECK, "min_rows": 256, "min_recall": 0.9, "dista
 
 
 class Index(lancedb_table.Index):
-    """The first rows train the index. Later ones are scanned, until `compact` takes them in."""
+    """The first rows train the index. Later ones are scanned."""
 
+    # `optimize` may train again on a few rows and clip all that lies beyond them, which no error bounds.
+    compact = None
     is_trained = False
 
     def add(self, ids: Any, x: Any, tags: Any) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from knn_conformance.corpus.loading import load_cases
+from knn_conformance.corpus.files import load_cases
 from knn_conformance.errors import KnncheckError
 from knn_conformance.results import Verdict
 from knn_conformance.transport.adapters import FOLDER, INDEX_ADAPTERS
@@ -79,7 +79,7 @@ def test_a_quantised_index_passes_and_its_error_is_real(tmp_path, monkeypatch):
     """It needs more rows than any stored history has."""
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     with session_of("lancedb-ivf-sq") as session:
-        cases = made_for(session, "grow-cosine")[:1]
+        cases = made_for(session, "grow-cosine-d(?!1-)")[:1]
         assert failures(session, cases) == {}
         assert any(each.verdict.fails for each in judge(session, cases, distance_error=1e-5).outcomes)
     assert list(tmp_path.iterdir()) == []

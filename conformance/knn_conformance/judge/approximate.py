@@ -81,7 +81,8 @@ class ApproximateJudge:
                 got is None or got == sorted(got)
             )
         else:
-            is_placed = (own <= radius + slack).all() and max(got or [radius]) <= radius
+            rounded = radius + plain.error(np.array(radius)) * bool(slack)
+            is_placed = (own <= radius + slack).all() and max(got or [radius]) <= rounded
         errors = np.zeros(len(rows)) if got is None else np.nan_to_num(np.abs(got - own), nan=math.inf)
         if is_placed and (errors <= allowed).all():
             return

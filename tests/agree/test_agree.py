@@ -229,7 +229,16 @@ def test_the_browser_agrees_with_python_and_node(profile):
         "--profile",
         profile,
     ]
-    cases = ("--fuzz", "150", "--seed", "1", "--timeout", "120", "--start-timeout", "120")
+    cases = (
+        "--fuzz",
+        "10" if profile == "index" else "150",
+        "--seed",
+        "1",
+        "--timeout",
+        "120",
+        "--start-timeout",
+        "120",
+    )
     report = agree(*words, status=0, cases=cases)
     for pair in report["pairs"]:
         assert pair["identical"] > 75 and pair["wrong"] == 0

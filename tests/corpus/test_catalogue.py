@@ -87,7 +87,12 @@ def test_every_case_can_be_judged_and_nine_in_ten_have_one_answer(profile):
     assert sum("bounded" in answer for answer in answers) < 0.02 * len(answers)
 
 
-@pytest.mark.parametrize("op", OPERATIONS)
+@pytest.mark.parametrize("op", [op for op in OPERATIONS if OPERATIONS[op].profile == "index"])
+def test_each_operation_of_an_index_is_in_several_histories(op):
+    assert sum(op in case.operations for case in stored("index")) > 1
+
+
+@pytest.mark.parametrize("op", [op for op in OPERATIONS if OPERATIONS[op].profile != "index"])
 def test_each_operation_meets_each_kind_of_case(op):
     operation = OPERATIONS[op]
     families = {case.family for case in stored(operation.profile) if case.calls[0].op == op}

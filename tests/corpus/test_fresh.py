@@ -8,12 +8,13 @@ from knn_conformance.answers.claims import prepare
 from knn_conformance.corpus.fresh import fresh_cases
 from knn_conformance.errors import KnncheckError
 from knn_conformance.spec.declaration import KEYS, declare
-from knn_conformance.spec.operations import PROFILES, operations_of
+from knn_conformance.spec.operations import operations_of
+from support.profiles import STATELESS
 
 EVERYTHING = {name: KEYS[name].values for name in ("metrics", "weights", "averages")} | {"scales": True}
 DECLARATIONS = [
-    *({"profile": profile} for profile in PROFILES),
-    *({"profile": profile, "precision": "float32", "max_k": 2, "dimensions": [2]} for profile in PROFILES),
+    *({"profile": profile} for profile in STATELESS),
+    *({"profile": profile, "precision": "float32", "max_k": 2, "dimensions": [2]} for profile in STATELESS),
     {"profile": "generic", "range": "full", **EVERYTHING},
     {"profile": "generic", "metrics": "cosine,dot", "weights": "inverse", "averages": "harmonic"},
 ]
@@ -25,7 +26,7 @@ def first(count, keys, seed=1, operations=None):
     return list(islice(stream, count))
 
 
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", STATELESS)
 def test_a_seed_repeats_and_another_differs(profile):
     keys = {"profile": profile}
     assert repr(first(200, keys)) == repr(first(200, keys))
@@ -51,7 +52,7 @@ def test_only_the_given_operations_are_asked():
     assert {call.op for case in cases for call in case.calls} == {"kDistance", "nearestK"}
 
 
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", STATELESS)
 def test_every_kind_of_case_comes_up(profile):
     cases = first(600, {"profile": profile})
     kinds = " ".join(case.hunts for case in cases)
@@ -79,3 +80,8 @@ def test_id_order_input_is_refused_exactly_when_it_is_called_malformed():
 def test_claims_that_leave_no_case_are_an_error(keys, operations):
     with pytest.raises(KnncheckError, match="no operation"):
         fresh_cases(declare(keys), operations, 1)
+
+
+def test_an_index_that_lacks_a_main_operation_has_no_history():
+    with pytest.raises(KnncheckError, match="no history"):
+        fresh_cases(declare({"profile": "index"}), ["create", "query"], 1)

@@ -12,9 +12,10 @@ from knn_conformance.judge.reference_candidate import ReferenceCandidate
 from knn_conformance.judge.runner import declaration_of, judge_case
 from knn_conformance.results import Verdict
 from knn_conformance.spec.declaration import claiming_all
-from knn_conformance.spec.operations import ID_ORDER, PROFILES
+from knn_conformance.spec.operations import ID_ORDER
 from support import awkward
 from support.in_process import InProcess
+from support.profiles import STATELESS
 from support.sampling import failures, sampled_run
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -22,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 CLAIMANTS = [each for each in claimants() if each.profile != ID_ORDER]
 AWKWARD = st.sampled_from(PROGRAMS), st.integers(0, 2**32)
-FOR_THE_REFERENCE = st.sampled_from(PROFILES), st.sampled_from(["direct", "exact"]), st.integers(0, 2**32)
+FOR_THE_REFERENCE = st.sampled_from(STATELESS), st.sampled_from(["direct", "exact"]), st.integers(0, 2**32)
 
 
 def check_stored_cases(number, every):

@@ -91,6 +91,29 @@ def test_an_edited_history_is_checked(knncheck, edit, cause):
         load_cases(["edited.json"])
 
 
+def places(value):
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+@pytest.mark.sweep
+def test_junk_anywhere_in_a_history_is_read_or_refused(knncheck):
+    Path("own.yaml").write_text(OWN.replace("k: 1", "k: 1, where: {tags: [1]}"))
+    knncheck("generate", "own.yaml", "--out", "out", "--format", "json")
+    document, refused = json.loads(Path("out/own.json").read_text()), 0
+    for holder, key in list(places(document["cases"][0]["calls"])):
+        kept = holder[key]
+        for holder[key] in (None, True, -1, 0.5, 10**30, "a", [], [[]], {}):
+            Path("edited.json").write_text(json.dumps(document))
+            try:
+                load_cases(["edited.json"])
+            except KnncheckError:
+                refused += 1
+        holder[key] = kept
+    assert refused > 400
+
+
 def test_a_query_too_large_to_answer_is_refused(knncheck, monkeypatch):
     monkeypatch.setattr("knn_conformance.corpus.sizes.MAX_PAIRS", 1)
     Path("own.yaml").write_text(OWN)

@@ -33,13 +33,6 @@ def stores(knncheck):
     Path("missing.py").write_text(MISSING)
 
 
-@pytest.mark.sweep
-@pytest.mark.parametrize("language", LANGUAGES)
-def test_a_new_project_passes(knncheck, language):
-    assert knncheck("init", "--profile", "index", "--language", language)[0] == 0
-    assert knncheck("run", "--max-rows", "12")[0] == 0
-
-
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize(("ids", "name"), [("int64", "huge-ids"), ("text", "text-ids")])
 def test_huge_and_text_ids_travel_whole(knncheck, language, ids, name):

@@ -9,15 +9,16 @@ from knn_conformance.results import Outcome, Verdict
 from knn_conformance.shrink import edits
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import claiming_all
-from knn_conformance.spec.operations import PROFILES, Result, operations_of
+from knn_conformance.spec.operations import operations_of
+from support.profiles import STATELESS
 
 
 def test_every_kind_of_answer_is_simulated():
-    assert ANSWERING.keys() == set(Result)
+    assert ANSWERING.keys() == {each.result for name in STATELESS for each in operations_of(name).values()}
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", STATELESS)
 def test_with_no_mistake_each_operation_and_metric_is_answered_rightly(profile):
     declaration, firsts = claiming_all({"profile": profile}), {}
     for case in sorted(load_cases(None, profile), key=lambda case: case.family != "plain"):

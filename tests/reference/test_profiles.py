@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from knn_conformance.spec.operations import OPERATIONS
 from knn_reference import MalformedInput, generic, id_order, keep_ties
+from knn_reference.index import Index
 
 LINE = [[0], [1], [3], [7]]
 
@@ -21,8 +22,12 @@ def state(*samples, **changes):
 
 def test_every_operation_has_a_reference_function_with_its_arguments():
     for operation in OPERATIONS.values():
-        code = operation.reference.__code__
-        assert code.co_varnames[: code.co_argcount] == operation.arguments
+        if operation.profile == "index":  # `create` constructs an Index, and the others are its methods.
+            function = getattr(Index, "__init__" if operation.name == "create" else operation.name)
+        else:
+            function = operation.reference
+        names = function.__code__.co_varnames[: function.__code__.co_argcount]
+        assert tuple(name for name in names if name != "self") == operation.arguments
 
 
 @given(st.lists(st.lists(st.integers(-2, 2), min_size=2, max_size=2), min_size=2, max_size=6), st.data())

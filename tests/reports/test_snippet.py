@@ -12,9 +12,10 @@ from knn_conformance.guest.encoding import plain
 from knn_conformance.judge.runner import judge_case
 from knn_conformance.reports.snippet import script
 from knn_conformance.results import Verdict
-from knn_conformance.spec.operations import PROFILES, operations_of
+from knn_conformance.spec.operations import operations_of
 from support import awkward
 from support.in_process import InProcess
+from support.profiles import STATELESS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -58,7 +59,7 @@ def spoiler(function, seed):
     return answer
 
 
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", STATELESS)
 def test_a_script_fails_exactly_when_the_judge_does(make, profile):
     declaration, source, functions = make.declaration(profile), random.Random(3), starter(profile)
     names = [operation.snake_name for operation in operations_of(profile).values()]
@@ -75,7 +76,7 @@ def test_a_script_fails_exactly_when_the_judge_does(make, profile):
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", STATELESS)
 def test_every_admissible_answer_passes_its_script(make, profile):
     declaration, source, candidate = make.declaration(profile), random.Random(4), InProcess(starter(profile))
     verdicts = set()

@@ -10,8 +10,9 @@ from knn_conformance.reports.explanation import count_of
 from knn_conformance.reports.walkthrough import Step, Walkthrough
 from knn_conformance.reports.working import working_of
 from knn_conformance.spec.cases import Call
-from knn_conformance.spec.operations import PROFILES, operations_of
+from knn_conformance.spec.operations import operations_of
 from support import awkward
+from support.profiles import STATELESS
 
 
 def test_weights_and_votes(make):
@@ -49,7 +50,7 @@ def sample(profile):
         yield awkward.case(source, profile), awkward.rules(source) if profile == "generic" else {}
 
 
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", STATELESS)
 def test_every_operation_is_worked_and_selects_what_the_answer_does(make, profile):
     seen, compared = set(), 0
     for case, keys in sample(profile):

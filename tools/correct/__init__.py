@@ -4,7 +4,7 @@ from correct.programs import program
 from correct.stores import STORES
 from correct.structures import STRUCTURE_DECLARATIONS, STRUCTURES, structure
 from correct.styles import STYLES
-from knn_conformance.spec.operations import PROFILES
+from knn_conformance.spec.operations import INDEX, PROFILES
 
 __all__ = ["PROGRAMS", "STORES", "STRUCTURES", "STRUCTURE_DECLARATIONS", "STYLES", "program", "structure"]
 
@@ -12,5 +12,5 @@ PROGRAMS = [
     (name, profile)
     for name, style in STYLES.items()
     for profile in PROFILES
-    if profile == "generic" or not style.generic_only
+    if profile == "generic" or not (style.generic_only or profile == INDEX)  # An index's are STORES.
 ]

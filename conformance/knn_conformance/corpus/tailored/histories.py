@@ -229,7 +229,7 @@ def _plans(declaration: Declaration, present: Collection[str], deep: bool) -> It
                     d,
                     max(
                         min(rows, most_rows // 2, 10 * _MOST_NUMBERS // d),
-                        (first + 1) // 2 + 3 * bool(first),
+                        min((first + 1) // 2 + 3 * bool(first), most_rows // 2),
                         1,
                     ),
                     min(declaration.max_k or _LARGEST_K, _LARGEST_K),

@@ -81,7 +81,8 @@ def test_no_class_name_is_used_twice():
     homes = defaultdict(list)
     for name, tree in modules().items():
         for node in ast.walk(tree):
-            if isinstance(node, ast.ClassDef):
+            # Every candidate of the index profile must give its class this name.
+            if isinstance(node, ast.ClassDef) and not (node.name == "Index" and "/guest/" in name):
                 homes[node.name].append(name)
     twins = {name: places for name, places in homes.items() if len(places) > 1}
     assert {name: places for name, places in twins.items() if places != SHARED_CLASS_NAMES.get(name)} == {}

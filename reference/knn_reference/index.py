@@ -12,7 +12,7 @@ LARGEST_ID = 2**63 - 1
 LARGEST_TAG = 255
 
 
-class Row(NamedTuple):
+class TaggedPoint(NamedTuple):
     point: Vector
     tag: int
 
@@ -25,7 +25,7 @@ class Index:
         self.metric, self._measure = metric, parse_metric(metric)
         if self._measure.is_given or self._measure.scales:
             raise MalformedInput("metric", "of an index measures points, and has no scales")
-        self.rows: dict[Id, Row] = {}
+        self.rows: dict[Id, TaggedPoint] = {}
         """Those that are alive, in the order in which they were added."""
 
     def add(self, ids: Any, x: Any, tags: Any) -> None:
@@ -95,11 +95,11 @@ class Index:
             seen.add(name)
         return listed
 
-    def _read_rows(self, ids: Sequence[Id], x: Any, tags: Any) -> dict[Id, Row]:
+    def _read_rows(self, ids: Sequence[Id], x: Any, tags: Any) -> dict[Id, TaggedPoint]:
         points, checked = self.read_points(x, "x"), _read_tags(arguments.items(tags, "tags"), "tags")
         arguments.require_length(points, "x", len(ids), "ids")
         arguments.require_length(checked, "tags", len(ids), "ids")
-        return dict(zip(ids, map(Row, points, checked), strict=True))
+        return dict(zip(ids, map(TaggedPoint, points, checked), strict=True))
 
 
 def _read_tags(tags: Sequence[Any], name: str) -> Sequence[int]:

@@ -68,7 +68,7 @@ class MetricRecord(TypedDict):
     scales: NotRequired[ListOf[Finite]]
 
 
-class Filter(TypedDict):
+class TagFilter(TypedDict):
     tags: ListOf[Index]
 
 
@@ -76,7 +76,7 @@ def _argument(role: Role) -> Any:
     flags = Filled[ListOf[Finite | bool]] | RecipeArgument
     by_role = {
         Role.IDS: Filled[Index] | Filled[str],
-        Role.WHERE: Filter | None,
+        Role.WHERE: TagFilter | None,
         Role.MASK: flags,
         Role.ONE_HOT_LABELS: flags,
         Role.METRIC: MetricRecord | _MetricName,

@@ -49,12 +49,12 @@ def _step(code: str, is_one: Callable[[Call], bool]) -> Need:
     )
 
 
-def _after(op: str) -> Need:
-    return _step(f"when-after-{op}", lambda call: call.op == op)
+def _after(code: str) -> Need:
+    return _step(code, lambda call: call.op == code.rpartition("-")[2])
 
 
 _NEEDS = (
-    *map(_after, ("reload", "compact", "update", "remove")),
+    *map(_after, ("when-after-reload", "when-after-compact", "when-after-update", "when-after-remove")),
     Need("when-filtered", lambda history: any(c.given(Role.WHERE) for c in history), edits.unfiltered),
     _step("when-after-a-query", lambda call: call.operation.result is not Result.CHANGE),
     Need(

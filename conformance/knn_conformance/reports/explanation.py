@@ -164,7 +164,8 @@ def _view(
     parts = kind.parts(call, expectation, result, query)
     if not room.every_field:
         parts = [part for part in parts if part.is_main or (outcome and part.differs)]
-    if outcome and returned is not None and "indices" in expectation:
+    # An index's parts hold ids, not rows, and its judge has settled the ties already.
+    if outcome and returned is not None and "indices" in expectation and "ids" not in expectation:
         parts = _beside_returned_rows(parts, working, _has_right_rows(outcome, query), expectation, query)
     facts = [fact for part in parts for fact in _compared(part, room, bool(outcome))]
     facts += [("also admissible", text) for text in allowances(expectation, query)]

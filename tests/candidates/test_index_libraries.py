@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from knn_conformance.cli.main import main
 from knn_conformance.corpus.files import load_cases
 from knn_conformance.errors import KnncheckError
 from knn_conformance.results import Verdict
@@ -123,3 +124,11 @@ def test_an_honest_graph_passes_whatever_its_seed(seed):
     with pairing("hnswlib_seeded.py", "hnswlib", HNSWLIB_SEED=str(seed)) as session:
         cases = made_for(session, "/recall-")
         assert failures(session, [cases[seed % len(cases)]]) == {}
+
+
+def test_a_run_tells_the_story_of_a_removed_row(tmp_path, monkeypatch, capsys):
+    session_of("kd-tree-javascript")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NODE_PATH", ENVIRONMENT["NODE_PATH"])
+    assert main(["run", "--adapter", "kd-tree-javascript", "--only", "*/remove-on-a-split"]) == 1
+    assert "which was removed at step 2" in capsys.readouterr().out

@@ -36,6 +36,7 @@ def _fill(walk: Walk) -> None:
     draw, rows = walk.draw, walk.plan.rows
     if walk.plan.first_rows:
         walk.add(walk.plan.first_rows)
+        walk.look()  # Once there are later rows, a store may answer by another path.
     elif draw.one_in(3):
         walk.maintain(draw.choice(("reload", "compact")))
         walk.look()

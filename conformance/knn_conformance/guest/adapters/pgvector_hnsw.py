@@ -17,16 +17,13 @@ OPERATOR_CLASSES = {
 }
 
 
-class Index(VectorTable):
+class Index(VectorTable):  # type: ignore[misc]
+    # A single scan is documented to give short lists under a filter, after removals, and for k above 40.
+    # The planner would scan a small table and never use the graph. Forbidding that would start the JIT.
+    settings = "SET hnsw.iterative_scan = strict_order; SET enable_seqscan = off; SET jit = off"
+
     def __init__(self, dimensions: int, metric: dict[str, Any]) -> None:
         super().__init__(dimensions, metric)
         self.connection.execute(
             f"CREATE INDEX ON {TABLE} USING hnsw (embedding {OPERATOR_CLASSES[metric['name']]})"
         )
-
-    def _connect(self) -> None:
-        super()._connect()
-        # A single scan is documented to give short lists under a filter, after removals, and for k above 40.
-        self.connection.execute("SET hnsw.iterative_scan = strict_order")
-        # The planner would scan a small table and never use the graph. This inflates costs, which starts JIT.
-        self.connection.execute("SET enable_seqscan = off; SET jit = off")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from functools import lru_cache
 from typing import Any
 
 import psycopg
@@ -43,32 +44,36 @@ except (UnusableDatabase, psycopg.Error) as error:
     os._exit(2)  # An exception would be shown with its traceback, as a fault of this module.
 
 
+@lru_cache(maxsize=1)
+def _connection(settings: str) -> psycopg.Connection[Any]:
+    """Kept from one history to the next, since connecting takes longer than most of them."""
+    connection = connect()
+    common = {
+        "search_path": _EXTENSION_SCHEMA,
+        "extra_float_digits": "3",  # A database may be set to round the distances that it sends.
+        "synchronous_commit": "off",
+        "client_connection_check_interval": "1s",  # Else a killed run's query would delay the DROP.
+    }
+    configure(connection, common)
+    connection.execute(settings)
+    return connection
+
+
 class VectorTable:
     """With no index on the vectors, pgvector's search is exact."""
 
+    settings = ""
+    """SQL to run on each new connection."""
+
     def __init__(self, dimensions: int, metric: dict[str, Any]) -> None:
         self._distance = f"embedding {OPERATORS[metric['name']]} %(z)s::vector"
-        self._connect()
+        self.connection = _connection(self.settings)
         # jsonb holds whole numbers and text alike. Without autovacuum, only `compact` vacuums.
         self.connection.execute(
             f"DROP TABLE IF EXISTS {TABLE}; CREATE TABLE {TABLE} "
             f"(id jsonb PRIMARY KEY, embedding vector({dimensions:d}), tag bigint) "
             "WITH (autovacuum_enabled = false)"
         )
-
-    def __del__(self) -> None:
-        if hasattr(self, "connection"):
-            self.connection.close()
-
-    def _connect(self) -> None:
-        self.connection = connect()
-        settings = {
-            "search_path": _EXTENSION_SCHEMA,
-            "extra_float_digits": "3",  # A database may be set to round the distances that it sends.
-            "synchronous_commit": "off",
-            "client_connection_check_interval": "1s",  # Else a killed run's query would delay the DROP.
-        }
-        configure(self.connection, settings)
 
     def add(self, ids: Any, x: Any, tags: Any) -> None:
         self._for_each(f"INSERT INTO {TABLE} (embedding, tag, id) VALUES (%s::vector, %s, %s)", ids, x, tags)
@@ -90,7 +95,8 @@ class VectorTable:
 
     def reload(self) -> None:
         self.connection.close()
-        self._connect()
+        _connection.cache_clear()
+        self.connection = _connection(self.settings)
 
     def compact(self) -> None:
         # Left to itself, VACUUM skips the indexes when few rows are dead.

@@ -21,7 +21,7 @@ from knn_conformance.guest.adapters import postgres_schema  # noqa: E402
 
 VARIABLE = postgres_schema.VARIABLE
 ADAPTERS = ["pgvector", "pgvector-hnsw"]
-STORED = "index/[!t]*"
+STORED = "index/histories/*"
 ROWS = {"ids": [1, 2, 3], "x": [[0, 1], [0, 2], [0, 4]], "tags": [0, 1, 0]}
 _numbers = itertools.count()
 
@@ -99,6 +99,19 @@ def test_the_stored_histories_pass_and_leave_the_database_as_it_was(adapter, dat
     assert all(f"{op} " in said for op in ("remove", "update", "within", "count", "reload", "compact"))
     assert contents(database) == before
     assert column(database, "SELECT word FROM items") == ["kept"]
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("adapter", ADAPTERS)
+def test_a_sample_of_the_tailored_histories_passes(adapter, database):
+    sample = "index/tailored/*-euclidean-*-1"  # One history of each theme, recall included.
+    assert main(["run", "--adapter", adapter, "--timeout", "120", "--only", sample]) == 0
+    assert schemas(database) == []
+
+
+@pytest.mark.sweep
+def test_text_ids_pass_when_declared(database):
+    assert main(["run", "--adapter", "pgvector", "--ids", "text", "--only", "index/histories/text*"]) == 0
 
 
 def test_reload_reconnects_compact_removes_dead_rows_and_queries_use_the_graph(database):

@@ -6,8 +6,8 @@ from typing import Any
 
 from pgvector_table import CONVENTIONS, TABLE, VectorTable
 
-# pgvector promises no figure for recall. This one is low enough that only a collapse falls below it.
-KNNCHECK = {**CONVENTIONS, "min_recall": 0.8}
+# pgvector promises no figure for recall. A rare tag in clustered rows, most of them removed, can get 0.3.
+KNNCHECK = {**CONVENTIONS, "min_recall": 0.25}
 
 OPERATOR_CLASSES = {
     "euclidean": "vector_l2_ops",

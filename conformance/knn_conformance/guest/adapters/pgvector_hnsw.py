@@ -6,8 +6,9 @@ from typing import Any
 
 from pgvector_table import CONVENTIONS, TABLE, VectorTable
 
-# pgvector promises no figure for recall. A rare tag in clustered rows, most of them removed, can get 0.3.
-KNNCHECK = {**CONVENTIONS, "min_recall": 0.25}
+# pgvector promises no figure for recall. With most rows removed, a rare tag can get under 0.7.
+# Under `dot` it can get 0.1, so no figure is claimed there.
+KNNCHECK = {**CONVENTIONS, "metrics": "euclidean,manhattan,cosine", "min_recall": 0.5}
 
 OPERATOR_CLASSES = {
     "euclidean": "vector_l2_ops",

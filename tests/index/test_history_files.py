@@ -32,7 +32,7 @@ def test_own_histories_are_answered_and_judged(knncheck):
     assert case.calls[4].expect["nearest"] == 2
     assert knncheck("generate", "own.yaml", "--out", "out", "--check")[0] == 0
     status, printed = knncheck("run", "forgetful.py", "--fixtures", "out")
-    assert status == 1 and "7, which was removed at step 2" in printed, printed
+    assert status == 1 and "index/own/mine" in printed and "which was removed at step 2" in printed
 
 
 def test_the_schema_takes_histories(knncheck):

@@ -83,6 +83,7 @@ def test_agree_says_which_store_is_wrong(knncheck):
         "agree", "right.py", "forgetful.py", *REMOVAL, "--json", "a.json", "--html", "a.html"
     )
     assert status == 1 and "FAIL forgetful.py is wrong" in printed and "was removed at step" in printed
+    assert all("query; remove 10" in text for text in (printed, Path("a.html").read_text()))
 
 
 def test_agree_puts_a_miss_down_to_min_recall(knncheck):

@@ -62,7 +62,7 @@ def checked_call(case: Case, call: Call, asked: Call, is_current: bool | None, r
     if _goldens(derived_now) != _goldens(call.expect):
         raise Mistake("this is not the exact answer for these inputs", "expect", hint=_RENEW)
     # Other inputs can have the same exact answer, but other ties and tolerances.
-    return replace(call, expect=derived_now)
+    return replace(call, expect=derived_now) if by_hand else call
 
 
 def _goldens(expect: Expectation) -> list[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 from knn_conformance.answers.claims import as_float32
 from knn_conformance.judge.histories import judge_history
 from knn_conformance.judge.replies import Replay
+from knn_conformance.probe.calls import Arrangement, Setup, call_of
 from knn_conformance.probe.candidate import ProbedCandidate, failing, spelling
 from knn_conformance.results import Candidate, Outcome, Reply, Verdict
 from knn_conformance.spec.cases import Call, linked
@@ -19,6 +20,13 @@ SEARCH = "search"
 
 def step(op: str, *args: Any) -> Call:
     return Call(op, dict(zip(OPERATIONS[op].arguments, args, strict=True)))
+
+
+def creation(setup: Setup) -> Call:
+    """A history of `create` alone."""
+    point = setup.line([1])
+    search = call_of(SEARCH, Arrangement(point, point), setup)
+    return linked([step(CREATE, setup.dimensions, search.given(Role.METRIC))])[0]
 
 
 class ProbedIndex(ProbedCandidate):

@@ -7,7 +7,7 @@ from itertools import product
 from knn_conformance.errors import KnncheckError
 from knn_conformance.probe.calls import call_of, plainness, scattered
 from knn_conformance.probe.candidate import is_declined, is_right
-from knn_conformance.probe.histories import SEARCH, ProbedIndex, step
+from knn_conformance.probe.histories import SEARCH, ProbedIndex, creation, step
 from knn_conformance.probe.limits import DIMENSIONS
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome, Verdict
@@ -46,16 +46,18 @@ def find_first_history(probed: ProbedIndex) -> None:
         for kind, metric in product(kinds, metrics):
             probed.use_ids(kind)
             probed.adopt(dimensions=dimensions, metric=metric)
-            outcome = _tried(probed, _search(probed))
+            outcome = probed.declined(creation(probed.setup)) or _tried(probed, _search(probed))
             if is_right(outcome):
-                return None
+                return
             if is_declined(outcome):
                 refusals.append(f"{outcome.call.op}: {outcome.detail}")
             else:
                 answered.append((kind, metric))
-        for kind, metric in answered[:1]:
+        if answered:
+            kind, metric = answered[0]
             probed.use_ids(kind)
-            return probed.adopt(metric=metric)
+            probed.adopt(metric=metric)
+            return
     raise KnncheckError(f"{name} answers no {INDEX} call, so there is nothing to probe", refusals[0])
 
 
@@ -89,7 +91,7 @@ def find_operations(probed: ProbedIndex) -> None:
         return not outcome or outcome.call.op != op
 
     if present is None:
-        present = declared or [op for op in known if op in MAIN or answers(op)]
+        present = tuple(declared or (op for op in known if op in MAIN or answers(op)))
     absent = [op for op in known if op not in present]
     verb = "answers" if probed.candidate.present is None else "has"
     evidence = [KeyEvidence(f"it {verb} no {', '.join(absent)}" if absent else f"it {verb} them all")]

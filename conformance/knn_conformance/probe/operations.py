@@ -19,12 +19,12 @@ from knn_conformance.probe.calls import (
     takes,
 )
 from knn_conformance.probe.candidate import ProbedCandidate, is_declined, is_right
-from knn_conformance.probe.histories import ProbedIndex, step
+from knn_conformance.probe.histories import ProbedIndex, creation
 from knn_conformance.probe.limits import DIMENSIONS
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Candidate, Outcome, Verdict
 from knn_conformance.spec.declaration import KEYS
-from knn_conformance.spec.operations import CREATE, ID_ORDER, INDEX, PROFILES, Role, operations_of
+from knn_conformance.spec.operations import ID_ORDER, INDEX, PROFILES, Role, operations_of
 
 _PRECISIONS = KEYS["precision"].by_strictness
 _CHOICES = {key.role: key for key in KEYS.values() if key.role}
@@ -59,12 +59,13 @@ def _profile_of(candidate: Candidate) -> str:
             return any(op in candidate.present for op in operations_of(profile))
         probed = ProbedCandidate(candidate, {"profile": profile})
         if profile == INDEX:
-            return not probed.declined(step(CREATE, Setup.dimensions, {"name": Setup.metric}))
+            return not probed.declined(creation(Setup()))
         return any(not is_declined(_first_call(probed, op, Setup())) for op in operations_of(profile))
 
     found = [profile for profile in PROFILES if is_used(profile)]
     if not found and candidate.present is None:  # It may take only other metrics or dimensions.
-        found = [profile for profile in PROFILES if _answers_at_all(candidate, profile)]
+        others = (each for each in PROFILES if each != INDEX and _answers_at_all(candidate, each))
+        found = [INDEX] if _answers_at_all(candidate, INDEX) else list(others)  # That is the quickest to try.
     if len(found) != 1:
         has = f"operations of {' and '.join(found)}" if found else "no operation that shows its profile"
         raise KnncheckError(

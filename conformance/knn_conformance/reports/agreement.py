@@ -13,6 +13,7 @@ from knn_conformance.reports import json_report, summary, terminal
 from knn_conformance.reports.explanation import BRIEF, count_of, expected_text, explain
 from knn_conformance.reports.plain import explanation_lines
 from knn_conformance.reports.report import Report
+from knn_conformance.reports.story import story_of
 from knn_conformance.reports.text import clip, indented, listing, plural, shell, spell
 from knn_conformance.results import Outcome
 from knn_conformance.spec.declaration import as_flags
@@ -187,6 +188,8 @@ def _heading(agreement: Agreement, group: DifferenceGroup) -> str:
 def _example_lines(agreement: Agreement, group: DifferenceGroup) -> Iterator[str]:
     example = example_of(group)
     outcome, declaration = example.outcome, agreement.runs[example.lead].declaration
+    if story := story_of(outcome.call):
+        yield f"after: {story}"
     yield from explanation_lines(
         explain(outcome.call, outcome.expectation or {}, declaration, [example.row], BRIEF)
     )

@@ -8,6 +8,7 @@ from knn_conformance.reports import page, summary
 from knn_conformance.reports.cards import CARD, explanation_html
 from knn_conformance.reports.explanation import explain
 from knn_conformance.reports.markup import Content, Markup, tag
+from knn_conformance.reports.story import story_of
 
 MAX_CARDS = 100
 _MOST_OPEN = 2
@@ -56,6 +57,7 @@ def _card(agreement: Agreement, group: DifferenceGroup, is_open: bool) -> Markup
     ]
     return page.folded(
         [tag("b", outcome.call.op), " ", summary.call_name(outcome)],
+        *([tag("p", f"After: {story}")] if (story := story_of(outcome.call)) else []),
         page.table(["candidate", "verdict", "answer", "exact"], rows),
         tag("p", f"The working for {words.names_of(agreement)[example.lead]}:", class_="quiet"),
         explanation_html(working, outcome),

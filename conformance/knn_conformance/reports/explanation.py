@@ -237,7 +237,7 @@ def _compared(part: Part, room: Room, answered: bool) -> Iterator[tuple[str, str
 def _heading(call: Call, working: Working | None, query: int, count: int) -> str:
     if answer_kind(call).per == "frame" and count > 1:
         noun = "frame"
-    elif working is None or working.query is None:
+    elif not call.history and (working is None or working.query is None):
         noun = "matrix row"
     else:
         noun = "point" if call.operation.is_within else "query"

@@ -15,4 +15,5 @@ class Index(FaissIndex):
 
     def parameters(self, **selector: Any) -> Any:
         # A filter does not lengthen the search, so it takes a search of the whole graph to reach far rows.
-        return faiss.SearchParametersHNSW(efSearch=max(64, self.count() if selector else 0), **selector)
+        length = max(64, self.count() if selector else 0)
+        return faiss.SearchParametersHNSW(efSearch=length, **selector)  # type: ignore[call-arg]

@@ -23,10 +23,11 @@ class Index(FaissIndex):
     def __init__(self, dimensions: int, metric: dict[str, Any]) -> None:
         super().__init__(dimensions, metric)
         train(self.index)
-        self.index.set_direct_map_type(faiss.DirectMap.Hashtable)  # `update_vectors` needs one.
+        # `update_vectors` needs this map.
+        self.index.set_direct_map_type(faiss.DirectMap.Hashtable)  # type: ignore[attr-defined]
 
     def parameters(self, **selector: Any) -> Any:
-        return faiss.SearchParametersIVF(nprobe=LISTS, **selector)
+        return faiss.SearchParametersIVF(nprobe=LISTS, **selector)  # type: ignore[call-arg]
 
     def remove(self, ids: Any) -> None:
         self.index.remove_ids(faiss.IDSelectorArray(ids))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,7 +21,7 @@ SPACES = {"euclidean": "l2", "sqeuclidean": "l2", "cosine": "cosine"}
 
 class HnswlibIndex:
     def __init__(self, kind: Any, dimensions: int, metric: dict[str, Any]) -> None:
-        self._blank = lambda: kind(space=SPACES[metric["name"]], dim=dimensions)
+        self._blank = partial(kind, space=SPACES[metric["name"]], dim=dimensions)
         self._is_squared = metric["name"] == "euclidean"
         self.index, self.tags = self._blank(), Tags()
 

@@ -26,7 +26,7 @@ class Index:
             {"id": pa.int64(), "vector": pa.list_(pa.float32(), dimensions), "tag": pa.int64()}
         )
         self.db: Any = lancedb.connect("memory://")
-        self.table = self.db.create_table("items", schema=self.schema)
+        self.table: Any = self.db.create_table("items", schema=self.schema)
 
     def add(self, ids: Any, x: Any, tags: Any) -> None:
         self.table.add(self._rows(ids, x, tags))

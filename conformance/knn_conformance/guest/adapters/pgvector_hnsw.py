@@ -18,7 +18,7 @@ OPERATOR_CLASSES = {
 }
 
 
-class Index(VectorTable):  # type: ignore[misc]
+class Index(VectorTable):
     # A single scan is documented to give short lists under a filter, after removals, and for k above 40.
     # The planner would scan a small table and never use the graph. Forbidding that would start the JIT.
     settings = "SET hnsw.iterative_scan = strict_order; SET enable_seqscan = off; SET jit = off"

@@ -51,7 +51,9 @@ def find_distance_error(probed: ProbedIndex) -> None:
         lambda error: is_right(_judged(probed, call, min_recall=_ANY_RECALL, distance_error=error))
     ):
         text = f"its distances are off by up to {error:g} of the data's extent, which is more than rounding"
-        probed.record("distance_error", _ERRORS[-1], Status.UNCONFIRMED, [KeyEvidence(text, exact)])
+        # Roomy enough for few dimensions, where codes err more, and too tight to pass one metric for another.
+        roomy = _ERRORS[: _ERRORS.index(error) + 4][-1]
+        probed.record("distance_error", roomy, Status.UNCONFIRMED, [KeyEvidence(text, exact)])
     else:
         why = KeyEvidence("it fails in a way that no bound excuses", exact)
         probed.record("distance_error", None, Status.UNOBSERVED, [why])
@@ -67,7 +69,7 @@ def find_min_recall(probed: ProbedIndex) -> None:
     """An index that misses nothing here is taken as exact, and what it misses after a change as a fault."""
     call = _search(probed)
     error = probed.keys["distance_error"]
-    if error and "distance_error" not in probed.declared:  # The loosest bound would make ties of misses.
+    if error and "distance_error" not in probed.declared:  # A loose bound would make ties of misses.
         error = _least_error(
             lambda error: is_right(_judged(probed, call, min_recall=_ANY_RECALL, distance_error=error))
         )
@@ -83,7 +85,7 @@ def find_min_recall(probed: ProbedIndex) -> None:
 
 
 def measure(probed: ProbedIndex, fresh: Iterable[Case]) -> None:
-    """So far an unconfirmed value was the loosest. Offer one that histories of every kind meet."""
+    """So far an unconfirmed value was a loose guess. Offer one that histories of every kind meet."""
     declaration = probed.declaration
     present = probed.candidate.present or declaration.claimed_operations
     pools = [case for case in histories(declaration, present) if "/recall-" in case.id]

@@ -90,9 +90,10 @@ def check(profile, explained):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--profile", choices=PROFILES, action="append", help="default: all")
-    profiles = parser.parse_args().profile or PROFILES
     equivalent = tomllib.loads(EQUIVALENT.read_text(encoding="utf-8"))
+    recorded = [name for name in PROFILES if name in equivalent]
+    parser.add_argument("--profile", choices=recorded, action="append", help="default: all of these")
+    profiles = parser.parse_args().profile or recorded
     as_recorded = [check(profile, equivalent[profile]) for profile in profiles]
     return int(not all(as_recorded))
 

@@ -17,6 +17,7 @@ from knn_conformance.corpus import answers, catalogue
 from knn_conformance.corpus.files import PACKAGED, load_cases
 from knn_conformance.errors import KnncheckError
 from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.operations import PROFILES
 
 OWN = """\
 - id: tenth
@@ -33,7 +34,7 @@ whole_corpus = catalogue.all_cases
 def few_cases():
     """The first cases of the first two families of each profile."""
     found = {}
-    for profile in ("keep-ties", "id-order", "generic"):
+    for profile in PROFILES:
         families = islice(groupby(whole_corpus(profile), key=lambda case: case.family), 2)
         found[profile] = [case for _, cases in families for case in islice(cases, 3)]
     return found

@@ -165,7 +165,7 @@ def test_a_passing_run_reports_without_the_heavy_imports(python):
     words = ["run", "right.py", *ONE, *EVERY_REPORT]
     code = f"import sys, knn_conformance.cli.main as m; m.main({words}); print(*sys.modules)"
     done = python("-c", code)
-    assert done.stdout.startswith("PASS")
+    assert "PASS right.py" in done.stdout
     assert not {"numpy", "mpmath", "knn_conformance.reports.explanation"} & set(done.stdout.split())
 
 

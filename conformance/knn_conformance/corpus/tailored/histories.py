@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import count
+from itertools import count, permutations
 
 from knn_conformance.corpus.draw import Draw
 from knn_conformance.corpus.tailored.walks import FILTERS, REUSE, Walk, WalkPlan
@@ -124,6 +124,9 @@ def _recall(walk: Walk) -> None:
 
     walk.add(max(walk.plan.rows, walk.plan.first_rows))
     pools()
+    if walk.has("reload"):  # While there are still too many rows for a search to see them all.
+        walk.maintain("reload")
+        walk.pool()
     for wanted in (walk.plan.rows // 3, 20):
         walk.add(wanted)
         walk.pool(near=list(walk.alive)[-wanted:])
@@ -138,6 +141,44 @@ def _recall(walk: Walk) -> None:
         walk.pool()
     _add(walk)
     walk.pool()
+
+
+def _load(walk: Walk) -> None:
+    """One batch a little past a round size, which leaves a few rows over, and at once a `reload`."""
+    walk.add(max(walk.plan.rows, walk.plan.first_rows))
+    for op in ("reload", "compact", "reload"):
+        walk.maintain(op)
+        walk.look()
+
+
+def _add_back(walk: Walk) -> None:
+    wanted = max(walk.plan.rows - len(walk.alive), 2)
+    if walk.has(REUSE):
+        walk.add_again(wanted - walk.draw.below(2) * (wanted // 4))
+    else:
+        walk.add(wanted)
+
+
+_MOVES: tuple[tuple[str, Callable[[Walk], None]], ...] = (
+    ("add", _add_back),
+    ("remove", lambda walk: walk.remove(walk.pick("half"))),
+    ("remove", lambda walk: walk.remove(walk.pick("all"))),
+    ("update", lambda walk: walk.update(walk.pick("half"), "both")),
+    ("reload", lambda walk: walk.maintain("reload")),
+    ("compact", lambda walk: walk.maintain("compact")),
+)
+
+
+def _orders(walk: Walk) -> None:
+    """Its share of all orders of three large moves. Much that they spoil shows only after a `reload`."""
+    moves = [move for op, move in _MOVES if op == "add" or walk.has(op)]
+    walk.add(max(walk.plan.rows, walk.plan.first_rows))
+    for order in list(permutations(moves, 3))[walk.plan.draw % len(_MOVES) :: len(_MOVES)]:
+        walk.add(walk.plan.rows - len(walk.alive))
+        for move in order:
+            move(walk)
+        walk.maintain("reload")
+        walk.look()
 
 
 def _batch(walk: Walk) -> None:
@@ -161,11 +202,13 @@ _THEMES: dict[str, tuple[Callable[[Walk], None], str | None]] = {
     "compact": (partial(_rounds, after="compact"), "compact"),
     "churn": (_rounds, None),
     "drip": (_drip, None),
+    "load": (_load, "reload"),
+    "orders": (_orders, "remove"),
     "recall": (_recall, None),
     "batch": (_batch, None),
 }
 _POOLED = ("recall", "batch")
-_USING_EVERY_FEATURE = ("churn", "drip", *_POOLED)
+_USING_EVERY_FEATURE = ("churn", "drip", "load", "orders", *_POOLED)
 
 
 def histories(declaration: Declaration, present: Collection[str], deep: bool = False) -> list[Case]:
@@ -222,6 +265,7 @@ def _plans(declaration: Declaration, present: Collection[str], deep: bool) -> It
                 fitting = [
                     d for d in dimensions if d * rows <= _MOST_NUMBERS and (theme != "recall" or d >= 4)
                 ]
+                fitting = [d for d in fitting if d <= 4] if theme in ("load", "orders") else fitting
                 is_wide = theme == "batch" and number == 1 and not (declaration.dimensions or first)
                 d = _WIDE if is_wide else draw.choice(fitting or dimensions[:1])
                 yield WalkPlan(
@@ -246,6 +290,10 @@ def _sizes(theme: str, share: int, deep: bool) -> tuple[int, ...]:
         return (1000, 400, 2000)[: min(share, 3)]
     if theme == "drip":
         return (70, 300, 1100)[: min(share, 3)]
+    if theme == "load":
+        return (67, 131, 259, 515, 1027, 2051) if share > 1 else ()
+    if theme == "orders":
+        return (140,) * len(_MOVES) if share > 1 else ()
     if theme == "batch":
         return (3, 6)[:share]
     long = _LONG + (_DEEP if deep else ())

@@ -158,14 +158,23 @@ class Missing(Starter):
     ("collapses", "failing"),
     [
         (lambda self, where: False, []),
-        (lambda self, where: where is not None, [3]),
-        (lambda self, where: len(self.rows) < 4, [5]),
+        (lambda self, where: where is not None, [4]),
+        (lambda self, where: 10 not in self.rows, [6]),
     ],
 )
 def test_recall_is_pooled_apart_under_filters_and_after_removals(collapses, failing):
     z = (np.arange(200)[:, None] / -64).tolist()
     plain, filtered = (Call("query", {"z": z, "k": 1, "where": where}) for where in (None, {"tags": [0]}))
     candidate = store(type("Index", (Missing,), {"collapses": collapses}), min_recall=0.9)
-    outcomes = judged(candidate, history(FOUR, plain, filtered, remove(10), plain))
+    outcomes = judged(
+        candidate, history(FOUR, add({n: n for n in range(100, 300)}), plain, filtered, remove(10), plain)
+    )
     assert [each.index for each in outcomes if each.verdict.fails] == failing
     assert all("recall is 0.500 over 200 queries" in outcomes[step].detail for step in failing)
+
+
+def test_one_row_out_of_reach_among_a_few_is_no_collapse():
+    z = (np.arange(200)[:, None] / -64).tolist()
+    candidate = store(type("Index", (Missing,), {"collapses": lambda *_: True}), min_recall=0.9)
+    last = judged(candidate, history(FOUR, Call("query", {"z": z, "k": 1, "where": None})))[-1]
+    assert last.verdict is Verdict.ADMISSIBLE

@@ -9,7 +9,8 @@ import pytest
 
 from support.indexes import SOURCE
 
-SMALL = ("--max-rows", "40", "--dimensions", "2", "--metrics", "euclidean")
+SMALL = ("--max-rows", "40", "--dimensions", "1", "--metrics", "euclidean")
+CHURN = ("--only", "index/tailored/churn-*-n12-*")
 # For each: its methods, the conditions of its cause, and the most steps that it takes to show it.
 FAULTS = {
     "marks-not-saved": (
@@ -49,10 +50,10 @@ FAULTS = {
     "reload-raises": (
         """
     def reload(self):
-        max(self.rows)
+        assert len(self.rows) < 2
 """,
-        None,
-        2,
+        ["when-any-input"],
+        3,
     ),
 }
 
@@ -60,15 +61,15 @@ FAULTS = {
 @pytest.fixture(params=FAULTS)
 def fault(request, knncheck):
     methods, *expected = FAULTS[request.param]
-    Path("store.py").write_text(f"{SOURCE}\nclass Index(Index):{methods}")
+    Path("store.py").write_text(f"{SOURCE}import numpy as np\nclass Index(Index):{methods}")
     return expected
 
 
 def test_the_cause_names_the_steps_that_are_needed_and_the_script_tells_right_from_wrong(knncheck, fault):
     conditions, steps = fault
-    assert knncheck("run", "store.py", *SMALL, "--json", "run.json", "--shrink")[0] == 1
+    assert knncheck("run", "store.py", *SMALL, *CHURN, "--json", "run.json", "--shrink")[0] == 1
     finding = json.loads(Path("run.json").read_text())["findings"][0]
-    assert conditions in (None, [each["code"] for each in finding["when"]])
+    assert [each["code"] for each in finding["when"]] == conditions
     assert finding["shrunk"]["call"] < steps
     assert knncheck("run", "store.py", *SMALL, "--fixtures", "knncheck-failures")[0] == 1
 
@@ -82,7 +83,7 @@ def test_the_cause_names_the_steps_that_are_needed_and_the_script_tells_right_fr
 
 def test_a_long_history_becomes_a_short_story(knncheck):
     Path("store.py").write_text(f"{SOURCE}\nclass Index(Index):\n    def remove(self, ids): pass\n")
-    status, printed = knncheck("run", "store.py", *SMALL, "--only", "index/tailored/churn*")
+    status, printed = knncheck("run", "store.py", *SMALL, *CHURN)
     assert status == 1 and "seen only after `remove`" in printed
     assert "add 10; remove 10; the query returns 10, which was removed at step 2" in printed
 

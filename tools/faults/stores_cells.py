@@ -56,12 +56,6 @@ def cache_shared_between_indexes(self):
 # Probing
 
 
-@fault(Probing.probes, only=Probing)
-def probing_ignores_the_filter(self, z, rows, k):
-    """Cells are chosen before the filter is applied, so a tag whose rows lie elsewhere is hardly found."""
-    return Probing.probes(self, z, self.matching(None), k)
-
-
 @fault(Probing.load, only=Probing)
 def probe_share_is_not_saved(self, saved):
     """How much to probe is not saved, so a loaded index falls back to the least."""

@@ -67,7 +67,7 @@ class ApproximateJudge:
 
         every_row(len(lists), judge_query)
         if self._min_recall is not None and np.count_nonzero(wanted) >= POOL:
-            self._require_recall(found[wanted > 0] / wanted[wanted > 0], self._min_recall)
+            self._require_recall(found[wanted > 0] / wanted[wanted > 0], len(ids), self._min_recall)
         return bool((found == wanted).all())
 
     def _judge_listed(
@@ -122,9 +122,10 @@ class ApproximateJudge:
             raise
 
     @staticmethod
-    def _require_recall(recalls: Array, least: float) -> None:
+    def _require_recall(recalls: Array, rows: int, least: float) -> None:
         # A query's recall lies between 0 and 1, so with a mean of `least` it can vary no more than this.
-        margin = STANDARD_ERRORS * math.sqrt(least * (1 - least) / len(recalls))
+        # Among few rows the queries are not independent: one row that is out of reach spoils them all.
+        margin = STANDARD_ERRORS * math.sqrt(least * (1 - least) / min(len(recalls), rows))
         if recalls.mean() < least - margin:
             detail = (
                 f"recall is {recalls.mean():.3f} over {len(recalls)} queries, and min_recall is {least:g}"

@@ -174,11 +174,12 @@ def _orders(walk: Walk) -> None:
     moves = [move for op, move in _MOVES if op == "add" or walk.has(op)]
     walk.add(max(walk.plan.rows, walk.plan.first_rows))
     for order in list(permutations(moves, 3))[walk.plan.draw % len(_MOVES) :: len(_MOVES)]:
+        walk.add_again(walk.plan.rows * walk.has(REUSE))
         walk.add(walk.plan.rows - len(walk.alive))
         for move in order:
             move(walk)
         walk.maintain("reload")
-        walk.look()
+        walk.list_all()
 
 
 def _batch(walk: Walk) -> None:

@@ -216,6 +216,10 @@ class Walk:
         )
         self._last_query = self.calls[-1]
 
+    def list_all(self) -> None:
+        """One query for every row, as far as the largest k allows."""
+        self.query([self._point()], None, min(len(self.alive) + 1, self.plan.most_k))
+
     def pool(self, where: Any = None, near: Sequence[Id] = (), k: int = 10) -> None:
         """One call with enough queries to measure recall: among the rows, or close to those named."""
         z = [

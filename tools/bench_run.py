@@ -1,219 +1,211 @@
-"""Times `knncheck run`, whole process, beside a plain pytest script over the same keep-ties cases.
+"""Times `knncheck run` on the generic profile, as whole processes.
 
-    python tools/bench_run.py [--repeats 5] [--parts run,large,commands]
+    python tools/bench_run.py [--repeats 3] [--parts script,rounding,plugin,sizes,programs,deep] [--keep DIR]
 
-"Replayed" leaves out the candidate's own computing: it returns, in order, the answers that it gave before.
-Rounds are interleaved, and each figure is the median. pytest loads no plugin but the one under test.
+The candidate's own computing is left out unless a row says "computing": a first run records the NumPy
+starter's answers, and the timed runs replay them. Rounds are interleaved, and each figure is the median.
 """
 
 import argparse
 import compileall
+import json
 import os
-import resource
 import shlex
 import shutil
 import statistics
 import subprocess
 import sys
 import time
-from dataclasses import replace
-from importlib.util import find_spec
-from itertools import groupby
+import zlib
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 import knn_conformance
 import knn_reference
-from knn_conformance.corpus.files import PACKAGED, load_cases, write_cases
+from knn_conformance.answers.claims import prepare
+from knn_conformance.corpus.files import load_cases
+from knn_conformance.corpus.tailored.choosing import tailored_cases
 from knn_conformance.guest.starters import FOLDER as STARTERS
+from knn_conformance.guest.starters.generic import KNNCHECK as WHOLE
+from knn_conformance.spec.declaration import declare
+from knn_conformance.spec.operations import operations_of
 
-PROFILE = "keep-ties"
-KNNCHECK = [sys.executable, "-m", "knn_conformance"]
+RUN = [sys.executable, "-m", "knn_conformance", "run"]
 PYTEST = [sys.executable, "-m", "pytest", "-q", "--tb=no", "-p", "no:cacheprovider"]
+EUCLIDEAN = {"profile": "generic"}
+SEARCH = EUCLIDEAN | {"operations": ["search"], "metrics": "euclidean,manhattan,cosine"}
+FLOAT32, EXPANDED = {"precision": "float32"}, {"arithmetic": "expanded"}
 
-# What a maintainer would write without knncheck: load once, one test for each call, allclose.
-SCRIPT = """
-import importlib, os
-from pathlib import Path
-import numpy as np, pytest, yaml
-from knn_conformance.guest.recipes import expand
+FILES = {
+    # It records if its tape does not exist yet, and otherwise replays.
+    "taped.py": """
+import json, os, pickle, starter
 
-candidate = importlib.import_module(os.environ["CANDIDATE"])
-NAMES = {names!r}
-CALLS = [
-    pytest.param(call, id=case["id"])
-    for path in sorted(Path(os.environ["FIXTURES"]).glob("*.yaml"))
-    for case in yaml.load(path.read_bytes(), yaml.CSafeLoader)["cases"]
-    for call in case.get("calls", [case])
-    if not call["expect"].keys() & {{"range", "unclaimed"}}
-]
+KNNCHECK, path = json.loads(os.environ["CLAIM"]), os.environ["TAPE"]
+tape = open(path, "rb" if os.path.exists(path) else "wb", buffering=-1 if os.path.exists(path) else 0)
 
-@pytest.mark.parametrize("call", CALLS)
-def test_call(call):
-    arguments = [expand(value) for value in call["args"].values()]
-    arguments = [np.array(value, float) if isinstance(value, list) else value for value in arguments]
-    got = getattr(candidate, NAMES[call["op"]])(*arguments)
-    expect = call["expect"]
-    if "indices" in expect:
-        wanted = np.zeros((len(expect["indices"]), expect["columns"]))
-        for row, columns in enumerate(expect["indices"]):
-            wanted[row, columns] = expect["nearest"][row] if "nearest" in expect else 1
-    else:
-        wanted = np.array(expect["nearest"], float)
-    assert np.allclose(got, wanted) or expect.keys() & {{"contests", "alternatives"}}
-"""
-
-PLUGIN_TEST = """
-import os, pytest
-
-@pytest.mark.knncheck(os.environ["CANDIDATE"], profile="keep-ties", fixtures=os.environ["FIXTURES"])
-def test_case(knncheck_case):
-    knncheck_case.check()
-"""
-
-RECORDER = """
-import os, pickle, starter
-
-tape = open(os.environ["TAPE"], "wb")
-
-def recording(function):
+def taped(function):
     def call(*arguments):
+        if tape.readable():
+            return pickle.load(tape)
         result = function(*arguments)
         pickle.dump(result, tape)
-        tape.flush()
         return result
     return call
 
-globals().update({{name: recording(getattr(starter, name)) for name in {names!r}.values()}})
-"""
+globals().update({name: taped(getattr(starter, name)) for name in os.environ["FUNCTIONS"].split()})
+""",
+    # What a maintainer would write without knncheck. It is handed the calls, and makes their arrays as we do.
+    "test_script.py": """
+import json, numpy as np, pytest, taped
+from sklearn.neighbors import NearestNeighbors
+from knn_conformance.guest.arguments import positional
 
-REPLAYER = """
-import os, pickle
+@pytest.mark.parametrize("args", json.load(open("calls.json")))
+def test_search(args):
+    z, x, k, metric = positional(args, {"z": "matrix", "x": "matrix"})
+    peer = NearestNeighbors(n_neighbors=min(k, len(x)), algorithm="brute", metric=metric["name"]).fit(x)
+    distances, _ = peer.kneighbors(z)
+    # Far from the origin scikit-learn's own distances are wrong, and that must not stop the timing.
+    assert np.allclose(taped.search(z, x, k, metric)["distances"], distances) or np.abs(x).max() > 1e3
+""",
+    "test_plugin.py": """
+import pytest
 
-tape = open(os.environ["TAPE"], "rb")
-globals().update(dict.fromkeys({names!r}.values(), lambda *arguments: pickle.load(tape)))
-"""
-
-NODE_REPLAYER = """
+@pytest.mark.knncheck("taped.py")
+def test_case(knncheck_case):
+    knncheck_case.check()
+""",
+    "replay.js": """
 const replies = require("node:fs").readFileSync("node.tape", "utf8").split("\\n");
 let next = 0;
 require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
   JSON.parse(line);
   process.stdout.write(replies[next++] + "\\n");
 });
-"""
+""",
+}
 
 
-class Bench:
-    def __init__(self, folder, repeats):
-        self.folder, self.repeats = folder, repeats
-
-    def execute(self, command, **variables):
-        """Wall seconds, CPU seconds (children included) and standard error of a command that must succeed."""
-        environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **variables}
-        environment.pop("PYTHONDONTWRITEBYTECODE", None)
-        before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-        done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
-        wall, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
-        if done.returncode:
-            sys.exit(f"{shlex.join(command)} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
-        return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, done.stderr
-
-    def table(self, title, rows, ratios=True):
-        """Time each of {name: (command, variables)}. Ratios are the first row's time over each row's."""
-        samples = {name: [] for name in rows}
-        for _ in range(self.repeats):
-            for name, (command, variables) in rows.items():
-                samples[name].append(self.execute(command, **variables)[:2])
-        medians = {
-            name: list(map(statistics.median, zip(*pairs, strict=True))) for name, pairs in samples.items()
-        }
-        print(f"\n{title}\n{'':44}{'wall s':>8}{'CPU s':>8}{'speed-up':>10}")
-        for name, (wall, cpu) in medians.items():
-            ratio = f"{next(iter(medians.values()))[0] / wall:9.2f}x" if ratios else ""
-            print(f"{name:44}{wall:8.2f}{cpu:8.2f}{ratio}", flush=True)
-
-    def compare(self, title, fixtures):
-        run = [*KNNCHECK, "run", "--profile", PROFILE]
-        if fixtures != PACKAGED / PROFILE:
-            run += ["--fixtures", str(fixtures)]
-        script, plugin = [*PYTEST, "test_script.py"], [*PYTEST, "-p", "knncheck", "test_plugin.py"]
-        node = shlex.join(["node", str(STARTERS / "keep_ties.js")]) if shutil.which("node") else None
-
-        def variables(candidate, tape):
-            return {"FIXTURES": str(fixtures), "CANDIDATE": candidate, "TAPE": tape}
-
-        self.execute(script, **variables("recorder", "script.tape"))
-        self.execute([*run, "recorder"], **variables("recorder", "run.tape"))
-        if node:
-            trace = self.execute([*run, "--cmd", node, "--trace"])[2]
-            replies = [line[2:] for line in trace.split("\n") if line.startswith("< ")]
-            (self.folder / "node.tape").write_text("\n".join(replies))
-        for mode, module, command in (
-            ("computing", "starter", node),
-            ("replayed", "replayer", "node replayer.js"),
-        ):
-            rows = {
-                "pytest + CSafeLoader + allclose": (script, variables(module, "script.tape")),
-                "knncheck run, Python module": ([*run, module], variables(module, "run.tape")),
-                "knncheck through pytest": (plugin, variables(module, "run.tape")),
-            }
-            if node:
-                rows["knncheck run, Node"] = ([*run, "--cmd", command], {})
-            self.table(f"{title}, {mode}", rows)
-
-    def commands(self):
-        rows = {"python -c pass": [sys.executable, "-c", "pass"]}
-        for words in (
-            "--help",
-            "run --help",
-            *(f"run --example numpy --profile {profile}" for profile in (PROFILE, "id-order", "generic")),
-            "generate --out generated",
-            "fuzz starter.py --seed 1 --cases 500",
-            "agree starter.py twin.py",
-        ):
-            if words == "--help" or find_spec(f"knn_conformance.cli.{words.split()[0]}"):
-                rows[words] = [*KNNCHECK, *words.split()]
-        self.table("Commands", {name: (command, {}) for name, command in rows.items()}, ratios=False)
+def measure(command, variables=None):
+    """Wall seconds, CPU seconds of all its processes, and the largest one's megabytes."""
+    environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **(variables or {})}
+    with TemporaryFile() as output:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            output.seek(0)
+            sys.exit(f"{shlex.join(command)} failed:\n{output.read().decode()[-3000:]}")
+    return (
+        wall,
+        usage.ru_utime + usage.ru_stime,
+        usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
+    )
 
 
-def lay_out(folder, cases):
-    names = {call.op: call.operation.snake_name for case in cases for call in case.calls}
-    for name, text in {"test_script.py": SCRIPT, "recorder.py": RECORDER, "replayer.py": REPLAYER}.items():
-        (folder / name).write_text(text.format(names=names))
-    (folder / "test_plugin.py").write_text(PLUGIN_TEST)
-    (folder / "replayer.js").write_text(NODE_REPLAYER)
-    for name in ("starter.py", "twin.py"):
-        shutil.copy(STARTERS / "keep_ties.py", folder / name)
+def replayed(claim, command=(*RUN, "taped.py")):
+    """The command and its variables, once its tape has been recorded."""
+    operations = operations_of(claim["profile"])
+    variables = {
+        "CLAIM": json.dumps(claim),
+        "FUNCTIONS": " ".join(operations[name].snake_name for name in claim.get("operations", operations)),
+        "TAPE": f"{zlib.crc32(repr((claim, command[1:])).encode())}.tape",
+    }
+    if not Path(variables["TAPE"]).exists():
+        measure(command, variables)
+    return command, variables
 
 
-def write_tenfold(folder, cases):
-    for family, group in groupby(sorted(cases, key=lambda case: case.family), lambda case: case.family):
-        members = list(group)
-        for copy in range(10):
-            renamed = [replace(case, id=f"{case.id}-copy-{copy}") for case in members]
-            write_cases(folder / f"{family}-{copy}.yaml", renamed)
-    return folder
+def script():
+    declaration = declare(SEARCH)
+    cases = [*load_cases([], "generic"), *tailored_cases(declaration, ["search"])]
+    searches = ((case, call) for case in cases for call in case.calls if call.op == "search")
+    calls = [
+        {name: call.written[name] for name in call.operation.arguments}
+        for case, call in searches
+        if not prepare(case, call, declaration, provisional=True)[1].keys() & {"unclaimed"}
+    ]
+    Path("calls.json").write_text(json.dumps(calls))
+    peer = replayed(SEARCH, [*PYTEST, "test_script.py"])
+    yield f"{len(calls):,} searches", {"pytest and scikit-learn": peer, "run": replayed(SEARCH)}
+
+
+def rounding():
+    ways = {"default": {}, "float32": FLOAT32, "expanded": EXPANDED, "both": FLOAT32 | EXPANDED}
+    for title, claim in (("search, three metrics", SEARCH), ("every operation, Euclidean", EUCLIDEAN)):
+        yield title, {name: replayed(claim | keys) for name, keys in ways.items()}
+
+
+def plugin():
+    through_pytest = replayed(SEARCH, [*PYTEST, "-p", "knncheck", "test_plugin.py"])
+    yield "search, three metrics", {"run": replayed(SEARCH), "the pytest plugin": through_pytest}
+
+
+def sizes():
+    yield "the whole NumPy starter", {"replayed": replayed(WHOLE), "computing": ([*RUN, "starter.py"],)}
+
+
+def programs():
+    """Both starters claim these metrics."""
+    claim = SEARCH | {"metrics": "euclidean,manhattan,chebyshev"}
+    run = [*RUN, "--operations", "search", "--metrics", claim["metrics"], "--cmd"]
+    node = shlex.join(["node", str(STARTERS / "generic.js")])
+    measure(["cc", "-O2", "-o", "knn", str(STARTERS / "generic.c"), "-lm"])
+    if not Path("node.tape").exists():
+        measure([*run, shlex.join(["sh", "-c", f"{node} | tee node.tape"])])
+    rows = {
+        "Python module": replayed(claim),
+        "Node": ([*run, "node replay.js"],),
+        "Node, computing": ([*run, node],),
+        "C, computing": ([*run, "./knn"],),
+    }
+    yield "search, three metrics", rows
+
+
+def deep():
+    claim = EUCLIDEAN | {"operations": ["search"]}
+    yield (
+        "search, one metric",
+        {"default": replayed(claim), "--deep": replayed(claim, [*RUN, "taped.py", "--deep"])},
+    )
+
+
+PARTS = {part.__name__: part for part in (script, rounding, plugin, sizes, programs, deep)}
+
+
+def print_table(title, rows, repeats):
+    rounds = [[measure(*row) for row in rows.values()] for _ in range(repeats)]
+    medians = [
+        list(map(statistics.median, zip(*samples, strict=True))) for samples in zip(*rounds, strict=True)
+    ]
+    print(
+        f"\n{title:32}{'wall s':>8}{'ratio':>8}{'CPU s':>8}{'ratio':>8}{'MB':>8}   load {os.getloadavg()[0]:.1f}"
+    )
+    for name, (wall, cpu, memory) in zip(rows, medians, strict=True):
+        times = f"{wall:8.2f}{wall / medians[0][0]:8.2f}{cpu:8.2f}{cpu / medians[0][1]:8.2f}"
+        print(f"{name:32}{times}{memory:8.0f}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--parts", default="run,large,commands")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--parts", default=",".join(PARTS))
+    parser.add_argument(
+        "--keep", type=Path, help="a folder that keeps the recorded answers for the next time"
+    )
     options = parser.parse_args()
-    parts = options.parts.split(",")
     for package in (knn_conformance, knn_reference):  # As an install does, whatever the environment says.
         compileall.compile_dir(Path(package.__file__).parent, quiet=1)
-    cases = load_cases([], PROFILE)
     with TemporaryDirectory() as scratch:
-        bench = Bench(Path(scratch), options.repeats)
-        lay_out(bench.folder, cases)
-        if "run" in parts:
-            bench.compare(f"{len(cases):,} cases", PACKAGED / PROFILE)
-        if "large" in parts:
-            bench.compare(f"{10 * len(cases):,} cases", write_tenfold(bench.folder / "large", cases))
-        if "commands" in parts:
-            bench.commands()
+        os.chdir(options.keep or scratch)
+        shutil.copy(STARTERS / "generic.py", "starter.py")
+        for name, text in FILES.items():
+            Path(name).write_text(text)
+        for part in options.parts.split(","):
+            for title, rows in PARTS[part]():
+                print_table(title, rows, options.repeats)
 
 
 if __name__ == "__main__":

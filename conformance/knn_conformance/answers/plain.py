@@ -6,13 +6,15 @@ is within the first-order bound of this program's is right too. The errors here 
 Nothing is ever failed on them: what they do not accept goes to exact arithmetic.
 """
 
-from functools import cached_property
+import json
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from knn_conformance.expect.intervals import FORMATS
 from knn_conformance.expect.scene import density_guard_of, ties_of, weight_guard_of
-from knn_conformance.guest.recipes import as_array
+from knn_conformance.guest.clouds import CLOUD, cloud_array
+from knn_conformance.guest.recipes import RECIPE, as_array
 from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.cases import Call
@@ -21,21 +23,36 @@ from knn_conformance.spec.expectation import Expectation
 from knn_conformance.spec.operations import Role
 from knn_conformance.spec.problem import metric_of, weights_of_call
 from knn_reference.aggregation import WEIGHT_POWERS
-from knn_reference.metrics import Metric
+from knn_reference.metrics import SQUARED, Metric, parse_metric
 
 _LINEAR = 2.0**-6
 """A relative error up to which first order describes a weight's effect."""
 
 
-def plain_distances(call: Call, metric: Metric | None = None) -> Array:
-    """From each query to each row. A point is infinitely far from itself."""
-    metric, operation = metric or metric_of(call.operation, call.written), call.operation
-    queries = as_array(call.written[operation.arguments[0]])
-    rows = queries if metric.is_given else as_array(call.written[Role.ROWS.argument])
-    distances = metric_kind(metric.name).plain(queries, rows, metric)
-    if operation.is_within:
-        distances = distances.copy()
-        np.fill_diagonal(distances, np.inf)
+def plain_distances(call: Call) -> Array:
+    """From each query to each row, not to be changed. A point is infinitely far from itself."""
+    operation, first = call.operation, call.written[call.operation.arguments[0]]
+    metric = call.metric or {"name": SQUARED.name}
+    if not operation.takes(Role.ROWS) or metric_kind(metric["name"]).is_given:
+        return _without_selves(as_array(first).copy()) if operation.is_within else np.asarray(as_array(first))
+    recipe = first[RECIPE]
+    distances = _within_cloud(json.dumps([recipe[CLOUD], metric]), operation.is_within)
+    if kept := recipe.get("picked_rows"):
+        return np.asarray(distances[kept][:, kept])
+    return distances[recipe.get("picked", slice(None))]
+
+
+@lru_cache(maxsize=3)
+def _within_cloud(spelt: str, is_within: bool) -> Array:
+    """Making a call measures its whole cloud, to pick its queries or its radius, and so does judging it."""
+    cloud, metric = json.loads(spelt)
+    queries, rows = (cloud_array({CLOUD: cloud, "part": part}) for part in ("queries", "rows"))
+    distances = metric_kind(metric["name"]).plain(queries, rows, parse_metric(metric))
+    return _without_selves(distances) if is_within else distances
+
+
+def _without_selves(distances: Array) -> Array:
+    np.fill_diagonal(distances, np.inf)
     return distances
 
 
@@ -62,17 +79,20 @@ class Chosen(NamedTuple):
 class PlainProgram:
     def __init__(self, call: Call, declaration: Declaration) -> None:
         self.call, self.declaration = call, declaration
-        self.metric = metric_of(call.operation, call.written)
         self.ties = ties_of(declaration)
         self.unit = float(FORMATS[declaration.precision].unit)
         self.is_float32 = declaration.precision == "float32"
+
+    @cached_property
+    def metric(self) -> Metric:
+        return metric_of(self.call.operation, self.call.written)
 
     def given(self, role: Role) -> Array:
         return np.asarray(as_array(self.call.written[role.argument]))
 
     @cached_property
     def distances(self) -> Array:
-        return plain_distances(self.call, self.metric)
+        return plain_distances(self.call)
 
     @property
     def available(self) -> int:
@@ -106,19 +126,28 @@ class PlainProgram:
         return Chosen(queries, rows[order], distances[order], counts)
 
     @cached_property
-    def within_kth(self) -> Array:
+    def _kth(self) -> Array:
         last = min(self.call.given(Role.K), self.available) - 1
-        return np.asarray(self.distances <= np.partition(self.distances, last, axis=1)[:, [last]])
+        if not last:
+            return np.asarray(self.distances.min(axis=1, keepdims=True))
+        return np.partition(self.distances, last, axis=1)[:, [last]]
+
+    @cached_property
+    def within_kth(self) -> Array:
+        return np.asarray(self.distances <= self._kth)
 
     @cached_property
     def near(self) -> Chosen:
         """The neighbours under the tie rule, nearest first."""
         selected, k = self.within_kth, min(self.call.given(Role.K), self.available)
         if self.ties != "keep" and np.count_nonzero(selected) > k * len(selected):
-            edge = self.distances == np.where(selected, self.distances, -np.inf).max(axis=1, keepdims=True)
-            way = -1 if self.ties == "last" else 1
-            places = k - np.count_nonzero(selected & ~edge, axis=1, keepdims=True)
-            selected = selected & ~(edge & (np.cumsum(edge[:, ::way], axis=1)[:, ::way] > places))
+            count, width = selected.shape
+            selected, edge = self.distances < self._kth, np.flatnonzero(self.distances == self._kth)
+            places = k - np.bincount(np.flatnonzero(selected) // width, minlength=count)
+            bounds = np.searchsorted(edge, np.arange(count + 1) * width)
+            starts = bounds[1:] - places if self.ties == "last" else bounds[:-1]
+            taken = np.repeat(starts + places - np.cumsum(places), places) + np.arange(places.sum())
+            np.put(selected, edge[taken], True)
         return self.nearest_first(selected)
 
     def weights(self, near: Chosen) -> tuple[Array, Array]:
@@ -156,8 +185,10 @@ class PlainProgram:
         if self.call.operation.takes(Role.ONE_HOT_LABELS):
             one_hot = self.given(Role.ONE_HOT_LABELS)
             return np.arange(one_hot.shape[1]), one_hot.argmax(axis=1)
-        classes, places = np.unique(self.given(Role.LABELS), return_inverse=True)
-        return classes, places
+        labels = self.given(Role.LABELS)
+        least = labels.min()
+        occurs = np.bincount(labels - least) > 0
+        return np.flatnonzero(occurs) + least, (np.cumsum(occurs) - 1)[labels - least]
 
     def tally(self, values: Array) -> Array:
         """For each query and each class, the sum of a value of each of its neighbours."""

@@ -7,7 +7,6 @@ squared lengths and inner products are exact even in float32. Only `fine`, `deep
 
 from __future__ import annotations
 
-import json
 import math
 from functools import lru_cache
 from typing import Any
@@ -15,6 +14,8 @@ from typing import Any
 CLOUD = "cloud"
 _LABEL_STEP, _FIRST_LABEL = 7, -9
 _UNIT_LENGTH = 512
+_NARROW = 16
+"""NumPy is slow to reduce a matrix whose rows are shorter."""
 LONG_SHAPES = ("fine", "deep", "remote")
 """Those that float32 cannot hold, or not within its range."""
 _OFFSETS = {"shifted": 2**18, "remote": 2**32}
@@ -38,13 +39,25 @@ class _Dice:
             state *= np.uint64(factor)
         state ^= state >> np.uint64(31)
         halves = state.astype("<u8", copy=False).view("<u4")[:count]
-        return (halves.astype(np.int64) * limit >> 32).reshape(shape)
+        drawn = halves.astype(np.int64)
+        drawn *= limit
+        drawn >>= 32
+        return drawn.reshape(shape)
 
     def within(self, reach: int, *shape: int) -> Any:
-        return self.below(2 * reach + 1, *shape) - reach
+        drawn = self.below(2 * reach + 1, *shape)
+        drawn -= reach
+        return drawn
 
     def order(self, count: int) -> Any:
-        return self.below(2**31, count).argsort(kind="stable")
+        return _ascending(self.below(2**31, count))
+
+
+def _ascending(keys: Any) -> Any:
+    """A stable argsort of whole numbers within 32 bits, several times as fast as NumPy's own."""
+    import numpy as np
+
+    return np.sort(keys << 32 | np.arange(len(keys))) & 2**32 - 1
 
 
 def cloud_array(recipe: dict[str, Any]) -> Any:
@@ -54,7 +67,7 @@ def cloud_array(recipe: dict[str, Any]) -> Any:
     cloud, part = recipe[CLOUD], recipe["part"]
     if part in ("labels", "slabs", "targets"):
         return _outcomes(recipe, _Dice(cloud["seed"], 2))
-    rows, queries = _points(json.dumps(cloud))
+    rows, queries = _points(*cloud.items())
     if "picked_rows" in recipe:
         rows = rows[recipe["picked_rows"]]
     if part == "rows":
@@ -77,7 +90,8 @@ def _outcomes(recipe: dict[str, Any], dice: _Dice) -> Any:
         )
     classes = recipe["classes"]
     if recipe["part"] == "slabs":
-        places = _points(json.dumps(recipe[CLOUD]))[0][:, 0].argsort(kind="stable").argsort()
+        places = np.empty(count, np.int64)
+        places[_points(*recipe[CLOUD].items())[0][:, 0].argsort(kind="stable")] = np.arange(count)
     else:
         places = dice.order(count)
     codes = dice.order(classes)[places * classes // count]
@@ -85,9 +99,9 @@ def _outcomes(recipe: dict[str, Any], dice: _Dice) -> Any:
 
 
 @lru_cache(maxsize=4)
-def _points(spelt: str) -> tuple[Any, Any]:
+def _points(*fields: tuple[str, Any]) -> tuple[Any, Any]:
     """The rows, and the queries if there are any."""
-    cloud = json.loads(spelt)
+    cloud = dict(fields)
     n, d, shape = cloud["rows"], cloud["dimensions"], cloud["shape"]
     reach = 1 << (20 - (d - 1).bit_length()) // 2  # So that no squared length is above 2^20.
     rows = _levels(shape, _Dice(cloud["seed"], 0), n, d, reach)
@@ -123,14 +137,14 @@ def _levels(shape: str, dice: _Dice, n: int, d: int, reach: int) -> Any:
     if shape == "repeats":  # A third of the rows are one point, and the rest come about four times each.
         return spread[dice.below(n // 6 + 2, n) % n * (dice.below(3, n) > 0)]
     if shape == "sorted":
-        return spread[spread[:, 0].argsort(kind="stable")[:: 1 - 2 * int(dice.below(2, 1)[0])]]
+        return spread[_ascending(spread[:, 0])[:: 1 - 2 * int(dice.below(2, 1)[0])]]
     if shape == "slab":  # Of each three axes one is thin and one is constant.
         turn = (np.arange(d) + dice.below(min(d, 3), 1)) % min(d, 3)
         return np.where(turn == 0, spread, np.where(turn == 1, spread & 1, reach // 4))
     if shape == "geometric":
         return spread >> dice.below(reach.bit_length() - 1, n, 1)
     if shape == "deep":
-        return np.ldexp(spread, -dice.below(72, n, 1).astype(np.int32))
+        return spread * np.ldexp(1.0, np.arange(0, -72, -1, dtype=np.int32))[dice.below(72, n, 1)]
     if shape == "unit":
         return _unit(spread)
     if shape == "lengths":
@@ -152,7 +166,7 @@ def _levels(shape: str, dice: _Dice, n: int, d: int, reach: int) -> Any:
 def _unit(levels: Any) -> Any:
     import numpy as np
 
-    lengths = np.sqrt(np.maximum((levels * levels).sum(axis=1, keepdims=True), 1))
+    lengths = np.sqrt(np.maximum(np.einsum("ij,ij->i", levels, levels)[:, None], 1))
     return np.rint(levels * _UNIT_LENGTH / lengths).astype(np.int64)
 
 
@@ -185,7 +199,8 @@ def _queries(cloud: dict[str, Any], dice: _Dice, rows: Any, reach: int) -> Any:
         return rows[chosen] + (np.ptp(rows, axis=0) > 1) * dice.within(48, m, d)
     # Some are close to a row, and some are anywhere in the box around the rows.
     close = rows[chosen] + (dice.within(reach, m, d) >> 2 + dice.below(max(reach.bit_length() - 3, 1), m, 1))
-    low, high = rows.min(axis=0), rows.max(axis=0)
+    columns = np.asfortranarray(rows) if d < _NARROW else rows
+    low, high = columns.min(axis=0), columns.max(axis=0)
     in_box = low + (high - low) * dice.below(1024, m, d) // 1024
     among = np.where(dice.below(3, m, 1) > 0, close, in_box)
     return _unit(among) if shape == "unit" else among
@@ -200,9 +215,11 @@ def _valued(levels: Any, cloud: dict[str, Any], reach: int) -> Any:
         return 1.0 * (levels > {"offset": reach * 3 // 4, "bytes": 127}.get(cloud["shape"], 0))
     points = levels + float(_OFFSETS.get(cloud["shape"], 0))
     if values == "few":
-        points = points // (64 if cloud["shape"] == "bytes" else reach // 2)
+        points = np.floor(points / (64 if cloud["shape"] == "bytes" else reach // 2))
     elif values == "nonzero":
-        points[~points.any(axis=1), -1] = 1
+        suspects = np.flatnonzero(points[:, -1] == 0)
+        points[suspects[~points[suspects].any(axis=1)], -1] = 1
     elif values != "any":
         raise ValueError(f"there are no values {values!r}")
-    return np.ldexp(points, cloud["exponent"])
+    points *= 2.0 ** cloud["exponent"]
+    return points

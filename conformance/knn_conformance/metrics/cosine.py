@@ -19,6 +19,7 @@ from knn_conformance.metrics.numeric import (
     Mask,
     filled,
     in_range,
+    inner_products,
     near_one,
     np,
     overlaps,
@@ -62,8 +63,9 @@ class Cosine(MetricKind):
         return _CosineForm(dimensions)
 
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
-        lengths = np.outer(np.linalg.norm(z, axis=1), np.linalg.norm(x, axis=1))
-        return np.asarray(np.clip(1 - z @ x.T / lengths, 0, 2))
+        cosines = inner_products(z, x)
+        cosines /= np.outer(np.sqrt(squared_norms(z)), np.sqrt(squared_norms(x)))
+        return np.asarray(np.subtract(1, cosines, out=cosines).clip(0, 2, out=cosines))
 
     def rounded_sizes(self, pairs: Pairs) -> Sizes:
         return Sizes(math.sqrt(1.5), 1.5)

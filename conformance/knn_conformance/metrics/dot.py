@@ -14,7 +14,16 @@ from knn_conformance.metrics.audited import Pairs, Sizes, unchanged
 from knn_conformance.metrics.grids import has_few_bits
 from knn_conformance.metrics.kind import Contour, Line, MetricKind, magnitudes
 from knn_conformance.metrics.limbs import UNIT, Limbs
-from knn_conformance.metrics.numeric import Array, Doubles, filled, in_range, np, overlaps, row_sums
+from knn_conformance.metrics.numeric import (
+    Array,
+    Doubles,
+    filled,
+    in_range,
+    inner_products,
+    np,
+    overlaps,
+    row_sums,
+)
 from knn_conformance.spec.problem import Point
 from knn_reference.metrics import Metric
 from knn_reference.reals import nearest_double
@@ -71,7 +80,7 @@ class Dot(MetricKind):
         return _DotForm(dimensions)
 
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
-        return -(z @ x.T)
+        return inner_products(-z, x)
 
     def rounded_sizes(self, pairs: Pairs) -> Sizes:
         products = np.abs(pairs.z * pairs.x).sum(axis=1)

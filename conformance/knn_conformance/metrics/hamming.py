@@ -9,7 +9,7 @@ from knn_conformance.expect.scene import Scene
 from knn_conformance.metrics.array_form import ArrayForm, CountedForm
 from knn_conformance.metrics.audited import Pairs, Sizes, unchanged
 from knn_conformance.metrics.kind import Contour, Line, MetricKind
-from knn_conformance.metrics.numeric import Array, Doubles, all_pairs, np
+from knn_conformance.metrics.numeric import Array, Doubles, all_pairs, np, over_pairs
 from knn_conformance.spec.problem import Point
 from knn_reference.metrics import Metric
 
@@ -52,7 +52,7 @@ class Hamming(MetricKind):
         return _HammingForm(dimensions)
 
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
-        return np.divide([np.count_nonzero(x != query, axis=1) for query in z], x.shape[1])
+        return np.asarray(over_pairs(z, x, lambda a, b, axis: (a != b).sum(axis, np.int32)) / x.shape[1])
 
     def rounded_sizes(self, pairs: Pairs) -> Sizes:
         return Sizes(0.0, 0.5)

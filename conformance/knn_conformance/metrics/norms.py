@@ -13,14 +13,13 @@ from knn_conformance.metrics.kind import Contour, MetricKind, magnitudes
 from knn_conformance.metrics.norm_arrays import NormForm
 from knn_conformance.metrics.norm_errors import ROUGH, norm_gauges
 from knn_conformance.metrics.norm_ties import is_expanded
-from knn_conformance.metrics.numeric import Array, np, squared_norms
+from knn_conformance.metrics.numeric import Array, np, over_pairs, squared_norms
 from knn_conformance.spec.operations import ID_ORDER, KEEP_TIES
 from knn_conformance.spec.problem import Point
 from knn_reference.metrics import Metric
 
 # keep-ties pushes the diagonal to 1e300, and says nothing of distances that compete with it.
 _UNSPECIFIED_FROM = Decimal("1e298")
-_SHORT_SUM, _BLOCK = 33, 2**15
 _CONTOUR_CORNERS = 72  # A multiple of 8, so that the corners of a square and a diamond are among them.
 
 
@@ -67,18 +66,15 @@ class Norm(MetricKind):
         return NormForm(dimensions, _power(metric), metric.scales, self.is_squared)
 
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
-        p, total = _power(metric), np.empty((len(z), len(x)))
-        # Short sums are quickest with the coordinates outermost, and long ones with them innermost.
-        axis = 0 if x.shape[1] <= _SHORT_SUM else 2
-        z, x = (z.T[:, :, None], np.ascontiguousarray(x.T)[:, None]) if axis == 0 else (z[:, None], x[None])
-        scales = metric.scales and np.reshape(metric.scales, (-1, 1, 1) if axis == 0 else -1)
-        step = max(_BLOCK // x.size, 1)
-        for start in range(0, len(total), step):
-            queries = slice(start, start + step)
-            gaps = (z[:, queries] if axis == 0 else z[queries]) - x
+        p, scales = _power(metric), metric.scales and np.array(metric.scales)
+
+        def reduced(queries: Array, rows: Array, axis: int) -> Array:
+            gaps = queries - rows
             if scales is not None:
-                gaps /= scales
-            total[queries] = _total(gaps, p, axis)
+                gaps /= scales[:, None] if axis == 1 else scales
+            return _total(gaps, p, axis)
+
+        total = over_pairs(z, x, reduced)
         return total if self.is_squared or p in (1, math.inf) else total ** (1 / p)
 
     def rounded_sizes(self, pairs: Pairs) -> Sizes:
@@ -154,12 +150,16 @@ class Minkowski(Norm):
 
 def _total(gaps: Array, p: float, axis: int) -> Array:
     """It overwrites the gaps."""
-    if p == 2:
-        return np.asarray(np.square(gaps, out=gaps).sum(axis))
+    kept = "ik" if axis == 1 else "ij"
+    if p in (2, 4):
+        halves = gaps if p == 2 else np.square(gaps, out=gaps)
+        return np.asarray(np.einsum(f"ijk,ijk->{kept}", halves, halves))
     np.abs(gaps, out=gaps)
     if p == math.inf:
         return np.asarray(gaps.max(axis))
-    return np.asarray((gaps if p == 1 else gaps * gaps * gaps if p == 3 else gaps**p).sum(axis))
+    if p in (1.5, 3):  # These take fewer roundings than the bounds allow for a call of `pow`.
+        return np.asarray(np.einsum(f"ijk,ijk->{kept}", gaps, gaps * gaps if p == 3 else np.sqrt(gaps)))
+    return np.asarray(np.einsum(f"ijk->{kept}", gaps if p == 1 else gaps**p))
 
 
 def _power(metric: Metric) -> float:

@@ -24,6 +24,7 @@ else:
 __all__ = ["ROUNDOFF", "Array", "Doubles", "Mask", "np"]
 
 ROUNDOFF = 2.0**-53
+_SHORT_SUM, _BLOCK = 33, 2**15
 
 
 def row_sums(terms: Doubles) -> Array:
@@ -32,6 +33,26 @@ def row_sums(terms: Doubles) -> Array:
 
 def squared_norms(rows: Array) -> Array:
     return np.asarray(np.einsum("ij,ij->i", rows, rows))
+
+
+def inner_products(z: Doubles, x: Doubles) -> Doubles:
+    """Of each query with each row. Without BLAS, whose idle threads would take the candidate's core."""
+    if x.shape[1] < len(x) and x.shape[1] < 32:
+        return np.asarray(np.einsum("ij,jk->ik", z, np.ascontiguousarray(x.T)))
+    return np.asarray(np.einsum("ij,kj->ik", z, x))
+
+
+def over_pairs(z: Doubles, x: Doubles, reduced: Callable[[Doubles, Doubles, int], Array]) -> Doubles:
+    """For each query and each row. `reduced` gets blocks that broadcast, and the coordinates' axis."""
+    found, step = np.empty((len(z), len(x))), max(_BLOCK // x.size, 1)
+    # NumPy is quickest with the longest axis innermost.
+    if x.shape[1] <= min(len(x), _SHORT_SUM):
+        axis, z, x = 1, z[:, :, None], np.ascontiguousarray(x.T)[None]
+    else:
+        axis, z, x = 2, z[:, None], x[None]
+    for start in range(0, len(z), step):
+        found[start : start + step] = reduced(z[start : start + step], x, axis)
+    return found
 
 
 def in_range(magnitudes: Array) -> Mask:

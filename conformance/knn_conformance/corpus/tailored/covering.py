@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from itertools import combinations, product
+from operator import itemgetter
 
 from knn_conformance.corpus.draw import Draw
 
@@ -40,7 +41,7 @@ def covering(
                     known = [
                         each
                         for each in groups
-                        if place in each and _are_set(row, each, but=place) and wanted[each]
+                        if place in each and wanted[each] and _are_set(row, each, but=place)
                     ]
                     options = [*draw.shuffled(usual[place]), *factors[place]]
                     _fill(row, place, options, {each: wanted[each] for each in known}, is_valid)
@@ -68,11 +69,15 @@ def _fill(
 ) -> None:
     """Take the first of the valid values that cover the most."""
     best, most = None, -1
+    pending = [(itemgetter(*group), left) for group, left in wanted.items()]
     for value in dict.fromkeys(options):
-        row[place] = value
-        gain = sum(tuple(map(row.__getitem__, group)) in left for group, left in wanted.items())
+        row[place], gain = value, 0
+        for values_of, left in pending:
+            gain += values_of(row) in left
         if gain > most and is_valid(tuple(row)):
             best, most = value, gain
+            if most == len(pending):
+                break
     row[place] = best
 
 

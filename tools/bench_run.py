@@ -180,9 +180,8 @@ def print_table(title, rows, repeats):
     medians = [
         list(map(statistics.median, zip(*samples, strict=True))) for samples in zip(*rounds, strict=True)
     ]
-    print(
-        f"\n{title:32}{'wall s':>8}{'ratio':>8}{'CPU s':>8}{'ratio':>8}{'MB':>8}   load {os.getloadavg()[0]:.1f}"
-    )
+    heads = "".join(f"{head:>8}" for head in ("wall s", "ratio", "CPU s", "ratio", "MB"))
+    print(f"\n{title:32}{heads}   load {os.getloadavg()[0]:.1f}")
     for name, (wall, cpu, memory) in zip(rows, medians, strict=True):
         times = f"{wall:8.2f}{wall / medians[0][0]:8.2f}{cpu:8.2f}{cpu / medians[0][1]:8.2f}"
         print(f"{name:32}{times}{memory:8.0f}", flush=True)

@@ -6,9 +6,11 @@ import pytest
 
 from correct import program
 from knn_conformance.answers import golden
-from knn_conformance.answers.claims import prepare
+from knn_conformance.answers.claims import is_from_arrays, prepare
+from knn_conformance.answers.ordinary import is_ordinary
+from knn_conformance.corpus.files import load_cases
 from knn_conformance.judge.compare import compare
-from knn_conformance.judge.runner import declaration_of, judge_case
+from knn_conformance.judge.runner import declaration_of, judge_case, judge_reply
 from knn_conformance.results import Reply, Verdict
 from knn_conformance.spec.declaration import claiming_all
 from support.in_process import InProcess
@@ -57,3 +59,46 @@ def test_what_passes_the_stored_answer_passes_the_derived_one(profile, keys, eve
                 verdicts[case.id] = compare(*prepare(case, call, declaration), reply, declaration).verdict
     assert len(verdicts) > 200 // every
     assert {name: verdict for name, verdict in verdicts.items() if verdict is not Verdict.PASS} == {}
+
+
+def nudged(nearest, tolerance, way):
+    if isinstance(nearest, list):
+        return [nudged(*pair, way) for pair in zip(nearest, tolerance, strict=True)]
+    return nearest + way * tolerance
+
+
+def check_stored_calls_on_arrays(keys, only=""):
+    """How many the plain program answered."""
+    declaration, count = claiming_all(keys).replace(range="ordinary"), 0
+    for case in load_cases(profile=declaration.profile):
+        for index, call in enumerate(case.calls if only in case.id else ()):
+            if not is_ordinary(call, call, declaration):
+                continue
+            sent, clear = prepare(case, call, declaration, provisional=True)
+            if not is_from_arrays(sent, clear):
+                continue
+            count += 1
+            exact = prepare(case, call, declaration)[1]
+            assert "unclaimed" not in exact, case.id
+            ways = (-0.99, 0.99, 1e3) if "tolerance" in clear else ()
+            near = (clear | {"nearest": nudged(clear["nearest"], clear["tolerance"], way)} for way in ways)
+            for expectation in (clear, exact, call.expect, *near):
+                reply = Reply("result", golden(call, expectation))
+                verdict = judge_reply(case, index, sent, clear, reply, declaration).verdict
+                assert verdict is compare(sent, exact, reply, declaration).verdict, case.id
+    return count
+
+
+def test_a_stored_call_gets_one_verdict_on_arrays_and_by_derivation():
+    assert check_stored_calls_on_arrays({"profile": "generic", "precision": "float32"}, "/state/") > 0
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("profile", ["keep-ties", "generic"])
+@pytest.mark.parametrize(
+    "keys",
+    [{"precision": "float32"}, {"precision": "float32", "arithmetic": "expanded"}, {"arithmetic": "wide"}],
+    ids=["float32", "float32-expanded", "wide"],
+)
+def test_every_stored_call_gets_one_verdict_on_arrays_and_by_derivation(profile, keys):
+    assert check_stored_calls_on_arrays({"profile": profile} | keys) > 10

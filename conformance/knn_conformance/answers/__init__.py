@@ -74,10 +74,14 @@ def plain_program(call: Call, declaration: Declaration) -> PlainProgram | None:
     if not call.is_tailored or declaration.arithmetic == "exact":
         return None
     shape = call.written[call.operation.arguments[0]][RECIPE][CLOUD]["shape"]
-    return None if declaration.precision == "float32" and shape in LONG_SHAPES else _recent(call, declaration)
+    return (
+        None
+        if declaration.precision == "float32" and shape in LONG_SHAPES
+        else recent_program(call, declaration)
+    )
 
 
-def _recent(call: Call, declaration: Declaration) -> PlainProgram:
+def recent_program(call: Call, declaration: Declaration) -> PlainProgram:
     """A call is looked at before and after its reply, and its distances need only be computed once."""
     plain = getattr(_LAST, "plain", None)
     if plain is None or plain.call is not call or plain.declaration is not declaration:
@@ -87,9 +91,13 @@ def _recent(call: Call, declaration: Declaration) -> PlainProgram:
 
 def accepted(call: Call, declaration: Declaration) -> Expectation | None:
     """The answers that are clearly right, where there is a `plain_program`."""
-    if (plain := plain_program(call, declaration)) is None:
-        return None
-    excess = excess_k(declaration, k, plain.available) if (k := call.given(Role.K)) else {}
+    plain = plain_program(call, declaration)
+    return plain and accepted_by(plain)
+
+
+def accepted_by(plain: PlainProgram) -> Expectation:
+    call = plain.call
+    excess = excess_k(plain.declaration, k, plain.available) if (k := call.given(Role.K)) else {}
     return excess if excess.get("refusal") == "due" else excess | answer_kind(call).accepted(plain)
 
 
@@ -97,7 +105,7 @@ def favouring(call: Call, clear: Expectation, result: Any, declaration: Declarat
     """What `accepted` gave, with the result's own choice among ties wherever that is clearly right."""
     if clear.get("refusal") == "due" or part_at(result, "indices") == clear.get("indices"):
         return clear
-    return answer_kind(call).favouring(_recent(call, declaration), clear, result)
+    return answer_kind(call).favouring(recent_program(call, declaration), clear, result)
 
 
 def match(call: Call, expectation: Expectation, result: Any, declaration: Declaration) -> bool:

@@ -62,6 +62,7 @@ class Centroid(_OnClassMeans, Winner):
 
 def _to_means(plain: PlainProgram) -> Array:
     classes, places = plain.labels
-    members = np.equal.outer(np.arange(len(classes)), places)
-    means = members @ plain.given(Role.ROWS) / members.sum(axis=1, keepdims=True)
+    counts = np.bincount(places, minlength=len(classes))
+    by_class = plain.given(Role.ROWS).take(np.argsort(places.astype(np.uint16), kind="stable"), axis=0)
+    means = np.add.reduceat(by_class, np.cumsum(counts) - counts) / counts[:, None]
     return metric_kind(SQUARED.name).plain(plain.given(Role.QUERIES), means, SQUARED)

@@ -4,10 +4,11 @@ import math
 from array import array
 from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
-from knn_conformance.answers import accepted, derive, plain_program, reuse
+from knn_conformance.answers import accepted, accepted_by, derive, plain_program, recent_program, reuse
 from knn_conformance.answers.confirming import confirmed
+from knn_conformance.answers.ordinary import is_ordinary
 from knn_conformance.errors import KnncheckError
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import Declaration
@@ -37,8 +38,28 @@ def prepare(
     serves = reuse.fits(case, call, declaration) or (
         provisional and sent is call and reuse.keeps_passes(case, call, declaration)
     )
+    if provisional and not serves and (clearly_right := _from_arrays(call, sent, declaration)):
+        return sent, clearly_right
     expectation = call.expect if call.expect and serves else _derived(case, call, sent, declaration)
     return sent, _within_range(expectation, declaration)
+
+
+class _FromArrays(dict[str, Any]):
+    """The plain program's expectation for a stored call."""
+
+
+def _from_arrays(call: Call, sent: Call, declaration: Declaration) -> Expectation | None:
+    if not (call.expect and is_ordinary(call, sent, declaration)):
+        return None
+    found = accepted_by(recent_program(sent, declaration))
+    # Its rows must be the exact ones, and not only admissible, for its verdict to be `pass`.
+    if sent is call and found.get("indices") != call.expect.get("indices"):
+        return None
+    return cast(Expectation, _FromArrays(found | ({"tied": True} if "tied" in call.expect else {})))
+
+
+def is_from_arrays(sent: Call, provisional: Expectation) -> bool:
+    return sent.is_tailored or isinstance(provisional, _FromArrays)
 
 
 def settled(
@@ -48,7 +69,8 @@ def settled(
     if plain := plain_program(sent, declaration):
         return _within_range(confirmed(plain, provisional, result), declaration)
     call = case.calls[index]
-    return prepare(case, call, declaration)[1] if provisional is call.expect else provisional
+    is_final = provisional is not call.expect and not is_from_arrays(sent, provisional)
+    return provisional if is_final else prepare(case, call, declaration)[1]
 
 
 def _within_range(expectation: Expectation, declaration: Declaration) -> Expectation:

@@ -1,4 +1,4 @@
-"""A tailored call as an ordinary float64 program answers it, on arrays.
+"""A call as an ordinary float64 program answers it, on arrays.
 
 Such a program is correct under every arithmetic but `exact`, so its selection is admissible, and its numbers
 err by at most the first-order bounds of docs/judging.md. Tolerances are twice those bounds, so a number that
@@ -32,6 +32,9 @@ _LINEAR = 2.0**-6
 def plain_distances(call: Call) -> Array:
     """From each query to each row, not to be changed. A point is infinitely far from itself."""
     operation, first = call.operation, call.written[call.operation.arguments[0]]
+    if not call.is_tailored:
+        queries, rows = (np.array(call.given(role), float) for role in (operation.roles[0], Role.ROWS))
+        return _between(queries, rows, metric_of(operation, call.written), operation.is_within)
     metric = call.metric or {"name": SQUARED.name}
     if not operation.takes(Role.ROWS) or metric_kind(metric["name"]).is_given:
         return _without_selves(as_array(first).copy()) if operation.is_within else np.asarray(as_array(first))
@@ -47,7 +50,11 @@ def _within_cloud(spelt: str, is_within: bool) -> Array:
     """Making a call measures its whole cloud, to pick its queries or its radius, and so does judging it."""
     cloud, metric = json.loads(spelt)
     queries, rows = (cloud_array({CLOUD: cloud, "part": part}) for part in ("queries", "rows"))
-    distances = metric_kind(metric["name"]).plain(queries, rows, parse_metric(metric))
+    return _between(queries, rows, parse_metric(metric), is_within)
+
+
+def _between(queries: Array, rows: Array, metric: Metric, is_within: bool) -> Array:
+    distances = metric_kind(metric.name).plain(queries, rows, metric)
     return _without_selves(distances) if is_within else distances
 
 
@@ -72,6 +79,8 @@ class Chosen(NamedTuple):
         return np.maximum.reduceat(values, np.cumsum(self.counts) - self.counts)
 
     def split(self, values: Array) -> list[list[Any]]:
+        if (self.counts == self.counts[0]).all():
+            return list(values.reshape(len(self.counts), self.counts[0]).tolist())
         flat = values.tolist()
         return [flat[start:stop] for start, stop in pairwise([0, *np.cumsum(self.counts).tolist()])]
 
@@ -88,7 +97,9 @@ class PlainProgram:
         return metric_of(self.call.operation, self.call.written)
 
     def given(self, role: Role) -> Array:
-        return np.asarray(as_array(self.call.written[role.argument]))
+        if self.call.is_tailored:
+            return np.asarray(as_array(self.call.written[role.argument]))
+        return np.array(self.call.given(role), int if role is Role.LABELS else float)
 
     @cached_property
     def distances(self) -> Array:
@@ -122,7 +133,11 @@ class PlainProgram:
 
     def nearest_first(self, selected: Array) -> Chosen:
         queries, rows, distances, counts = self.chosen(selected)
-        order = np.lexsort((*([-rows] if self.ties == "last" else []), distances, queries))
+        if self.ties != "last" and (counts == counts[0]).all():
+            places = distances.reshape(len(counts), counts[0]).argsort(axis=1, kind="stable")
+            order = places.ravel() + queries * counts[0]
+        else:
+            order = np.lexsort((*([-rows] if self.ties == "last" else []), distances, queries))
         return Chosen(queries, rows[order], distances[order], counts)
 
     @cached_property

@@ -2,13 +2,14 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
 from typing import Any, cast
 
 from knn_conformance.answers import answer_kind, favouring, plain_program
-from knn_conformance.answers.claims import prepare, settled
+from knn_conformance.answers.claims import is_from_arrays, prepare, settled
 from knn_conformance.errors import KnncheckError
 from knn_conformance.judge.compare import compare, flaws_of
 from knn_conformance.results import Candidate, Outcome, Reply, Run, Verdict
@@ -46,16 +47,28 @@ def operations_present(candidate: Candidate, declaration: Declaration) -> tuple[
 
 
 def judge_case(
-    candidate: Candidate, declaration: Declaration, case: Case, present: Collection[str] | None = None
+    candidate: Candidate,
+    declaration: Declaration,
+    case: Case,
+    present: Collection[str] | None = None,
+    upcoming: Case | None = None,
 ) -> list[Outcome]:
-    """One outcome for each call."""
+    """One outcome for each call. The `upcoming` case may be made while the candidate computes."""
     if present is None:
         present = operations_present(candidate, declaration)
-    return [_judge_call(candidate, declaration, case, index, present) for index in range(len(case.calls))]
+    return [
+        _judge_call(candidate, declaration, case, index, present, upcoming)
+        for index in range(len(case.calls))
+    ]
 
 
 def _judge_call(
-    candidate: Candidate, declaration: Declaration, case: Case, index: int, present: Collection[str]
+    candidate: Candidate,
+    declaration: Declaration,
+    case: Case,
+    index: int,
+    present: Collection[str],
+    upcoming: Case | None,
 ) -> Outcome:
     call = case.calls[index]
     if call.op not in present:
@@ -68,7 +81,13 @@ def _judge_call(
     ):
         # Such a call is surely claimed, so its expectation can be worked out while the candidate computes.
         expecting = cache(partial(prepare, case, call, declaration, provisional=True))
-        reply = cast(Any, candidate).ask(call, declaration.precision, meanwhile=expecting)
+
+        def meanwhile() -> None:
+            expecting()
+            if upcoming:
+                upcoming.calls[0]
+
+        reply = cast(Any, candidate).ask(call, declaration.precision, meanwhile=meanwhile)
         return judge_reply(case, index, *expecting(), reply, declaration)
     sent, expectation = prepare(case, call, declaration, provisional=True)
     if "unclaimed" in expectation:
@@ -82,13 +101,15 @@ def judge_reply(
     case: Case, index: int, sent: Call, provisional: Expectation, reply: Reply, declaration: Declaration
 ) -> Outcome:
     """`sent` and `provisional` are what `prepare` gave for that call of the case."""
-    expectation = favouring(sent, provisional, reply.result, declaration) if sent.is_tailored else provisional
+    on_arrays = is_from_arrays(sent, provisional)
+    expectation = favouring(sent, provisional, reply.result, declaration) if on_arrays else provisional
     verdict, detail, row = compare(sent, expectation, reply, declaration)
     # Of a tailored call's provisional verdicts, only a difference in some query's answer is in doubt.
     if (verdict is Verdict.WRONG and row is not None) if sent.is_tailored else verdict is not Verdict.PASS:
-        expectation = settled(case, index, sent, expectation, reply.result, declaration)
+        unsettled, on_arrays = (expectation, True) if sent.is_tailored else (provisional, False)
+        expectation = settled(case, index, sent, unsettled, reply.result, declaration)
         verdict, detail, row = compare(sent, expectation, reply, declaration)
-    if verdict is Verdict.PASS and sent.is_tailored and answer_kind(sent).is_ordered:
+    if verdict is Verdict.PASS and on_arrays and answer_kind(sent).is_ordered:
         verdict = (
             Verdict.PASS if expectation.get("indices") == provisional.get("indices") else Verdict.ADMISSIBLE
         )
@@ -117,9 +138,11 @@ class Runner:
         """`fail_fast` stops at the first failure or, as a function, at the first for which it is true."""
         patience = Patience()
         stopped = None
+        later = islice(cases, 1, None) if isinstance(cases, Sequence) else iter(())
         for case in cases:
+            upcoming = next(later, None)
             if not any(name in patience.abandoned for name in case.operations):
-                judged = judge_case(self._candidate, self._declaration, case, self._present)
+                judged = judge_case(self._candidate, self._declaration, case, self._present, upcoming)
                 self._outcomes += judged if self._keeps_replies else map(_lightened, judged)
                 stopped = patience.after(judged)
                 failures = (outcome for outcome in judged if outcome.verdict.fails)

@@ -90,10 +90,11 @@ class Child:
         self._watched: dict[int, Callable[[], None]] = {}
         for descriptor in (self._input, self._output, self._errors, self._reports):
             os.set_blocking(descriptor, False)
-        with suppress(OSError, AttributeError):  # Only Linux can, and it only saves time on large requests.
+        with suppress(OSError, AttributeError):  # Only Linux can, and it only saves time on long lines.
             import fcntl
 
-            fcntl.fcntl(self._input, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+            for descriptor in (self._input, self._output):
+                fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         self._watch(self._output, self._read_output)
         self._watch(self._errors, self._read_errors)
         self._watch(self._reports, self._read_report)

@@ -122,7 +122,8 @@ def read_reply(
     line: bytes, number: int, call: Call, value_limit: int = SPARE_VALUES, worker: bool = False
 ) -> Reply:
     """The reply to request `number`. Raises WireError where the line is anything else."""
-    message = _read_object(line, value_limit)
+    is_numeric = worker and call.is_tailored and len(line) <= value_limit
+    message = (is_numeric and _read_numbers(line)) or _read_object(line, value_limit)
     if worker and "not_asked" in message:
         raise WorkerFailed(_start(str(message["not_asked"])))
     if "id" not in message:
@@ -144,6 +145,18 @@ def read_reply(
     if isinstance(message.get("crash"), str):
         return Reply("crash", message=_start(message["crash"]), traceback=_traceback(message))
     raise WireError(f'a reply with neither "result" nor "error": {excerpt(line)}')
+
+
+def _read_numbers(line: bytes) -> dict[str, Any] | None:
+    """A quicker reading of a result that our worker wrote, where it has no special number."""
+    import orjson
+
+    if b"$" in line or not line.startswith(b'{"id": '):
+        return None
+    try:
+        return dict(orjson.loads(line))
+    except orjson.JSONDecodeError:
+        return None
 
 
 def _read_object(line: bytes, value_limit: int) -> dict[str, Any]:

@@ -8,10 +8,10 @@ from correct import program
 from knn_conformance.answers import golden
 from knn_conformance.answers.claims import is_from_arrays, prepare
 from knn_conformance.answers.ordinary import is_ordinary
-from knn_conformance.corpus.files import load_cases
 from knn_conformance.judge.compare import compare
 from knn_conformance.judge.runner import declaration_of, judge_case, judge_reply
 from knn_conformance.results import Reply, Verdict
+from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import claiming_all
 from support.in_process import InProcess
 from support.sampling import stored_cases
@@ -70,7 +70,7 @@ def nudged(nearest, tolerance, way):
 def check_stored_calls_on_arrays(keys, only=""):
     """How many the plain program answered."""
     declaration, count = claiming_all(keys).replace(range="ordinary"), 0
-    for case in load_cases(profile=declaration.profile):
+    for case in stored_cases(declaration.profile):
         for index, call in enumerate(case.calls if only in case.id else ()):
             if not is_ordinary(call, call, declaration):
                 continue
@@ -91,6 +91,15 @@ def check_stored_calls_on_arrays(keys, only=""):
 
 def test_a_stored_call_gets_one_verdict_on_arrays_and_by_derivation():
     assert check_stored_calls_on_arrays({"profile": "generic", "precision": "float32"}, "/state/") > 0
+
+
+def test_a_large_stored_call_that_float32_makes_malformed_is_unclaimed():
+    points = [[row] for row in range(20)]
+    written = {"z": points, "x": points, "k": 1, "metric": {"name": "euclidean", "scales": [1e-60]}}
+    call = Call("search", written, expect={"indices": points})
+    declaration = claiming_all({"profile": "generic", "precision": "float32"})
+    _, expectation = prepare(Case("generic/own/scale", "", [call]), call, declaration, provisional=True)
+    assert "malformed" in expectation["unclaimed"]
 
 
 @pytest.mark.sweep

@@ -49,7 +49,10 @@ class _FromArrays(dict[str, Any]):
 
 
 def _from_arrays(call: Call, sent: Call, declaration: Declaration) -> Expectation | None:
-    if not (call.expect and is_ordinary(call, sent, declaration)):
+    try:
+        if not (call.expect and is_ordinary(call, sent, declaration)):
+            return None
+    except (MalformedInput, ValueError, TypeError):  # The derivation says what is wrong with the input.
         return None
     found = accepted_by(recent_program(sent, declaration))
     # Its rows must be the exact ones, and not only admissible, for its verdict to be `pass`.

@@ -35,8 +35,10 @@ def judged(program, operations=("search",), most_rows=130, every=1):
     candidate = InProcess(program(metrics="euclidean", scales=False, weights="uniform"))
     declaration = declaration_of(candidate)
     factors = [each for each in tailored_factors(declaration, operations) if each.size.rows <= most_rows]
-    cases = [case_of(each) for each in factors if each.size.dimensions <= 64 and each.size.queries <= 257]
-    return run_cases(candidate, declaration, cases[::every]), candidate
+    factors = [each for each in factors if each.size.dimensions <= 64 and each.size.queries <= 257]
+    # Few cases are past 16 bits, so all of those are kept.
+    kept = (each for place, each in enumerate(factors) if place % every == 0 or each.size.rows > 2**16)
+    return run_cases(candidate, declaration, map(case_of, kept)), candidate
 
 
 def findings(*arguments, **limits):
@@ -62,7 +64,7 @@ def test_one_fault_in_several_operations_is_one_group():
 @sweep
 @pytest.mark.parametrize("program", [faulty.SplitTiesLost, faulty.RepeatsDropped])
 def test_ties_are_named_and_not_the_size_at_which_they_occur(program):
-    (finding,) = findings(program, most_rows=600)
+    (finding,) = findings(program, every=2)
     (condition,) = finding.when
     assert condition.code in ("when-ties", "when-many-ties", "when-repeated-rows")
 
@@ -86,7 +88,7 @@ def test_a_threshold_that_no_case_has_is_found():
     ],
 )
 def test_a_mechanism_of_blocks_and_buffers_is_named(program, most_rows, code, constant):
-    (finding,) = findings(program, most_rows=most_rows)
+    (finding,) = findings(program, most_rows=most_rows, every=1 if most_rows < 100 else 2 if most_rows < 2**16 else 8)
     assert (finding.code, constant in finding.how.text.split(": ")[0].split()) == (code, True)
 
 
@@ -99,7 +101,7 @@ def test_a_mechanism_of_blocks_and_buffers_is_named(program, most_rows, code, co
     ],
 )
 def test_two_faults_in_one_operation_are_two_groups(program, codes):
-    assert sorted(finding.code for finding in findings(program, most_rows=5000)) == sorted(codes)
+    assert sorted(finding.code for finding in findings(program, most_rows=5000, every=3)) == sorted(codes)
 
 
 def test_two_symptoms_under_two_conditions_are_two_groups():

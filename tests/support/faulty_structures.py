@@ -12,11 +12,11 @@ class EagerPruning(KdTree):
 
 
 class RepeatsDropped(KdTree):
-    """A large node whose rows are all one point keeps a few of them."""
+    """A node that is split keeps one of each set of equal rows."""
 
     def children(self, rows):
-        if not np.ptp(self.x[rows], axis=0).any():
-            rows = rows[:8]
+        firsts = np.unique(self.x[rows], axis=0, return_index=True)[1]
+        rows = rows[np.sort(firsts)] if len(firsts) > 1 else rows
         return super().children(rows)
 
 

@@ -13,8 +13,8 @@ from knn_conformance.shrink.search import exact_work_of, work_of
 from knn_conformance.spec.cases import Call, Case
 
 _SMALLEST_TRIED, _OTHERS_TRIED = 4, 3
-_MOST_WORK_OF_A_CALL = 40_000
-_MOST_WORK = 1_200_000
+_MOST_WORK_OF_A_CALL = 150_000
+_MOST_WORK = 2_500_000
 
 
 class Experimenter:

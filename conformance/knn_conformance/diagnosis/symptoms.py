@@ -49,7 +49,7 @@ def symptom_of(outcome: Outcome) -> Symptom:
         return Symptom("field-wrong", parts[0])
     if call.operation.result in (Result.NEIGHBOUR_LIST, Result.RADIUS_LIST):
         return _of_list(outcome, parts)
-    if "rows" in parts:
+    if "rows" in parts and call.operation.result in (Result.NEIGHBOUR_MASK, Result.WEIGHTS):
         return Symptom("selection-wrong")
     is_finite = all(math.isfinite(flaw.size) for flaw in outcome.flaws if flaw.row == outcome.row)
     return Symptom(
@@ -108,6 +108,8 @@ def _distance_error(outcome: Outcome, reported: Any, plain: Array) -> float | No
 
 def what_of(symptoms: Sequence[Symptom]) -> Statement:
     """The commonest symptom, and the others beside it, so that it is true of every failure."""
+    if any(symptom.code == "value-wrong" for symptom in symptoms):  # Which is true of the others too.
+        symptoms = [s._replace(code="value-wrong") if s.code == "value-not-finite" else s for s in symptoms]
     details: dict[str, dict[str, None]] = {}
     for symptom in symptoms:
         details.setdefault(symptom.code, {})[symptom.detail] = None

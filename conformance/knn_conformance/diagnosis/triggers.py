@@ -20,6 +20,12 @@ _ROUNDS = 4
 _TRIED = 3
 _ORDINARY = {"data": "uniform", "lie": "among"}
 _NEAREST_SIZES = 300
+_AT_ONE = {
+    "when-single-row": "rows",
+    "when-single-query": "queries",
+    "when-one-dimension": "dimensions",
+    "when-k-is-one": "k",
+}
 
 
 def when_of(
@@ -113,7 +119,13 @@ def _outside(
 
 def _moved_out(scope: Scope, each: AnsweredCall, others: Sequence[str | int]) -> Iterator[Call]:
     call, trait = each.outcome.call, scope.trait
-    if call.operation.takes(Role.METRIC) and trait in ("metric", "when-scales"):
+    if trait in _AT_ONE:
+        yield from _moved_out(Scope(scope.code, _AT_ONE[trait], lambda size: size == 1), each, others)
+    elif trait in ("when-integer-arrays", "when-not-contiguous"):
+        yield replace(call, layout=None, expect=None)
+    elif trait in ("when-k-exceeds-rows", "when-k-equals-rows", "when-k-reaches-rows"):
+        yield edits.with_k(call, max(each.traits["rows"] - 1 - call.operation.is_within, 1))
+    elif call.operation.takes(Role.METRIC) and trait in ("metric", "when-scales"):
         names = others[:2] if trait == "metric" else [call.metric["name"]]
         power = {} if trait == "metric" or "p" not in call.metric else {"p": call.metric["p"]}
         yield from (call.giving({Role.METRIC: {"name": name} | power}) for name in names)

@@ -1,7 +1,7 @@
 """Groups a run's failures by cause, and says of each group what is wrong, when and, if it can, how."""
 
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -49,6 +49,7 @@ class _Diagnosis:
         failing = {outcome.call.op for outcome in run.failures}
         asked = (AnsweredCall(o, run.declaration) for o in run.outcomes if o.reply and o.call.op in failing)
         by_size = sorted(asked, key=_smallness)
+        self.asked = Counter(each.outcome.call.op for each in by_size)
         self.failed = [each for each in by_size if each.outcome.verdict.fails]
         right = (each for each in by_size if each.outcome.verdict.is_right)
         self.passed = _by_operation(e for e in right if e.outcome.reply and e.outcome.reply.kind == "result")
@@ -73,10 +74,11 @@ class _Diagnosis:
             after = Statement("when-after-other-calls", WHEN["when-after-other-calls"])
             return [replace(_finding(failed, cause, (after,)), needs_history=failed[0].outcome.index == 0)]
         passed = [each for op in _by_operation(failed) for each in self.passed[op]]
+        asked = sum(self.asked[op] for op in _by_operation(failed))
         experimenter = Experimenter(failed, candidate)
         # Even a small failure is cut down, to see which of its sizes matter.
         shrunk = self._shrunk(failed[0], experimenter.candidate)
-        when = when_of(failed, [each.traits for each in passed], shrunk, experimenter)
+        when = when_of(failed, [each.traits for each in passed], shrunk, experimenter, asked)
 
         def finding(part: Failures, remark: str = "") -> Finding:
             found = _finding(part, cause, when, remark)

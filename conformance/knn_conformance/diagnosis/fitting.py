@@ -21,6 +21,7 @@ _SHARE_CONTRADICTED = 0.1
 _SWITCHED_ON_BY_SIZE = (Topic.EXPANDED, Topic.FLOAT32, Topic.TIES, Topic.SIZE, Topic.PRUNING)
 _MOST_TAILORED_PASSES = 60
 _LARGEST_PASS = 300_000
+_SHARE_ROUNDED_APART = 0.05
 _LEAST_SIZE = 5
 _LEAST_PASSES = 8
 _OF_A_TAIL = ("batch-tail-unfilled", "block-tail-unsearched")
@@ -79,6 +80,9 @@ class Fit:
             elif not each.is_reproduced_by(ways):
                 (unsure if each.is_open else left).append(each)
             each.release()
+        if len(left) <= _SHARE_ROUNDED_APART * len(failed):
+            # The mistake spoils these too, and its large numbers may round otherwise in the candidate.
+            left = [each for each in left if each.is_consistent_with(ways)]
         # A failure that cannot be checked goes with those that it resembles.
         shown = {each.symptom.family for each in self.reproduced}
         theirs = list(scopes_around([each.traits for each in left])) if len(left) > _FIRST_LOOK else None

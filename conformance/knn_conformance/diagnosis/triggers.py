@@ -33,8 +33,9 @@ def when_of(
     passed: Sequence[Traits],
     shrunk: AnsweredCall | None,
     experimenter: Experimenter,
+    asked: int,
 ) -> tuple[Statement, ...]:
-    """The conditions that every failure meets, the most telling first."""
+    """The conditions that every failure meets, the most telling first. `asked` counts all the calls."""
     scopes = _confirmed(failed, passed, shrunk, experimenter)
     is_valid = all((each.outcome.expectation or {}).get("refusal") != "due" for each in failed)
     is_settled = any(
@@ -59,14 +60,14 @@ def when_of(
         is_later = (scope.code, scope.trait) == ("when-large", "queries") and first + 1 >= scope.bound
         later = Statement("when-later-queries", WHEN["when-later-queries"].format(f"{scope.bound - 1:,}"))
         found.append(later if is_later else scope.statement)
-    return tuple(found) or (_unconditional(len(failed), len(passed)),)
+    return tuple(found) or (_unconditional(len(failed), asked),)
 
 
-def _unconditional(failures: int, passes: int) -> Statement:
-    if failures >= NEARLY_ALL * (failures + passes):
-        share = "nearly every input tried" if passes else "every input tried"
+def _unconditional(failures: int, asked: int) -> Statement:
+    if failures >= NEARLY_ALL * asked:
+        share = "nearly every input tried" if failures < asked else "every input tried"
     else:
-        share = f"{failures:,} of the {failures + passes:,} inputs tried"
+        share = f"{failures:,} of the {asked:,} inputs tried"
     return Statement("when-any-input", WHEN["when-any-input"].format(share))
 
 

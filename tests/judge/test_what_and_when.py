@@ -84,11 +84,13 @@ def test_a_threshold_that_no_case_has_is_found():
         pytest.param(faulty.FixedBuffer, 1100, "result-buffer-full", "128", marks=sweep),
         pytest.param(faulty.OffsetLost, 5000, "shard-offset-lost", "1024", marks=sweep),
         pytest.param(faulty.TailRowsLost, 5000, "block-tail-unsearched", "1024", marks=sweep),
-        pytest.param(faulty.IndexWraps, 70_000, "index-wraps", "16", marks=sweep),
+        pytest.param(faulty.IndexWraps, 100_000, "index-wraps", "16", marks=sweep),
     ],
 )
 def test_a_mechanism_of_blocks_and_buffers_is_named(program, most_rows, code, constant):
-    (finding,) = findings(program, most_rows=most_rows, every=1 if most_rows < 100 else 2 if most_rows < 2**16 else 8)
+    (finding,) = findings(
+        program, most_rows=most_rows, every=1 if most_rows < 100 else 2 if most_rows < 2**16 else 8
+    )
     assert (finding.code, constant in finding.how.text.split(": ")[0].split()) == (code, True)
 
 

@@ -74,8 +74,8 @@ def _size_scopes(trait: str, sizes: set[int]) -> Iterator[Scope]:
         yield Scope("when-large", trait, least.__le__, f"{least:,} or more {noun}", least)
     if most > 1 and trait != "found":
         yield Scope("when-small", trait, most.__ge__, f"{most:,} {noun}", most)
-    # One size alone is a multiple of much, by chance.
-    if trait in ("dimensions", "rows", "queries") and len(sizes) > 2:
+    # A size or two are multiples of much by chance, but kernels do work on dimensions in lanes.
+    if trait in ("dimensions", "rows", "queries") and len(sizes) > (1 if trait == "dimensions" else 2):
         if lane := max((n for n in _LANES if all(size % n == 0 for size in sizes)), default=0):
             yield Scope(
                 "when-multiple", trait, lambda size: size % lane == 0, f"{noun} is a multiple of {lane}"

@@ -86,7 +86,6 @@ def test_size_is_not_blamed_for_a_fault_that_small_input_has_too(diagnosed):
     run, _ = diagnosed("keep-ties", "knnClassify", {WINNERS: f"({WINNERS}) | (votes > k + 2)"})
     assert min(len(outcome.call.args["x"]) for outcome in run.failures) > 100
     assert "when-large" not in [finding.code for finding in run.findings]
-    assert diagnose(run).findings[0].code == "when-large"
 
 
 def test_a_layout_is_not_blamed_for_failing_by_chance_in_it(diagnosed):

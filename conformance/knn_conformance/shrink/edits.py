@@ -21,7 +21,6 @@ AXES: tuple[Axis, ...] = ("queries", "rows", "dimensions", "classes")
 POINTS = (Role.QUERIES, Role.ROWS)
 _DIGITS = (1, 2, 3, 5, 8, 12)
 _NOT_MEASUREMENTS = (Role.K, Role.ONE_HOT_LABELS, Role.MASK)
-_HAVE_ROWS = {Role.TARGETS, Role.LABELS, Role.ONE_HOT_LABELS}
 _SCALES = (Role.METRIC, "scales")
 _ENTRIES: dict[Axis, list[Path]] = {
     "queries": [(Role.QUERIES,), (Role.DISTANCES,), (Role.MASK,)],
@@ -82,7 +81,7 @@ def picking(call: Call, axis: Axis, kept: Sequence[int]) -> Call | None:
     roles, kind = call.operation.roles, _kind_of_points(call)
     if axis == "queries" and Role.QUERIES in roles:
         key, cut = "picked", Role.QUERIES
-    elif axis == "rows" and kind and not kind.is_given and not _HAVE_ROWS.intersection(roles):
+    elif axis == "rows" and kind and not kind.is_given and call.operation.is_within:
         key, cut = "picked_rows", Role.ROWS
     else:
         return None

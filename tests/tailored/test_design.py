@@ -39,7 +39,7 @@ def test_every_pair_of_values_occurs_within_the_stated_bounds():
         "rows": [1, 2, 16, 17, 32, 33, 64, 65, 128, 129, 256, 257, 1024, 1025, 10007, 32771, 70001],
         "queries": [1, 3, 16, 17, 32, 33, 64, 65, 129, 257, 1025],
         "k": [1, 2, 5, 10, 33, 130, 300],
-        "data": DATA,
+        "data": [kind for kind in DATA if kind != "jittered"],  # Which is for norms alone.
         "lie": LIES,
     }
 
@@ -188,8 +188,8 @@ RELEASED_METRICS = "euclidean,sqeuclidean,manhattan,chebyshev,minkowski,cosine,d
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [
-        ({"profile": "generic", "metrics": RELEASED_METRICS}, "e1205d4c2f8d3884"),
-        ({"profile": "keep-ties", "precision": "float32", "arithmetic": "expanded"}, "27abbaed6a8daf53"),
+        ({"profile": "generic", "metrics": RELEASED_METRICS}, "091b84dd3f594cc8"),
+        ({"profile": "keep-ties", "precision": "float32", "arithmetic": "expanded"}, "8f477cba7e7ccc64"),
     ],
     ids=["generic", "keep-ties"],
 )

@@ -1,8 +1,8 @@
 """The inputs of tailored cases: clouds of points, made from a seed by whole-number arithmetic.
 
 So they are the same on every platform. Coordinates are short multiples of a power of two, chosen so that
-squared lengths and inner products are exact even in float32. Only `fine`, `deep`, `shifted`,
-`remote` and many dimensions of `bytes` take more digits.
+squared lengths and inner products are exact even in float32. Only LONG_SHAPES, `shifted` and many
+dimensions of bytes take more digits.
 """
 
 from __future__ import annotations
@@ -16,8 +16,9 @@ _LABEL_STEP, _FIRST_LABEL = 7, -9
 _UNIT_LENGTH = 512
 _NARROW = 16
 """NumPy is slow to reduce a matrix whose rows are shorter."""
-LONG_SHAPES = ("fine", "deep", "remote")
+LONG_SHAPES = ("fine", "deep", "remote", "jittered")
 """Those that float32 cannot hold, or not within its range."""
+_LEAST_BYTE = {"bytes": 0, "signed": -128}
 _OFFSETS = {"shifted": 2**18, "remote": 2**32}
 
 
@@ -113,6 +114,8 @@ def _levels(shape: str, dice: _Dice, n: int, d: int, reach: int) -> Any:
     """Coordinates from -reach to reach."""
     import numpy as np
 
+    if shape == "jittered":  # Distances that float32 would tie, and float64 tells apart.
+        return _levels("lattice", dice, n, d, reach) + dice.within(8, n, d) / 2**26
     if shape == "lattice":
         side = next(side for side in range(2, n + 3) if side ** min(d, 17) >= n) + (d > 4)
         side = min(side, 2 * reach)
@@ -131,6 +134,8 @@ def _levels(shape: str, dice: _Dice, n: int, d: int, reach: int) -> Any:
         member = np.maximum(dice.below(5, n), dice.below(5, n))
         tightness = np.minimum(1 + member, max(reach.bit_length() - 3, 1))
         return dice.within(reach // 2, 5, d)[member] + (spread >> tightness[:, None])
+    if shape == "periodic":  # Rows that are near each other fall to the same lane or shard.
+        return (spread[np.arange(n) % 32] >> 1) + (spread >> max(reach.bit_length() - 3, 1))
     if shape == "crowded":
         cell = dice.within(reach // 2, 1, d) + dice.within(max(reach >> 6, 1), n, d)
         return np.where(dice.below(8, n, 1) > 0, cell, spread)
@@ -158,8 +163,8 @@ def _levels(shape: str, dice: _Dice, n: int, d: int, reach: int) -> Any:
         return np.where(wide, dice.within(256, n, d), dice.below(32, n, d) == 0)
     if shape == "line":
         return (spread[:, :1] * dice.within(8, 1, d) >> 4) + (spread >> max(reach.bit_length() - 3, 0))
-    if shape == "bytes":
-        return dice.below(256, n, d)
+    if shape in _LEAST_BYTE:
+        return dice.below(256, n, d) + _LEAST_BYTE[shape]
     raise ValueError(f"there is no shape {shape!r}")
 
 
@@ -180,21 +185,18 @@ def _queries(cloud: dict[str, Any], dice: _Dice, rows: Any, reach: int) -> Any:
         edges = [row for row in edges if row < n][: (m + 1) // 2]
         chosen[: len(edges)] = edges
         return rows[chosen]
-    if shape == "bytes":
-        return (
-            dice.below(2, m, d) * 255
-            if lie == "far"
-            else np.clip(rows[chosen] + dice.within(40, m, d), 0, 255)
-        )
+    if shape in _LEAST_BYTE:
+        close = np.clip(rows[chosen] + dice.within(40, m, d), _LEAST_BYTE[shape], _LEAST_BYTE[shape] + 255)
+        return dice.below(2, m, d) * 255 if lie == "far" else close
     if lie == "far":
         anywhere, outward = dice.within(reach, m, d), dice.below(2, m, d) > 0
         outward[np.arange(m), dice.below(d, m)] = True
         return np.where(outward, (anywhere >> 1) + np.where(anywhere < 0, -2, 2) * reach, anywhere)
     if shape == "deep":
         return rows[chosen] * (64 + dice.within(24, m, d)) / 64
-    if shape == "lattice":  # Between two rows, or a step from one, where ties abound.
+    if shape in ("lattice", "jittered"):  # Between two rows, or a step from one, where ties abound.
         other = rows[dice.below(n, m)]
-        return np.where(dice.below(2, m, d) > 0, (rows[chosen] + other) >> 1, rows[chosen])
+        return np.where(dice.below(2, m, d) > 0, (rows[chosen] + other + 0.5) // 2, rows[chosen])
     if shape == "axes":
         return rows[chosen] + (np.ptp(rows, axis=0) > 1) * dice.within(48, m, d)
     # Some are close to a row, and some are anywhere in the box around the rows.
@@ -215,7 +217,7 @@ def _valued(levels: Any, cloud: dict[str, Any], reach: int) -> Any:
         return 1.0 * (levels > {"offset": reach * 3 // 4, "bytes": 127}.get(cloud["shape"], 0))
     points = levels + float(_OFFSETS.get(cloud["shape"], 0))
     if values == "few":
-        points = np.floor(points / (64 if cloud["shape"] == "bytes" else reach // 2))
+        points = np.floor(points / (64 if cloud["shape"] in _LEAST_BYTE else reach // 2))
     elif values == "nonzero":
         suspects = np.flatnonzero(points[:, -1] == 0)
         points[suspects[~points[suspects].any(axis=1)], -1] = 1

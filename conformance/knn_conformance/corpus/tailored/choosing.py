@@ -163,7 +163,9 @@ def _suited(operation: Operation, variant: Variant, size: Size, declaration: Dec
     if operation.takes(Role.BANDWIDTH) or (
         not is_double and cancels and size.dimensions > _MOST_BYTES_IN_FLOAT32
     ):
-        harder["bytes"] = "bell"
+        harder["bytes"] = harder["signed"] = "bell"
+    if cancels or not (is_double and metric.is_norm) or _is_picked(operation):
+        harder["jittered"] = "bell" if _is_picked(operation) else "lattice"
     if metric.is_norm and not cancels and not operation.takes(Role.BANDWIDTH):
         harder["offset"] = "remote" if is_double else "shifted"
         if is_double and not metric.takes_power and size.dimensions <= _MOST_DEEP_DIMENSIONS:

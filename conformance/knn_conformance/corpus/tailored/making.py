@@ -58,7 +58,7 @@ class _Inputs:
             "lie": self.size.lie,
             "values": self.metric.coordinates,
             "exponent": 0
-            if self.size.data == "bytes"
+            if self.size.data in ("bytes", "signed")
             else _UNIT_EXPONENT
             if is_fixed
             else draw.choice(_EXPONENTS),

@@ -71,6 +71,7 @@ SIXTEENTHS = (2, 3, 8, 24)
 DATA = (
     *("uniform", "fine", "clusters", "lattice", "crowded", "repeats", "sorted", "slab", "geometric"),
     *("offset", "unit", "lengths", "sparse", "strays", "axes", "line", "bytes"),
+    *("signed", "jittered", "periodic"),
 )
 LIES = ("on", "among", "far")
 
@@ -81,6 +82,7 @@ LARGE = (
     *((2, 10007, 129, 1), (3, 10007, 129, 10), (2, 4097, 257, 130), (2, 513, 110, 300)),
     *((17, 10007, 17, 10), (128, 4097, 7, 10), (384, 2049, 5, 5), (1536, 513, 5, 2)),
 )
+LARGE_WITHIN = ((2, 2049, 0, 16), (3, 1025, 0, 5))
 _LARGE_DATA = ("uniform", "strays", "clusters", "sorted", "fine", "axes")
 _DEEP_SCALE = 8
 
@@ -237,9 +239,17 @@ def _large(grid: Grid) -> Iterator[Size]:
         name: _DEEP_SCALE * getattr(grid, name) for name in ("most_numbers", "most_terms", "most_listed")
     }
     roomy = replace(grid, **bounds)
-    for number, (d, n, m, k) in enumerate(LARGE if grid.selects and dimensions and queries != (0,) else ()):
+    large = LARGE_WITHIN if queries == (0,) else LARGE
+    for number, (d, n, m, k) in enumerate(large if grid.selects and dimensions else ()):
         claimed = max((each for each in dimensions if each <= d), default=dimensions[0])
-        size = Size(claimed, n, m, int(min(k, grid.most_k)), _LARGE_DATA[number % len(_LARGE_DATA)], "among")
+        size = Size(
+            claimed,
+            n,
+            m,
+            int(min(k, grid.most_k)),
+            _LARGE_DATA[number % len(_LARGE_DATA)],
+            "among" if m else "on",
+        )
         if n in rows and roomy.holds(size):
             yield size
 
@@ -282,4 +292,4 @@ def _size(row: Any) -> Size:
 def _tells(grid: Grid, size: Size) -> bool:
     """Some row is left out, and it is seldom one that ties with a row taken."""
     leaves_out = size.rows > (size.k + (size.queries == 0) if grid.selects else 1)
-    return leaves_out and size.data not in ("lattice", "repeats")
+    return leaves_out and size.data not in ("lattice", "repeats", "jittered")

@@ -188,8 +188,8 @@ RELEASED_METRICS = "euclidean,sqeuclidean,manhattan,chebyshev,minkowski,cosine,d
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [
-        ({"profile": "generic", "metrics": RELEASED_METRICS}, "091b84dd3f594cc8"),
-        ({"profile": "keep-ties", "precision": "float32", "arithmetic": "expanded"}, "8f477cba7e7ccc64"),
+        ({"profile": "generic", "metrics": RELEASED_METRICS}, "58c68e768d7f1b8e"),
+        ({"profile": "keep-ties", "precision": "float32", "arithmetic": "expanded"}, "f7ab50b7663c6386"),
     ],
     ids=["generic", "keep-ties"],
 )

@@ -18,7 +18,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RUNNABLE = [
     page for page in PAGES if re.search(r"^```(console|python|pycon)", page.read_text(), re.MULTILINE)
 ]
-QUICK_PAGES = {"protocol.md", "tailored.md", "ground-truth.md"}
+QUICK_PAGES = {"protocol.md", "ground-truth.md"}
 """The examples of the others take more than a few seconds."""
 
 

@@ -23,6 +23,12 @@ neighbours <- function(indices, distances) {
   list(indices = by_query(indices, 1), distances = by_query(distances, 0))
 }
 
+# jsonlite's own simplification takes seconds on a large matrix.
+simplified <- function(value) {
+  if (!is.list(value) || !is.null(names(value))) return(value)
+  if (is.list(value[[1]])) matrix(unlist(value), length(value), byrow = TRUE) else unlist(value)
+}
+
 answer <- function(request) {
   if (request$op == "hello") {
     return(c(list(protocol = 1, operations = I(names(operations))), declaration))
@@ -30,7 +36,7 @@ answer <- function(request) {
   sink(stderr()) # Standard output is the wire.
   on.exit(sink())
   tryCatch(
-    list(id = request$id, result = do.call(operations[[request$op]], request$args)),
+    list(id = request$id, result = do.call(operations[[request$op]], lapply(request$args, simplified))),
     error = function(error) list(id = request$id, error = conditionMessage(error))
   )
 }
@@ -38,7 +44,7 @@ answer <- function(request) {
 source(commandArgs(trailingOnly = TRUE)[1])
 input <- file("stdin", open = "r")
 while (length(line <- readLines(input, n = 1)) > 0) {
-  reply <- answer(jsonlite::parse_json(line, simplifyVector = TRUE))
+  reply <- answer(jsonlite::parse_json(line))
   writeLines(jsonlite::toJSON(reply, auto_unbox = TRUE, json_verbatim = TRUE))
   flush(stdout())
 }

@@ -1,4 +1,4 @@
-"""A tailored call as an ordinary float64 program answers it, on arrays.
+"""A call as an ordinary float64 program answers it, on arrays.
 
 Such a program is correct under every arithmetic but `exact`, so its selection is admissible, and its numbers
 err by at most the first-order bounds of docs/judging.md. Tolerances are twice those bounds, so a number that
@@ -6,13 +6,15 @@ is within the first-order bound of this program's is right too. The errors here 
 Nothing is ever failed on them: what they do not accept goes to exact arithmetic.
 """
 
-from functools import cached_property
+import json
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from knn_conformance.expect.intervals import FORMATS
 from knn_conformance.expect.scene import density_guard_of, ties_of, weight_guard_of
-from knn_conformance.guest.recipes import as_array
+from knn_conformance.guest.clouds import CLOUD, cloud_array
+from knn_conformance.guest.recipes import RECIPE, as_array
 from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.cases import Call
@@ -21,21 +23,43 @@ from knn_conformance.spec.expectation import Expectation
 from knn_conformance.spec.operations import Role
 from knn_conformance.spec.problem import metric_of, weights_of_call
 from knn_reference.aggregation import WEIGHT_POWERS
-from knn_reference.metrics import Metric
+from knn_reference.metrics import SQUARED, Metric, parse_metric
 
 _LINEAR = 2.0**-6
 """A relative error up to which first order describes a weight's effect."""
 
 
-def plain_distances(call: Call, metric: Metric | None = None) -> Array:
-    """From each query to each row. A point is infinitely far from itself."""
-    metric, operation = metric or metric_of(call.operation, call.written), call.operation
-    queries = as_array(call.written[operation.arguments[0]])
-    rows = queries if metric.is_given else as_array(call.written[Role.ROWS.argument])
+def plain_distances(call: Call) -> Array:
+    """From each query to each row, not to be changed. A point is infinitely far from itself."""
+    operation, first = call.operation, call.written[call.operation.arguments[0]]
+    if not call.is_tailored:
+        queries, rows = (np.array(call.given(role), float) for role in (operation.roles[0], Role.ROWS))
+        return _between(queries, rows, metric_of(operation, call.written), operation.is_within)
+    metric = call.metric or {"name": SQUARED.name}
+    if not operation.takes(Role.ROWS) or metric_kind(metric["name"]).is_given:
+        return _without_selves(as_array(first).copy()) if operation.is_within else np.asarray(as_array(first))
+    recipe = first[RECIPE]
+    distances = _within_cloud(json.dumps([recipe[CLOUD], metric]), operation.is_within)
+    if kept := recipe.get("picked_rows"):
+        return np.asarray(distances[kept][:, kept])
+    return distances[recipe.get("picked", slice(None))]
+
+
+@lru_cache(maxsize=3)
+def _within_cloud(spelt: str, is_within: bool) -> Array:
+    """Making a call measures its whole cloud, to pick its queries or its radius, and so does judging it."""
+    cloud, metric = json.loads(spelt)
+    queries, rows = (cloud_array({CLOUD: cloud, "part": part}) for part in ("queries", "rows"))
+    return _between(queries, rows, parse_metric(metric), is_within)
+
+
+def _between(queries: Array, rows: Array, metric: Metric, is_within: bool) -> Array:
     distances = metric_kind(metric.name).plain(queries, rows, metric)
-    if operation.is_within:
-        distances = distances.copy()
-        np.fill_diagonal(distances, np.inf)
+    return _without_selves(distances) if is_within else distances
+
+
+def _without_selves(distances: Array) -> Array:
+    np.fill_diagonal(distances, np.inf)
     return distances
 
 
@@ -55,6 +79,8 @@ class Chosen(NamedTuple):
         return np.maximum.reduceat(values, np.cumsum(self.counts) - self.counts)
 
     def split(self, values: Array) -> list[list[Any]]:
+        if (self.counts == self.counts[0]).all():
+            return list(values.reshape(len(self.counts), self.counts[0]).tolist())
         flat = values.tolist()
         return [flat[start:stop] for start, stop in pairwise([0, *np.cumsum(self.counts).tolist()])]
 
@@ -62,17 +88,22 @@ class Chosen(NamedTuple):
 class PlainProgram:
     def __init__(self, call: Call, declaration: Declaration) -> None:
         self.call, self.declaration = call, declaration
-        self.metric = metric_of(call.operation, call.written)
         self.ties = ties_of(declaration)
         self.unit = float(FORMATS[declaration.precision].unit)
         self.is_float32 = declaration.precision == "float32"
 
+    @cached_property
+    def metric(self) -> Metric:
+        return metric_of(self.call.operation, self.call.written)
+
     def given(self, role: Role) -> Array:
-        return np.asarray(as_array(self.call.written[role.argument]))
+        if self.call.is_tailored:
+            return np.asarray(as_array(self.call.written[role.argument]))
+        return np.array(self.call.given(role), int if role is Role.LABELS else float)
 
     @cached_property
     def distances(self) -> Array:
-        return plain_distances(self.call, self.metric)
+        return plain_distances(self.call)
 
     @property
     def available(self) -> int:
@@ -102,23 +133,36 @@ class PlainProgram:
 
     def nearest_first(self, selected: Array) -> Chosen:
         queries, rows, distances, counts = self.chosen(selected)
-        order = np.lexsort((*([-rows] if self.ties == "last" else []), distances, queries))
+        if self.ties != "last" and (counts == counts[0]).all():
+            places = distances.reshape(len(counts), counts[0]).argsort(axis=1, kind="stable")
+            order = places.ravel() + queries * counts[0]
+        else:
+            order = np.lexsort((*([-rows] if self.ties == "last" else []), distances, queries))
         return Chosen(queries, rows[order], distances[order], counts)
 
     @cached_property
-    def within_kth(self) -> Array:
+    def _kth(self) -> Array:
         last = min(self.call.given(Role.K), self.available) - 1
-        return np.asarray(self.distances <= np.partition(self.distances, last, axis=1)[:, [last]])
+        if not last:
+            return np.asarray(self.distances.min(axis=1, keepdims=True))
+        return np.partition(self.distances, last, axis=1)[:, [last]]
+
+    @cached_property
+    def within_kth(self) -> Array:
+        return np.asarray(self.distances <= self._kth)
 
     @cached_property
     def near(self) -> Chosen:
         """The neighbours under the tie rule, nearest first."""
         selected, k = self.within_kth, min(self.call.given(Role.K), self.available)
         if self.ties != "keep" and np.count_nonzero(selected) > k * len(selected):
-            edge = self.distances == np.where(selected, self.distances, -np.inf).max(axis=1, keepdims=True)
-            way = -1 if self.ties == "last" else 1
-            places = k - np.count_nonzero(selected & ~edge, axis=1, keepdims=True)
-            selected = selected & ~(edge & (np.cumsum(edge[:, ::way], axis=1)[:, ::way] > places))
+            count, width = selected.shape
+            selected, edge = self.distances < self._kth, np.flatnonzero(self.distances == self._kth)
+            places = k - np.bincount(np.flatnonzero(selected) // width, minlength=count)
+            bounds = np.searchsorted(edge, np.arange(count + 1) * width)
+            starts = bounds[1:] - places if self.ties == "last" else bounds[:-1]
+            taken = np.repeat(starts + places - np.cumsum(places), places) + np.arange(places.sum())
+            np.put(selected, edge[taken], True)
         return self.nearest_first(selected)
 
     def weights(self, near: Chosen) -> tuple[Array, Array]:
@@ -156,8 +200,10 @@ class PlainProgram:
         if self.call.operation.takes(Role.ONE_HOT_LABELS):
             one_hot = self.given(Role.ONE_HOT_LABELS)
             return np.arange(one_hot.shape[1]), one_hot.argmax(axis=1)
-        classes, places = np.unique(self.given(Role.LABELS), return_inverse=True)
-        return classes, places
+        labels = self.given(Role.LABELS)
+        least = labels.min()
+        occurs = np.bincount(labels - least) > 0
+        return np.flatnonzero(occurs) + least, (np.cumsum(occurs) - 1)[labels - least]
 
     def tally(self, values: Array) -> Array:
         """For each query and each class, the sum of a value of each of its neighbours."""

@@ -20,6 +20,12 @@ _ROUNDS = 4
 _TRIED = 3
 _ORDINARY = {"data": "uniform", "lie": "among"}
 _NEAREST_SIZES = 300
+_AT_ONE = {
+    "when-single-row": "rows",
+    "when-single-query": "queries",
+    "when-one-dimension": "dimensions",
+    "when-k-is-one": "k",
+}
 
 
 def when_of(
@@ -27,8 +33,9 @@ def when_of(
     passed: Sequence[Traits],
     shrunk: AnsweredCall | None,
     experimenter: Experimenter,
+    asked: int,
 ) -> tuple[Statement, ...]:
-    """The conditions that every failure meets, the most telling first."""
+    """The conditions that every failure meets, the most telling first. `asked` counts all the calls."""
     scopes = _confirmed(failed, passed, shrunk, experimenter)
     is_valid = all((each.outcome.expectation or {}).get("refusal") != "due" for each in failed)
     is_settled = any(
@@ -53,14 +60,14 @@ def when_of(
         is_later = (scope.code, scope.trait) == ("when-large", "queries") and first + 1 >= scope.bound
         later = Statement("when-later-queries", WHEN["when-later-queries"].format(f"{scope.bound - 1:,}"))
         found.append(later if is_later else scope.statement)
-    return tuple(found) or (_unconditional(len(failed), len(passed)),)
+    return tuple(found) or (_unconditional(len(failed), asked),)
 
 
-def _unconditional(failures: int, passes: int) -> Statement:
-    if failures >= NEARLY_ALL * (failures + passes):
-        share = "nearly every input tried" if passes else "every input tried"
+def _unconditional(failures: int, asked: int) -> Statement:
+    if failures >= NEARLY_ALL * asked:
+        share = "nearly every input tried" if failures < asked else "every input tried"
     else:
-        share = f"{failures:,} of the {failures + passes:,} inputs tried"
+        share = f"{failures:,} of the {asked:,} inputs tried"
     return Statement("when-any-input", WHEN["when-any-input"].format(share))
 
 
@@ -113,7 +120,13 @@ def _outside(
 
 def _moved_out(scope: Scope, each: AnsweredCall, others: Sequence[str | int]) -> Iterator[Call]:
     call, trait = each.outcome.call, scope.trait
-    if call.operation.takes(Role.METRIC) and trait in ("metric", "when-scales"):
+    if trait in _AT_ONE:
+        yield from _moved_out(Scope(scope.code, _AT_ONE[trait], lambda size: size == 1), each, others)
+    elif trait in ("when-integer-arrays", "when-not-contiguous"):
+        yield replace(call, layout=None, expect=None)
+    elif trait in ("when-k-exceeds-rows", "when-k-equals-rows", "when-k-reaches-rows"):
+        yield edits.with_k(call, max(each.traits["rows"] - 1 - call.operation.is_within, 1))
+    elif call.operation.takes(Role.METRIC) and trait in ("metric", "when-scales"):
         names = others[:2] if trait == "metric" else [call.metric["name"]]
         power = {} if trait == "metric" or "p" not in call.metric else {"p": call.metric["p"]}
         yield from (call.giving({Role.METRIC: {"name": name} | power}) for name in names)

@@ -1,13 +1,12 @@
 """The inputs of tailored cases: clouds of points, made from a seed by whole-number arithmetic.
 
 So they are the same on every platform. Coordinates are short multiples of a power of two, chosen so that
-squared lengths and inner products are exact even in float32. Only `fine`, `deep`, `shifted`,
-`remote` and many dimensions of `bytes` take more digits.
+squared lengths and inner products are exact even in float32. Only LONG_SHAPES, `shifted` and many
+dimensions of bytes take more digits.
 """
 
 from __future__ import annotations
 
-import json
 import math
 from functools import lru_cache
 from typing import Any
@@ -15,8 +14,11 @@ from typing import Any
 CLOUD = "cloud"
 _LABEL_STEP, _FIRST_LABEL = 7, -9
 _UNIT_LENGTH = 512
-LONG_SHAPES = ("fine", "deep", "remote")
+_NARROW = 16
+"""NumPy is slow to reduce a matrix whose rows are shorter."""
+LONG_SHAPES = ("fine", "deep", "remote", "jittered")
 """Those that float32 cannot hold, or not within its range."""
+_LEAST_BYTE = {"bytes": 0, "signed": -128}
 _OFFSETS = {"shifted": 2**18, "remote": 2**32}
 
 
@@ -38,13 +40,25 @@ class _Dice:
             state *= np.uint64(factor)
         state ^= state >> np.uint64(31)
         halves = state.astype("<u8", copy=False).view("<u4")[:count]
-        return (halves.astype(np.int64) * limit >> 32).reshape(shape)
+        drawn = halves.astype(np.int64)
+        drawn *= limit
+        drawn >>= 32
+        return drawn.reshape(shape)
 
     def within(self, reach: int, *shape: int) -> Any:
-        return self.below(2 * reach + 1, *shape) - reach
+        drawn = self.below(2 * reach + 1, *shape)
+        drawn -= reach
+        return drawn
 
     def order(self, count: int) -> Any:
-        return self.below(2**31, count).argsort(kind="stable")
+        return _ascending(self.below(2**31, count))
+
+
+def _ascending(keys: Any) -> Any:
+    """A stable argsort of whole numbers within 32 bits, several times as fast as NumPy's own."""
+    import numpy as np
+
+    return np.sort(keys << 32 | np.arange(len(keys))) & 2**32 - 1
 
 
 def cloud_array(recipe: dict[str, Any]) -> Any:
@@ -54,7 +68,7 @@ def cloud_array(recipe: dict[str, Any]) -> Any:
     cloud, part = recipe[CLOUD], recipe["part"]
     if part in ("labels", "slabs", "targets"):
         return _outcomes(recipe, _Dice(cloud["seed"], 2))
-    rows, queries = _points(json.dumps(cloud))
+    rows, queries = _points(*cloud.items())
     if "picked_rows" in recipe:
         rows = rows[recipe["picked_rows"]]
     if part == "rows":
@@ -77,7 +91,8 @@ def _outcomes(recipe: dict[str, Any], dice: _Dice) -> Any:
         )
     classes = recipe["classes"]
     if recipe["part"] == "slabs":
-        places = _points(json.dumps(recipe[CLOUD]))[0][:, 0].argsort(kind="stable").argsort()
+        places = np.empty(count, np.int64)
+        places[_points(*recipe[CLOUD].items())[0][:, 0].argsort(kind="stable")] = np.arange(count)
     else:
         places = dice.order(count)
     codes = dice.order(classes)[places * classes // count]
@@ -85,9 +100,9 @@ def _outcomes(recipe: dict[str, Any], dice: _Dice) -> Any:
 
 
 @lru_cache(maxsize=4)
-def _points(spelt: str) -> tuple[Any, Any]:
+def _points(*fields: tuple[str, Any]) -> tuple[Any, Any]:
     """The rows, and the queries if there are any."""
-    cloud = json.loads(spelt)
+    cloud = dict(fields)
     n, d, shape = cloud["rows"], cloud["dimensions"], cloud["shape"]
     reach = 1 << (20 - (d - 1).bit_length()) // 2  # So that no squared length is above 2^20.
     rows = _levels(shape, _Dice(cloud["seed"], 0), n, d, reach)
@@ -99,6 +114,8 @@ def _levels(shape: str, dice: _Dice, n: int, d: int, reach: int) -> Any:
     """Coordinates from -reach to reach."""
     import numpy as np
 
+    if shape == "jittered":  # Distances that float32 would tie, and float64 tells apart.
+        return _levels("lattice", dice, n, d, reach) + dice.within(8, n, d) / 2**26
     if shape == "lattice":
         side = next(side for side in range(2, n + 3) if side ** min(d, 17) >= n) + (d > 4)
         side = min(side, 2 * reach)
@@ -117,20 +134,22 @@ def _levels(shape: str, dice: _Dice, n: int, d: int, reach: int) -> Any:
         member = np.maximum(dice.below(5, n), dice.below(5, n))
         tightness = np.minimum(1 + member, max(reach.bit_length() - 3, 1))
         return dice.within(reach // 2, 5, d)[member] + (spread >> tightness[:, None])
+    if shape == "periodic":  # Rows that are near each other fall to the same lane or shard.
+        return (spread[np.arange(n) % 32] >> 1) + (spread >> max(reach.bit_length() - 3, 1))
     if shape == "crowded":
         cell = dice.within(reach // 2, 1, d) + dice.within(max(reach >> 6, 1), n, d)
         return np.where(dice.below(8, n, 1) > 0, cell, spread)
     if shape == "repeats":  # A third of the rows are one point, and the rest come about four times each.
         return spread[dice.below(n // 6 + 2, n) % n * (dice.below(3, n) > 0)]
     if shape == "sorted":
-        return spread[spread[:, 0].argsort(kind="stable")[:: 1 - 2 * int(dice.below(2, 1)[0])]]
+        return spread[_ascending(spread[:, 0])[:: 1 - 2 * int(dice.below(2, 1)[0])]]
     if shape == "slab":  # Of each three axes one is thin and one is constant.
         turn = (np.arange(d) + dice.below(min(d, 3), 1)) % min(d, 3)
         return np.where(turn == 0, spread, np.where(turn == 1, spread & 1, reach // 4))
     if shape == "geometric":
         return spread >> dice.below(reach.bit_length() - 1, n, 1)
     if shape == "deep":
-        return np.ldexp(spread, -dice.below(72, n, 1).astype(np.int32))
+        return spread * np.ldexp(1.0, np.arange(0, -72, -1, dtype=np.int32))[dice.below(72, n, 1)]
     if shape == "unit":
         return _unit(spread)
     if shape == "lengths":
@@ -144,15 +163,15 @@ def _levels(shape: str, dice: _Dice, n: int, d: int, reach: int) -> Any:
         return np.where(wide, dice.within(256, n, d), dice.below(32, n, d) == 0)
     if shape == "line":
         return (spread[:, :1] * dice.within(8, 1, d) >> 4) + (spread >> max(reach.bit_length() - 3, 0))
-    if shape == "bytes":
-        return dice.below(256, n, d)
+    if shape in _LEAST_BYTE:
+        return dice.below(256, n, d) + _LEAST_BYTE[shape]
     raise ValueError(f"there is no shape {shape!r}")
 
 
 def _unit(levels: Any) -> Any:
     import numpy as np
 
-    lengths = np.sqrt(np.maximum((levels * levels).sum(axis=1, keepdims=True), 1))
+    lengths = np.sqrt(np.maximum(np.einsum("ij,ij->i", levels, levels)[:, None], 1))
     return np.rint(levels * _UNIT_LENGTH / lengths).astype(np.int64)
 
 
@@ -166,26 +185,24 @@ def _queries(cloud: dict[str, Any], dice: _Dice, rows: Any, reach: int) -> Any:
         edges = [row for row in edges if row < n][: (m + 1) // 2]
         chosen[: len(edges)] = edges
         return rows[chosen]
-    if shape == "bytes":
-        return (
-            dice.below(2, m, d) * 255
-            if lie == "far"
-            else np.clip(rows[chosen] + dice.within(40, m, d), 0, 255)
-        )
+    if shape in _LEAST_BYTE:
+        close = np.clip(rows[chosen] + dice.within(40, m, d), _LEAST_BYTE[shape], _LEAST_BYTE[shape] + 255)
+        return dice.below(2, m, d) * 255 if lie == "far" else close
     if lie == "far":
         anywhere, outward = dice.within(reach, m, d), dice.below(2, m, d) > 0
         outward[np.arange(m), dice.below(d, m)] = True
         return np.where(outward, (anywhere >> 1) + np.where(anywhere < 0, -2, 2) * reach, anywhere)
     if shape == "deep":
         return rows[chosen] * (64 + dice.within(24, m, d)) / 64
-    if shape == "lattice":  # Between two rows, or a step from one, where ties abound.
+    if shape in ("lattice", "jittered"):  # Between two rows, or a step from one, where ties abound.
         other = rows[dice.below(n, m)]
-        return np.where(dice.below(2, m, d) > 0, (rows[chosen] + other) >> 1, rows[chosen])
+        return np.where(dice.below(2, m, d) > 0, (rows[chosen] + other + 0.5) // 2, rows[chosen])
     if shape == "axes":
         return rows[chosen] + (np.ptp(rows, axis=0) > 1) * dice.within(48, m, d)
     # Some are close to a row, and some are anywhere in the box around the rows.
     close = rows[chosen] + (dice.within(reach, m, d) >> 2 + dice.below(max(reach.bit_length() - 3, 1), m, 1))
-    low, high = rows.min(axis=0), rows.max(axis=0)
+    columns = np.asfortranarray(rows) if d < _NARROW else rows
+    low, high = columns.min(axis=0), columns.max(axis=0)
     in_box = low + (high - low) * dice.below(1024, m, d) // 1024
     among = np.where(dice.below(3, m, 1) > 0, close, in_box)
     return _unit(among) if shape == "unit" else among
@@ -200,9 +217,11 @@ def _valued(levels: Any, cloud: dict[str, Any], reach: int) -> Any:
         return 1.0 * (levels > {"offset": reach * 3 // 4, "bytes": 127}.get(cloud["shape"], 0))
     points = levels + float(_OFFSETS.get(cloud["shape"], 0))
     if values == "few":
-        points = points // (64 if cloud["shape"] == "bytes" else reach // 2)
+        points = np.floor(points / (64 if cloud["shape"] in _LEAST_BYTE else reach // 2))
     elif values == "nonzero":
-        points[~points.any(axis=1), -1] = 1
+        suspects = np.flatnonzero(points[:, -1] == 0)
+        points[suspects[~points[suspects].any(axis=1)], -1] = 1
     elif values != "any":
         raise ValueError(f"there are no values {values!r}")
-    return np.ldexp(points, cloud["exponent"])
+    points *= 2.0 ** cloud["exponent"]
+    return points

@@ -2,16 +2,17 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
 from typing import Any, cast
 
 from knn_conformance.answers import plain_program
 from knn_conformance.answers.claims import prepare
 from knn_conformance.errors import KnncheckError
 from knn_conformance.judge.histories import judge_history
-from knn_conformance.judge.replies import judge_reply as judge_reply
+from knn_conformance.judge.replies import judge_reply
 from knn_conformance.results import Candidate, Outcome, Reply, Run, Verdict
 from knn_conformance.spec.cases import TAILORED, Case
 from knn_conformance.spec.declaration import KEYS, Declaration, declare
@@ -46,18 +47,30 @@ def operations_present(candidate: Candidate, declaration: Declaration) -> tuple[
 
 
 def judge_case(
-    candidate: Candidate, declaration: Declaration, case: Case, present: Collection[str] | None = None
+    candidate: Candidate,
+    declaration: Declaration,
+    case: Case,
+    present: Collection[str] | None = None,
+    upcoming: Case | None = None,
 ) -> list[Outcome]:
-    """One outcome for each call."""
+    """One outcome for each call. The `upcoming` case may be made while the candidate computes."""
     if present is None:
         present = operations_present(candidate, declaration)
     if case.profile == INDEX:
         return judge_history(candidate, declaration, case, present)
-    return [_judge_call(candidate, declaration, case, index, present) for index in range(len(case.calls))]
+    return [
+        _judge_call(candidate, declaration, case, index, present, upcoming)
+        for index in range(len(case.calls))
+    ]
 
 
 def _judge_call(
-    candidate: Candidate, declaration: Declaration, case: Case, index: int, present: Collection[str]
+    candidate: Candidate,
+    declaration: Declaration,
+    case: Case,
+    index: int,
+    present: Collection[str],
+    upcoming: Case | None,
 ) -> Outcome:
     call = case.calls[index]
     if call.op not in present:
@@ -70,7 +83,13 @@ def _judge_call(
     ):
         # Such a call is surely claimed, so its expectation can be worked out while the candidate computes.
         expecting = cache(partial(prepare, case, call, declaration, provisional=True))
-        reply = cast(Any, candidate).ask(call, declaration.precision, meanwhile=expecting)
+
+        def meanwhile() -> None:
+            expecting()
+            if upcoming:
+                upcoming.calls[0]
+
+        reply = cast(Any, candidate).ask(call, declaration.precision, meanwhile=meanwhile)
         return judge_reply(case, index, *expecting(), reply, declaration)
     sent, expectation = prepare(case, call, declaration, provisional=True)
     if "unclaimed" in expectation:
@@ -101,9 +120,11 @@ class Runner:
         """`fail_fast` stops at the first failure or, as a function, at the first for which it is true."""
         patience = Patience()
         stopped = None
+        later = islice(cases, 1, None) if isinstance(cases, Sequence) else iter(())
         for case in cases:
+            upcoming = next(later, None)
             if not any(name in patience.abandoned for name in case.operations):
-                judged = judge_case(self._candidate, self._declaration, case, self._present)
+                judged = judge_case(self._candidate, self._declaration, case, self._present, upcoming)
                 self._outcomes += judged if self._keeps_replies else map(_lightened, judged)
                 stopped = patience.after(judged)
                 failures = (outcome for outcome in judged if outcome.verdict.fails)

@@ -24,11 +24,7 @@ MAY_NAME_METRICS = (
     "knn_conformance/guest/",
     "knn_conformance/corpus/families/",
     "knn_conformance/diagnosis/wrong_",
-    # These spell the arguments of other people's classes.
-    "knn_conformance/gate/spellings.py",
-    "knn_conformance/gate/wrapper.py",
 )
-SHARED_CLASS_NAMES = {"Entry": ["knn_conformance/gate/known.py", "knn_conformance/reports/working.py"]}
 
 
 @cache
@@ -85,7 +81,7 @@ def test_no_class_name_is_used_twice():
             if isinstance(node, ast.ClassDef) and not (node.name == "Index" and "/guest/" in name):
                 homes[node.name].append(name)
     twins = {name: places for name, places in homes.items() if len(places) > 1}
-    assert {name: places for name, places in twins.items() if places != SHARED_CLASS_NAMES.get(name)} == {}
+    assert twins == {}
 
 
 def test_the_table_of_metrics_is_complete_and_has_no_default():

@@ -9,7 +9,8 @@ from knn_conformance.answers import golden
 from knn_conformance.answers.claims import is_from_arrays, prepare
 from knn_conformance.answers.ordinary import is_ordinary
 from knn_conformance.judge.compare import compare
-from knn_conformance.judge.runner import declaration_of, judge_case, judge_reply
+from knn_conformance.judge.replies import judge_reply
+from knn_conformance.judge.runner import declaration_of, judge_case
 from knn_conformance.results import Reply, Verdict
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import claiming_all

@@ -11,7 +11,7 @@ from itertools import combinations
 from knn_conformance.agree.differences import CallKey, Pair, Relatedness, Relation
 from knn_conformance.agree.expectations import Expectations
 from knn_conformance.agree.relating import Relater
-from knn_conformance.judge.runner import Runner, _lightened, operations_present
+from knn_conformance.judge.runner import Runner, lightened, operations_present
 from knn_conformance.results import Candidate, Outcome, Run, Verdict
 from knn_conformance.spec.cases import Case
 from knn_conformance.spec.declaration import Declaration
@@ -106,7 +106,7 @@ class SideBySide:
             self.relations |= {((case.id, index), pair): each for pair, each in found.items()}
             if not self._may_be_shown(list(answers.values()), set(found.values())):
                 for place, at in positions.items():
-                    self._lanes[place].outcomes[at] = _lightened(answers[place])
+                    self._lanes[place].outcomes[at] = lightened(answers[place])
 
     def _may_be_shown(self, answers: Sequence[Outcome], found: set[Relatedness]) -> bool:
         """Reports show any failure, and the smallest call of each other kind of difference."""

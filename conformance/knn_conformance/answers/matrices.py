@@ -11,7 +11,7 @@ from knn_conformance.answers.matching.numbers import match_numbers
 from knn_conformance.answers.numbers import Numbers
 from knn_conformance.answers.plain import PlainProgram, numbers_near
 from knn_conformance.expect import stored
-from knn_conformance.expect.intervals import FORMATS, Format, Interval
+from knn_conformance.expect.intervals import FORMATS, Interval, NumberFormat
 from knn_conformance.expect.stored import Box
 from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.cases import Call
@@ -51,7 +51,7 @@ class WithPushedDiagonal(Numbers):
         pushed = np.where(np.eye(len(matrix)), math.inf if plain.is_float32 else float(OUT_OF_REACH), matrix)
         return numbers_near(pushed, plain.error(np.where(np.eye(len(matrix)), 0, matrix)))
 
-    def pushed(self, exact: Any, boxes: Box, number: Format) -> Expectation:
+    def pushed(self, exact: Any, boxes: Box, number: NumberFormat) -> Expectation:
         for index, row in enumerate(exact):
             if number.largest < to_decimal(OUT_OF_REACH):
                 row[index] = math.inf

@@ -136,7 +136,6 @@ class NumberFormat:
         )
 
 
-Format = NumberFormat  # As `answers.matrices` imports it.
 FORMATS = {"float64": NumberFormat(53, -1022), "float32": NumberFormat(24, -126)}
 
 

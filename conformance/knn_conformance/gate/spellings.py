@@ -3,6 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
+from knn_conformance.metrics import METRIC_KINDS
+from knn_reference.metrics import GIVEN, POWERS
+
 OPTIONS = {"metric": "metrics", "weights": "weights", "average": "averages"}
 """Each such argument of an operation, with the key that claims its values."""
 SCALED = " with scales"
@@ -22,15 +25,17 @@ _KEYWORDS = {
 }
 # The usual name comes first: scikit-learn's, where it has one. Any other value goes by our own name.
 _NAMES = {
-    "euclidean": ("euclidean", "l2", "L2"),
-    "manhattan": ("manhattan", "cityblock", "l1", "L1"),
-    "chebyshev": ("chebyshev", "linf", "infinity"),
-    "dot": ("dot", "ip", "inner_product"),
+    **{name: (name, *kind.other_names) for name, kind in METRIC_KINDS.items()},
     "inverse": ("distance", "inverse"),
     "inverse-square": ("inverse-square", "inverse_square"),
     "arithmetic": ("mean", "arithmetic"),
 }
-_POWERS = {"euclidean": "2", "manhattan": "1", "chebyshev": 'float("inf")', "minkowski": 'metric["p"]'}
+# Of the norms that a class may take as a Minkowski distance, as Python source.
+_POWERS = {
+    name: 'metric["p"]' if kind.takes_power else str(POWERS[name]).replace("inf", 'float("inf")')
+    for name, kind in METRIC_KINDS.items()
+    if kind.is_norm and kind.degree == 1
+}
 _SWITCHES = {"uniform": "False", "inverse": "True"}
 
 
@@ -62,15 +67,15 @@ def _spellings(choice: Choice, keywords: Collection[str]) -> Iterator[Spelling]:
             weighted = f'{{"w": powers_of_scales(metric, {power})}}'
             yield Spelling({"metric": '"minkowski"', "p": power, "metric_params": weighted})
         return
-    needs_power = value == "minkowski"
+    needs_power = value in METRIC_KINDS and METRIC_KINDS[value].takes_power
     for keyword in _KEYWORDS[choice.option]:
         for place, name in enumerate(_NAMES.get(value, (value,))):
             arguments = {keyword: f'"{name}"'} | ({"p": _POWERS[value]} if needs_power else {})
             # A class that ignores "precomputed" gives nonsense, which could not be told from a fault.
-            yield Spelling(arguments, usual=place == 0 and value != "precomputed")
+            yield Spelling(arguments, usual=place == 0 and value != GIVEN.name)
     if power:
         yield Spelling({"metric": '"minkowski"', "p": power})
-        yield Spelling({"p": power}, usual=value != "chebyshev" and "metric" not in keywords)
+        yield Spelling({"p": power}, usual=POWERS.get(value) != float("inf") and "metric" not in keywords)
     if value in _SWITCHES:
         yield Spelling({"weighted": _SWITCHES[value]})
     if value == "inverse-square":

@@ -8,6 +8,7 @@ from knn_conformance.gate.plan import GUEST
 from knn_conformance.gate.spellings import OPTIONS, Choice, Spelling
 from knn_conformance.gate.survey import Estimator, Interface
 from knn_conformance.spec.operations import OPERATIONS
+from knn_reference.metrics import GIVEN
 
 _HELPERS = ("powers_of_scales", "inverse_square", "rows_to_fit")
 
@@ -39,7 +40,7 @@ def wrapper_text(
     arguments = {name: repr(value) for name, value in estimator.arguments.items()}
     if k_name:
         arguments[k_name] = "k"
-    takes_distances = Choice("metric", "precomputed") in spellings
+    takes_distances = Choice("metric", GIVEN.name) in spellings
     parts = interface.neighbour_parts
     values = {
         "name": estimator.name,

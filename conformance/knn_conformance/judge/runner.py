@@ -125,7 +125,7 @@ class Runner:
             upcoming = next(later, None)
             if not any(name in patience.abandoned for name in case.operations):
                 judged = judge_case(self._candidate, self._declaration, case, self._present, upcoming)
-                self._outcomes += judged if self._keeps_replies else map(_lightened, judged)
+                self._outcomes += judged if self._keeps_replies else map(lightened, judged)
                 stopped = patience.after(judged)
                 failures = (outcome for outcome in judged if outcome.verdict.fails)
                 if fail_fast and any(fail_fast is True or fail_fast(outcome) for outcome in failures):
@@ -163,7 +163,7 @@ def run_cases(
     return Runner(candidate, declaration).run(cases, fail_fast, progress)
 
 
-def _lightened(outcome: Outcome) -> Outcome:
+def lightened(outcome: Outcome) -> Outcome:
     """Thousands of long answers would fill the memory. Such an outcome has a reply, but no expectation."""
     if not (
         outcome.case.family == TAILORED and outcome.verdict.is_right and outcome.reply and outcome.expectation

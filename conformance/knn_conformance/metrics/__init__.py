@@ -17,10 +17,10 @@ from knn_reference.metrics import Metric
 METRIC_KINDS = {
     kind.name: kind
     for kind in (
-        Euclidean("euclidean"),
+        Euclidean("euclidean", "l2", "L2"),
         SquaredEuclidean("sqeuclidean"),
-        Norm("manhattan"),
-        Norm("chebyshev"),
+        Norm("manhattan", "cityblock", "l1", "L1"),
+        Norm("chebyshev", "linf", "infinity"),
         Minkowski("minkowski"),
         Cosine(),
         Dot(),

@@ -62,6 +62,7 @@ class Dot(MetricKind):
     degree = 2
     ignores_shifts = False
     can_be_negative = True
+    other_names = ("ip", "inner_product")
     names_in_files = ("ip",)
     stored_forms = {"plain": unchanged, "similarities": lambda d, _: -d, "complements": lambda d, _: 1 + d}
     file_conventions = {"big-ann": ("similarities",)}

@@ -59,6 +59,8 @@ class MetricKind(ABC):
     """A farther row's worst-case interval is never the narrower. An audit is quicker where that is known."""
     bytes_may_be_bits = False
     """People keep its points as packed bits, so an array of bytes has two meanings."""
+    other_names: tuple[str, ...] = ()
+    """What the constructors of libraries call it besides `name`, the likeliest first."""
     names_in_files: tuple[str, ...] = ()
     """What benchmark files call it besides `name`."""
     stored_forms: ClassVar[Mapping[str, StoredForm]] = {"plain": unchanged}

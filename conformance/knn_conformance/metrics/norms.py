@@ -29,8 +29,8 @@ class Norm(MetricKind):
     is_norm = True
     error_follows_distance = True
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, *other_names: str) -> None:
+        self.name, self.other_names = name, other_names
 
     @property
     def is_squared(self) -> bool:

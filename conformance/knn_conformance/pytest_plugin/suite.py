@@ -27,7 +27,7 @@ from knn_conformance.gate.plan import Plan, Started, start
 from knn_conformance.gate.selection import Selection, load, tailored
 from knn_conformance.judge.evidence import FEWEST_CALLS, Evidence, is_answered_rightly
 from knn_conformance.judge.histories import why_unclaimed
-from knn_conformance.judge.runner import Patience, _lightened, judge_case, operations_present
+from knn_conformance.judge.runner import Patience, judge_case, lightened, operations_present
 from knn_conformance.reports import summary, terminal
 from knn_conformance.reports.batches import UNCLAIMED, batch_of
 from knn_conformance.reports.report import Report
@@ -238,7 +238,7 @@ class Suite:
         outcomes = judge_case(self._started.candidate, self._started.declaration, case, self._present)
         self._stopped = self._stopped or self._patience.after(outcomes)
         self._answered = self._answered or any(map(is_answered_rightly, outcomes))
-        return list(map(_lightened, outcomes))
+        return list(map(lightened, outcomes))
 
     def _fail(self, report: Report) -> NoReturn:
         lines = self._failure_lines(report) if report.failures else ()

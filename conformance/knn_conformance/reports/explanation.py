@@ -14,7 +14,7 @@ from knn_conformance.metrics import metric_kind
 from knn_conformance.reports.allowances import allowances
 from knn_conformance.reports.story import earlier_steps, story_of
 from knn_conformance.reports.text import Verbatim, clip, last_lines, listing, plural, spell
-from knn_conformance.reports.working import Entry, Working, working_of
+from knn_conformance.reports.working import RankedRow, Working, working_of
 from knn_conformance.results import Outcome, Reply
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
@@ -298,12 +298,12 @@ def point(coordinates: Sequence[Any]) -> str:
     return f"[{', '.join(first)}{', ...' if len(coordinates) > len(first) else ''}]"
 
 
-def distance_table(working: Working) -> tuple[list[str], list[tuple[Entry | None, list[str]]]]:
+def distance_table(working: Working) -> tuple[list[str], list[tuple[RankedRow | None, list[str]]]]:
     """Headers, and the cells of each entry. A line with no entry stands for rows that are left out."""
     extras = list(dict.fromkeys(name for entry in working.entries for name in entry.values))
     places = [] if working.query is None else ["mean" if working.noun == "class" else "at"]
     headers = [working.noun, "rank", *places, measure(working.metric), *extras]
-    lines: list[tuple[Entry | None, list[str]]] = []
+    lines: list[tuple[RankedRow | None, list[str]]] = []
     due = 0
     for entry in working.entries:
         if entry.place > due:

@@ -10,7 +10,7 @@ from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.kind import Contour, Offset
 from knn_conformance.reports.markup import Markup, tag
 from knn_conformance.reports.text import clip, listing, plural
-from knn_conformance.reports.working import Entry, Working
+from knn_conformance.reports.working import RankedRow, Working
 from knn_conformance.spec.problem import Point
 from knn_reference.reals import to_decimal
 
@@ -127,9 +127,9 @@ def _line(frame: _Frame, normal: Offset, level: Decimal, start: Offset | None) -
 
 
 def _marks(
-    entries: Sequence[Entry], pixels: dict[int, Pixel], returned: Sequence[int] | None
+    entries: Sequence[RankedRow], pixels: dict[int, Pixel], returned: Sequence[int] | None
 ) -> Iterator[Markup]:
-    crowds: dict[Pixel, list[Entry]] = {}
+    crowds: dict[Pixel, list[RankedRow]] = {}
     for entry in entries:
         pixel = pixels[entry.row]
         yield _shape("returned" if entry.row in (returned or ()) else "row", pixel, entry.row)

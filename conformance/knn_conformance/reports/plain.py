@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from knn_conformance.reports.explanation import Explanation, View, distance_table
 from knn_conformance.reports.text import clip, indented
-from knn_conformance.reports.working import Entry, Working
+from knn_conformance.reports.working import RankedRow, Working
 from knn_conformance.results import Outcome
 
 _LINE_WIDTH = 96
@@ -57,7 +57,7 @@ def _table_lines(working: Working, returned: Sequence[int] | None) -> Iterator[s
         yield "  ".join([*padded, _selection_mark(entry, returned) if entry else ""]).rstrip()
 
 
-def _selection_mark(entry: Entry, returned: Sequence[int] | None) -> str:
+def _selection_mark(entry: RankedRow, returned: Sequence[int] | None) -> str:
     if returned is None or entry.chosen == (entry.row in returned):
         return "selected" if entry.chosen else ""
     return "selected, but not returned" if entry.chosen else "returned, but not selected"

@@ -21,7 +21,7 @@ _MOST_MEMBERS = 100
 
 
 @dataclass(frozen=True)
-class Entry:
+class RankedRow:
     """One row, as the query sees it."""
 
     row: int
@@ -45,7 +45,7 @@ class Working:
     metric: Metric
     query: Point | None
     """None where the distances are given."""
-    entries: Sequence[Entry]
+    entries: Sequence[RankedRow]
     """Nearest first. Of many rows, only those that matter most."""
     available: int
     k: int | None
@@ -102,7 +102,7 @@ def _work(call: Call, scene: Scene, query: int, most: int, claimed: Collection[i
     deciding = order if kind.per == "call" else chosen
     ordered_keys = [keys[row] for row in order]
     entries = [
-        Entry(
+        RankedRow(
             row=row,
             name=names[row],
             place=place,

@@ -92,7 +92,7 @@ def recent_program(call: Call, declaration: Declaration) -> PlainProgram:
 def accepted(call: Call, declaration: Declaration) -> Expectation | None:
     """The answers that are clearly right, where there is a `plain_program`."""
     plain = plain_program(call, declaration)
-    return plain and accepted_by(plain)
+    return accepted_by(plain) if plain else None
 
 
 def accepted_by(plain: PlainProgram) -> Expectation:

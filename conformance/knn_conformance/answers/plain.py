@@ -42,7 +42,7 @@ def plain_distances(call: Call) -> Array:
     distances = _within_cloud(json.dumps([recipe[CLOUD], metric]), operation.is_within)
     if kept := recipe.get("picked_rows"):
         return np.asarray(distances[kept][:, kept])
-    return distances[recipe.get("picked", slice(None))]
+    return np.asarray(distances[recipe.get("picked", slice(None))])
 
 
 @lru_cache(maxsize=3)

@@ -10,7 +10,7 @@ from knn_conformance.expect.scene import Scene
 from knn_conformance.metrics.array_form import ArrayForm, CountedForm
 from knn_conformance.metrics.audited import SINGLE_ROUNDINGS, Pairs, Sizes, unchanged
 from knn_conformance.metrics.kind import MetricKind
-from knn_conformance.metrics.numeric import Array, Doubles, Mask, np, overlaps
+from knn_conformance.metrics.numeric import Array, Doubles, Mask, inner_products, np, overlaps, row_sums
 from knn_conformance.spec.problem import Point
 from knn_reference.metrics import Metric
 
@@ -56,7 +56,7 @@ class Jaccard(MetricKind):
         return _JaccardForm(dimensions)
 
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
-        return _JaccardForm(x.shape[1]).table(z, x)
+        return _from_counts(inner_products(z, x), row_sums(z)[:, None] + row_sums(x))
 
     def rounded_sizes(self, pairs: Pairs) -> Sizes:
         return Sizes(0.0, _ROUNDINGS / SINGLE_ROUNDINGS)

@@ -66,7 +66,7 @@ class Norm(MetricKind):
         return NormForm(dimensions, _power(metric), metric.scales, self.is_squared)
 
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
-        p, scales = _power(metric), metric.scales and np.array(metric.scales)
+        p, scales = _power(metric), np.array(metric.scales) if metric.scales else None
 
         def reduced(queries: Array, rows: Array, axis: int) -> Array:
             gaps = queries - rows

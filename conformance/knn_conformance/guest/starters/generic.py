@@ -46,6 +46,13 @@ def pairwise(z: Array, x: Array, metric: dict[str, Any]) -> Array:
     return total if name == "sqeuclidean" or p == np.inf else total ** (1 / p)
 
 
+def _order(d: Array, count: int) -> Array:
+    """For each query, the first `count` rows. Sorting is quick once all that are farther are alike."""
+    last = min(count, d.shape[1]) - 1
+    limit = np.partition(d, last, axis=1)[:, [last]]
+    return np.argsort(np.where(d > limit, np.inf, d), axis=1, kind="stable")[:, :count]
+
+
 def _take(order: Array, d: Array, k: int) -> dict[str, Array]:
     indices = order[:, :k]
     return {"indices": indices, "distances": np.take_along_axis(d, indices, axis=1)}
@@ -53,15 +60,16 @@ def _take(order: Array, d: Array, k: int) -> dict[str, Array]:
 
 def search(z: Array, x: Array, k: int, metric: dict[str, Any]) -> dict[str, Array]:
     d = pairwise(z, x, metric)
-    return _take(np.argsort(d, axis=1, kind="stable"), d, k)
+    return _take(_order(d, k), d, k)
 
 
 def search_self(x: Array, k: int, metric: dict[str, Any]) -> dict[str, Array]:
     d = pairwise(x, x, metric)
-    order = np.argsort(d, axis=1, kind="stable")
+    order = _order(d, k + 1)
     # By index, not by position: a duplicate can come before the point itself.
-    is_other = order != np.arange(len(d))[:, None]
-    return _take(order[is_other].reshape(len(d), len(d) - 1), d, k)
+    is_itself = order == np.arange(len(d))[:, None]
+    others_first = np.take_along_axis(order, np.argsort(is_itself, axis=1, kind="stable"), axis=1)
+    return _take(others_first[:, :-1], d, k)
 
 
 def radius(z: Array, x: Array, r: float, metric: dict[str, Any]) -> dict[str, list[Array]]:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from knn_conformance.expect.intervals import FORMATS
 from knn_conformance.expect.scene import density_guard_of, ties_of, weight_guard_of
 from knn_conformance.guest.clouds import CLOUD, cloud_array
-from knn_conformance.guest.recipes import RECIPE, as_array
+from knn_conformance.guest.recipes import RECIPE, as_array, is_held
 from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.cases import Call
@@ -32,8 +32,11 @@ _LINEAR = 2.0**-6
 def plain_distances(call: Call) -> Array:
     """From each query to each row, not to be changed. A point is infinitely far from itself."""
     operation, first = call.operation, call.written[call.operation.arguments[0]]
-    if not call.is_tailored:
-        queries, rows = (np.array(call.given(role), float) for role in (operation.roles[0], Role.ROWS))
+    if not call.is_tailored or is_held(first):
+        queries, rows = (
+            as_array(call.written[role.argument]) if call.is_tailored else np.array(call.given(role), float)
+            for role in (operation.roles[0], Role.ROWS)
+        )
         return _between(queries, rows, metric_of(operation, call.written), operation.is_within)
     metric = call.metric or {"name": SQUARED.name}
     if not operation.takes(Role.ROWS) or metric_kind(metric["name"]).is_given:

@@ -11,20 +11,35 @@ const DECLARATION = {
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const mean = (values) => sum(values) / values.length;
-const dot = (a, b) => a.reduce((total, value, j) => total + value * b[j], 0);
 const largest = (values) => values.reduce((a, b) => Math.max(a, b));
 const ascending = (a, b) => a - b;
 const classesOf = (labels) => [...new Set(labels)].sort(ascending);
-const gaps = (a, b, { scales }) => a.map((value, j) => Math.abs(value - b[j]) / (scales?.[j] ?? 1));
+
+function dot(a, b) {
+  let total = 0;
+  for (let j = 0; j < a.length; j++) total += a[j] * b[j];
+  return total;
+}
+
+// The gaps between two points along each axis, summed as powers. Under an infinite power, the largest.
+function powerSum(a, b, scales, p) {
+  let total = 0;
+  for (let j = 0; j < a.length; j++) {
+    const gap = scales ? Math.abs(a[j] - b[j]) / scales[j] : Math.abs(a[j] - b[j]);
+    if (p === Infinity) total = Math.max(total, gap);
+    else total += p === 1 ? gap : p === 2 ? gap * gap : gap ** p;
+  }
+  return total;
+}
 
 const METRICS = {
-  sqeuclidean: (a, b, metric) => gaps(a, b, metric).reduce((total, gap) => total + gap * gap, 0),
+  sqeuclidean: (a, b, metric) => powerSum(a, b, metric.scales, 2),
   euclidean: (a, b, metric) => Math.sqrt(METRICS.sqeuclidean(a, b, metric)),
-  manhattan: (a, b, metric) => sum(gaps(a, b, metric)),
-  chebyshev: (a, b, metric) => largest(gaps(a, b, metric)),
+  manhattan: (a, b, metric) => powerSum(a, b, metric.scales, 1),
+  chebyshev: (a, b, metric) => powerSum(a, b, metric.scales, Infinity),
   minkowski(a, b, metric) {
     if (metric.p === Infinity) return METRICS.chebyshev(a, b, metric);
-    return sum(gaps(a, b, metric).map((gap) => gap ** metric.p)) ** (1 / metric.p);
+    return powerSum(a, b, metric.scales, metric.p) ** (1 / metric.p);
   },
   cosine: (a, b) => Math.max(0, 1 - dot(a, b) / (Math.sqrt(dot(a, a)) * Math.sqrt(dot(b, b)))),
   dot: (a, b) => -dot(a, b),
@@ -41,23 +56,32 @@ function distances(z, x, metric) {
   return z.map((query) => x.map((point) => METRICS[metric.name](query, point, metric)));
 }
 
-// `choose` takes one query's row indices, nearest first, and returns those to report.
+// The rows that are no farther than a bound, nearest first.
+function within(row, bound) {
+  const found = [];
+  for (let j = 0; j < row.length; j++) if (row[j] <= bound) found.push(j);
+  return found.sort((a, b) => row[a] - row[b]);
+}
+
+const nearest = (row, k) => within(row, Float64Array.from(row).sort()[Math.min(k, row.length) - 1]).slice(0, k);
+
+// `choose` takes one query's distances, and returns the rows to report.
 function select(d, choose) {
-  const indices = d.map((row, i) => choose([...row.keys()].sort((a, b) => row[a] - row[b]), row, i));
+  const indices = d.map(choose);
   return { indices, distances: indices.map((chosen, i) => chosen.map((j) => d[i][j])) };
 }
 
 function search({ z, x, k, metric }) {
-  return select(distances(z, x, metric), (order) => order.slice(0, k));
+  return select(distances(z, x, metric), (row) => nearest(row, k));
 }
 
 function searchSelf({ x, k, metric }) {
   // By index, not by position: a duplicate can come before the point itself.
-  return select(distances(x, x, metric), (order, _, i) => order.filter((j) => j !== i).slice(0, k));
+  return select(distances(x, x, metric), (row, i) => nearest(row, k + 1).filter((j) => j !== i).slice(0, k));
 }
 
 function radius({ z, x, r, metric }) {
-  return select(distances(z, x, metric), (order, row) => order.filter((j) => row[j] <= r));
+  return select(distances(z, x, metric), (row) => within(row, r));
 }
 
 function weightsOf(d, rule) {
@@ -112,8 +136,8 @@ function centroid({ z, x, labels }) {
     const members = x.filter((_, i) => labels[i] === label);
     return members[0].map((_, j) => mean(members.map((point) => point[j])));
   });
-  const nearest = search({ z, x: centroids, k: 1, metric: { name: "sqeuclidean" } });
-  return nearest.indices.map(([winner]) => classes[winner]);
+  const found = search({ z, x: centroids, k: 1, metric: { name: "sqeuclidean" } });
+  return found.indices.map(([winner]) => classes[winner]);
 }
 
 function lof(args) {

@@ -86,23 +86,23 @@ def cases_of(profile):
     return sorted(load_cases(None, profile), key=lambda case: places.get(case.family, 2))
 
 
-def _tailored(candidate, declaration):
-    yield from tailored_cases(declaration, operations_present(candidate, declaration))
+def _tailored(candidate, declaration, every):
+    yield from list(tailored_cases(declaration, operations_present(candidate, declaration)))[::every]
 
 
-def run(candidate, cases=None, diagnosing=False):
-    """A run that stops at the first failure, unless it is to be diagnosed."""
+def run(candidate, cases=None, diagnosing=False, every=1):
+    """A run that stops at the first failure, unless it is to be diagnosed. `every` thins tailored cases."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Faulty arithmetic overflows and divides by zero.
         declaration = declaration_of(candidate)
         if cases is None:
-            cases = chain(cases_of(declaration.profile), _tailored(candidate, declaration))
+            cases = chain(cases_of(declaration.profile), _tailored(candidate, declaration, every))
         result = run_cases(candidate, declaration, cases, not diagnosing)
         return diagnose(result, candidate) if diagnosing and result.failures else result
 
 
-def catch(fault_id, diagnosing=False):
-    result = run(Catalogued(FAULTS[fault_id].program()), diagnosing=diagnosing)
+def catch(fault_id, diagnosing=False, every=1):
+    result = run(Catalogued(FAULTS[fault_id].program()), diagnosing=diagnosing, every=every)
     if not result.failures:
         return Catch()
     first = result.failures[0]
@@ -136,6 +136,7 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("patterns", nargs="*", help="text in the topic or the id of a fault")
     parser.add_argument("--causes", action="store_true", help="do whole runs, and diagnose them")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="ask one in N tailored cases")
     parser.add_argument("--jobs", type=int, help="the number of processes (default: one for each core)")
     options = parser.parse_args(arguments)
     chosen = [
@@ -147,7 +148,9 @@ def main(arguments=None):
         parser.error("no fault matches")
     results = []
     with ProcessPoolExecutor(options.jobs) as pool:
-        caught = pool.map(partial(catch, diagnosing=options.causes), [fault.id for fault in chosen])
+        caught = pool.map(
+            partial(catch, diagnosing=options.causes, every=options.every), [fault.id for fault in chosen]
+        )
         for fault, result in zip(chosen, caught, strict=True):
             show(fault, result, options.causes)
             results.append((fault, result))

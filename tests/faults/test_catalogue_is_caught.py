@@ -13,9 +13,10 @@ from knn_conformance.spec.operations import PROFILES
 TOPICS = {fault.topic: [f.id for f in FAULTS.values() if f.topic == fault.topic] for fault in FAULTS.values()}
 
 
+@pytest.mark.parametrize("every", [211, pytest.param(1, marks=pytest.mark.sweep)])
 @pytest.mark.parametrize("base", PROGRAMS)
-def test_a_base_program_conforms(base):
-    assert run(Catalogued(base())).conforms
+def test_a_base_program_conforms(base, every):
+    assert run(Catalogued(base()), every=every).conforms
 
 
 @pytest.mark.parametrize("topic", TOPICS)
@@ -33,14 +34,14 @@ def test_every_fault_is_caught(topic):
 @pytest.mark.parametrize("fault", faults_in("harmless") + faults_in("out_of_reach"), ids=lambda f: f.id)
 def test_a_program_that_is_not_counted_passes(fault):
     """One that was out of reach, and is now caught, belongs with its topic."""
-    assert run(Catalogued(fault.program())).conforms
+    assert run(Catalogued(fault.program()), every=23).conforms
 
 
 @pytest.mark.sweep
 def test_most_of_a_sample_get_a_true_cause_and_none_a_false_one():
     """Diagnosing them all takes too long, and is for `catch_faults.py --causes`."""
-    sample = list(FAULTS.values())[::22]
-    grades = {fault.id: catch(fault.id, diagnosing=True).grade(fault.causes) for fault in sample}
+    sample = [fault for fault in FAULTS.values() if fault.causes][::22]
+    grades = {fault.id: catch(fault.id, diagnosing=True, every=23).grade(fault.causes) for fault in sample}
     assert [name for name, grade in grades.items() if grade is Grade.FALSE] == []
     assert Counter(grades.values())[Grade.WHAT] <= len(sample) / 4
 

@@ -4,7 +4,7 @@ import pytest
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-SEARCH = '    return _take(np.argsort(d, axis=1, kind="stable"), d, k)\n'
+SEARCH = "    return _take(_order(d, k), d, k)\n"
 ROOT = "total ** (1 / p)"
 GUARD = "    return np.where(coincident.any(axis=1, keepdims=True), coincident, inverse)\n"
 LENGTHS = "np.outer(np.linalg.norm(z, axis=1), np.linalg.norm(x, axis=1))"

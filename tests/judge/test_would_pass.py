@@ -6,7 +6,7 @@ from knn_conformance.judge.runner import run_cases
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-SEARCH = '    return _take(np.argsort(d, axis=1, kind="stable"), d, k)\n'
+SEARCH = "    return _take(_order(d, k), d, k)\n"
 HITS = "np.flatnonzero(row <= r)"
 VOTES = "(w * (voters == label)).sum(axis=1)"
 SQUARES = "        total += np.subtract.outer(z_column, x_column) ** 2\n"

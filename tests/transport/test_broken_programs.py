@@ -97,7 +97,7 @@ def test_an_endless_line_is_cut_off_in_bounded_memory(program):
 )
 def test_a_large_request_that_is_never_read(program, action, kind, message):
     session = program(f"greet()\n{action}", timeout=0.3 if kind == "timeout" else 30)
-    reply = session.ask(nearest(d=[[0.1] * 1000] * 100), "float64")
+    reply = session.ask(nearest(d=[[0.1] * 1000] * 500), "float64")  # More than the pipe holds.
     assert reply.kind == kind
     assert message in reply.message
 

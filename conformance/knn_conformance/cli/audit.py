@@ -23,7 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("neighbours")
     group.add_argument("--answers", metavar="FILE", help="row numbers, one row per query; k is their width")
     group.add_argument(
-        "--min-recall", type=float, metavar="R", help="for an approximate index: exact recall decides"
+        "--min-recall",
+        dest="least_recall",
+        type=float,
+        metavar="R",
+        help="for an approximate index: exact recall decides",
     )
     group.add_argument(
         "--distances-are",
@@ -75,7 +79,7 @@ def main(options: argparse.Namespace) -> int:
             options.queries,
             answers,
             options.k,
-            min_recall=options.min_recall,
+            min_recall=options.least_recall,
             distances_are=options.distances_are,
             labels=options.labels,
             targets=options.targets,

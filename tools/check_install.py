@@ -9,8 +9,13 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SAMPLE = "*-k5-*-among-*"
-"""Of the tailored cases. The tests ask the rest; this shows that what makes them is installed."""
+SAMPLES = {
+    "keep-ties": ("*/plain/*", "*-k5-*-among-*"),
+    "id-order": ("*/plain/*",),
+    "generic": ("*/plain/*", "*-k5-*-among-*"),
+    "index": ("*/histories/*", "*/churn-*"),
+}
+"""The tests ask the other cases. These show that fixtures and generators are installed."""
 
 
 def run(*words, cwd):
@@ -21,9 +26,9 @@ def check(requirement, home):
     run(sys.executable, "-m", "venv", "--clear", "env", cwd=home)
     run(home / "env/bin/pip", "install", "--quiet", requirement, cwd=home)
     knncheck = home / "env/bin/knncheck"
-    for profile in ("keep-ties", "id-order", "generic"):
+    for profile, patterns in SAMPLES.items():
         example = ("run", "--example", "numpy", "--profile", profile)
-        run(knncheck, *example, "--only", SAMPLE, "--only", "*/plain/*", "--html", "report.html", cwd=home)
+        run(knncheck, *example, *(f"--only={each}" for each in patterns), "--html", "report.html", cwd=home)
     with tempfile.TemporaryDirectory() as project:
         run(knncheck, "init", "--language", "node", "--profile", "id-order", cwd=project)
         run(knncheck, "run", cwd=project)

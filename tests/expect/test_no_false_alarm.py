@@ -51,7 +51,9 @@ def check_tailored_cases(numbers, every):
         run, derivations = judged(CLAIMANTS[number], Sample(every), number)
         assert failures(run.outcomes) == [], CLAIMANTS[number]
         assert run.counts[Verdict.UNCLAIMED] == 0
-        calls, derived = calls + len(run.outcomes), derived + derivations.total()
+        # Rescaling splits some ties and not others, and only the exact path knows which a tie rule binds.
+        if run.declaration.arithmetic != "rescaled" or run.declaration.ties not in ("first", "last"):
+            calls, derived = calls + len(run.outcomes), derived + derivations.total()
     assert derived < calls / 10, "right answers should seldom need exact arithmetic"
 
 

@@ -13,6 +13,7 @@ from knn_conformance.shrink.histories import BRIEF, HistoryShrinker, flaw_of
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.operations import Result, Role
+from knn_conformance.spec.sizes import bulk_of
 
 _MOST_INVESTIGATED = 8
 _CODES = {
@@ -124,5 +125,4 @@ def _worded(finding: Finding) -> Finding:
 
 def _smallness(outcome: Outcome) -> tuple[bool, int]:
     """Low recall comes last, because it cannot be shrunk far."""
-    history = outcome.call.history[: outcome.index + 1]
-    return flaw_of(outcome) == "recall", sum(4 + len(call.written.get("ids", ())) for call in history)
+    return flaw_of(outcome) == "recall", bulk_of(outcome.call)

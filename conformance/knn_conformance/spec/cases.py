@@ -1,9 +1,10 @@
 """Cases and their calls, as generators make them and fixture files hold them."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import accumulate
 from typing import Any
 
 from knn_conformance.guest.recipes import expand, is_cloud, is_held, is_recipe
@@ -18,6 +19,31 @@ TAILORED, TAILORED_SINCE = "tailored", 3
 LAYOUTS = ("fortran", "strided", "integer")
 
 
+class Steps(tuple["Call", ...]):
+    """The calls to one index. Running totals are worked out once, so that a long history stays linear."""
+
+    def _ids(self, *ops: str) -> Iterator[list[Any]]:
+        """Of each step. Malformed ids are refused elsewhere, and count as none."""
+        named = (call.written.get(Role.IDS.argument) if call.op in ops else None for call in self)
+        return (ids if isinstance(ids, list) else [] for ids in map(_expanded, named))
+
+    @cached_property
+    def alive(self) -> list[int]:
+        """How many rows there are after each step."""
+        pairs = zip(self._ids("add"), self._ids("remove"), strict=True)
+        return list(accumulate(len(added) - len(removed) for added, removed in pairs))
+
+    @cached_property
+    def bulk(self) -> list[int]:
+        """Roughly the length as text of the steps so far."""
+        return list(accumulate(20 + 8 * len(ids) for ids in self._ids("add", "remove", "update")))
+
+    @cached_property
+    def first_removed(self) -> dict[Any, int]:
+        steps = reversed(list(enumerate(self._ids("remove"))))
+        return {name: step for step, ids in steps for name in ids if isinstance(name, int | str)}
+
+
 @dataclass(frozen=True)
 class Call:
     op: str
@@ -27,7 +53,7 @@ class Call:
     """How a Python module's arrays are laid out in memory: one of LAYOUTS."""
     expect: Expectation | None = None
     """The stored answer. Without one, the judge derives it."""
-    history: Sequence["Call"] = field(default=(), compare=False, repr=False)
+    history: Steps = field(default=Steps(), compare=False, repr=False)
     """For a call to an index: all the calls of its case. It is the one at `step`."""
     step: int = field(default=0, compare=False, repr=False)
 
@@ -124,7 +150,7 @@ class LazyHistory(Sequence[Call]):
 
 def linked(calls: Sequence[Call]) -> tuple[Call, ...]:
     """The calls, each knowing its place among the others."""
-    history = tuple(Call(call.op, call.written) for call in calls)
+    history = Steps(Call(call.op, call.written) for call in calls)
     return tuple(replace(call, history=history, step=step) for step, call in enumerate(calls))
 
 

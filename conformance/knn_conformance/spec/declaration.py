@@ -80,10 +80,8 @@ def _other_ids(call: Call, claimed: str) -> str | None:
 def _reuses_an_id(call: Call, claimed: bool) -> str | None:
     if claimed or call.op != "add":
         return None
-    removed = (
-        name for each in call.history[: call.step] if each.op == "remove" for name in each.given(Role.IDS)
-    )
-    return None if set(call.given(Role.IDS)).isdisjoint(removed) else "needs reuse_ids"
+    steps = (call.history.first_removed.get(name, call.step) for name in call.given(Role.IDS))
+    return "needs reuse_ids" if min(steps, default=call.step) < call.step else None
 
 
 def _needs_filters(call: Call, claimed: bool) -> str | None:

@@ -39,7 +39,7 @@ def rows_of(call: Call) -> int:
 def bulk_of(call: Call) -> int:
     """Roughly the length of its arguments as text."""
     if call.history:
-        return sum(20 + 8 * len(each.given(Role.IDS) or ()) for each in call.history[: call.step + 1])
+        return call.history.bulk[call.step]
     if call.is_tailored:
         sizes = sizes_of(call)
         return 100 + 8 * (sizes["rows"] + sizes["queries"]) * sizes.get("dimensions", sizes["queries"])
@@ -52,7 +52,7 @@ def _counted(call: Call) -> dict[str, Any]:
     """For each size, a list of that length."""
     if call.operation.profile == INDEX:
         sizes = {
-            "rows": range(_alive(call)),
+            "rows": range(call.history.alive[call.step] if call.history else 0),
             "dimensions": range(dimensions_of(call) or 0) if call.history else None,
         }
         return sizes | {"queries": call.given(Role.QUERIES)}
@@ -65,16 +65,6 @@ def _counted(call: Call) -> dict[str, Any]:
     if not call.operation.takes(Role.ROWS) or call.metric.get("name") == GIVEN.name:
         return {"rows": columns, "queries": queries}
     return {"rows": _shape(call, Role.ROWS)[0], "queries": queries, "dimensions": columns}
-
-
-def _alive(call: Call) -> int:
-    """The rows of an index once the call is made."""
-    signs = {"add": 1, "remove": -1}
-    return sum(
-        signs[each.op] * len(each.given(Role.IDS))
-        for each in call.history[: call.step + 1]
-        if each.op in signs
-    )
 
 
 def _shape(call: Call, role: Role) -> tuple[range, range]:

@@ -124,10 +124,10 @@ class _Examiner:
         name, slack = self.metric["name"], self.unit * (len(a) + 4)
         if name == "hamming":
             d = mp.mpf(sum(map(mp.mpf.__ne__, a, b))) / len(a)
-            return Distance(d, d - slack, d + slack)
+            return Distance(d, max(d - slack, mp.mpf(0)), d + slack)
         if name == "jaccard":
             d = mp.mpf(sum(map(mp.mpf.__ne__, a, b))) / max(sum(map(max, a, b)), 1)
-            return Distance(d, d - slack, d + slack)
+            return Distance(d, max(d - slack, mp.mpf(0)), d + slack)
         if name in ("dot", "cosine"):
             lengths = mp.norm(a) * mp.norm(b)
             d, size = (-mp.fdot(a, b), lengths) if name == "dot" else (1 - mp.fdot(a, b) / lengths, 1)

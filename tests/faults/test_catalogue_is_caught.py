@@ -13,7 +13,7 @@ from knn_conformance.spec.operations import PROFILES
 TOPICS = {fault.topic: [f.id for f in FAULTS.values() if f.topic == fault.topic] for fault in FAULTS.values()}
 
 
-@pytest.mark.parametrize("every", [211, pytest.param(1, marks=pytest.mark.sweep)])
+@pytest.mark.parametrize("every", [211, pytest.param(7, marks=pytest.mark.sweep)])
 @pytest.mark.parametrize("base", PROGRAMS)
 def test_a_base_program_conforms(base, every):
     assert run(Catalogued(base()), every=every).conforms

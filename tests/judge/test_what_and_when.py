@@ -103,7 +103,7 @@ def test_a_mechanism_of_blocks_and_buffers_is_named(program, most_rows, code, co
     ],
 )
 def test_two_faults_in_one_operation_are_two_groups(program, codes):
-    found = findings(program, most_rows=5000, every=3)
+    found = findings(program, most_rows=5000, every=2)
     assert {finding.code for finding in found[:2]} == codes
     # Neither model reproduces a call that both faults spoil.
     for sizes in (sizes_of(outcome.call) for finding in found[2:] for outcome in finding.outcomes):

@@ -51,6 +51,7 @@ def without_effect(secret):
     always_euclidean = {"centroid", "kde", "logKde"} & set(operations)
     matters = {
         "max_k": "k" in taken,
+        "max_rows": set(operations) - {"searchSelf", "lof"},
         "dimensions": always_euclidean or secret.metrics != ("precomputed",),
         "arithmetic": has_norm or always_euclidean,
         "metrics": "metric" in taken,

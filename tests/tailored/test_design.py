@@ -98,6 +98,7 @@ class SkipsTheKth:
             return {"indices": indices, "distances": np.take_along_axis(d, indices, axis=1)}
 
         monkeypatch.setattr(generic, "_take", take)
+        monkeypatch.setattr(generic, "_order", lambda d, _: np.argsort(d, axis=1, kind="stable"))
         self.candidate = InProcess(generic)
 
 

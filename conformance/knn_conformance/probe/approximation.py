@@ -13,10 +13,13 @@ from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome, Verdict
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import KEYS
+from knn_conformance.spec.history import fold_before
 from knn_conformance.spec.operations import Role
 
 _ERRORS = (1e-5, 1e-4, 3e-4, 0.001, 0.003, 0.01, 0.02, 0.04, 0.08, KEYS["distance_error"].most)
 _ANY_RECALL = 1e-9
+_FEWEST_ROWS = 10
+"""Among fewer, the margin of recall is too wide for a measurement to bear on the key."""
 _ROWS, _DIMENSIONS = 2000, 24
 _HISTORIES = 3
 
@@ -110,6 +113,10 @@ def _measure_error(probed: ProbedIndex, calls: Sequence[Call]) -> None:
     probed.revise("distance_error", _ERRORS[: place + 2][-1], Status.UNCONFIRMED, KeyEvidence(text))
 
 
+def _matching_rows(call: Call) -> int:
+    return len(fold_before(call).index.matching(call.given(Role.WHERE)))
+
+
 def _measure_recall(probed: ProbedIndex, calls: Sequence[Call]) -> None:
     """Recall below half of the plain one has collapsed, and the value offered does not cover it."""
     probed.subject, plain = "min_recall", probed.plain_recall or 0
@@ -123,6 +130,7 @@ def _measure_recall(probed: ProbedIndex, calls: Sequence[Call]) -> None:
                 is_pool
                 and outcome.verdict is not Verdict.UNCLAIMED
                 and (recall := _recall(outcome)) is not None
+                and _matching_rows(outcome.call) >= _FEWEST_ROWS
             ):
                 recalls.append(recall)
     found = probed.observations["min_recall"]

@@ -1,5 +1,6 @@
 """`precision`, `arithmetic` and `range`: how a candidate rounds."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -227,7 +228,10 @@ def _extreme_calls(probed: ProbedCandidate) -> Iterator[Call]:
             points.moved(factor=2.0**power) for points in arrangements for power in (exponent, -exponent)
         ]
         ops = probed.usable_ops if setup == probed.setup else probed.ops(Role.METRIC)[:1]
-        yield from probed.calls(ops, extremes, setup)
+        # A squared radius can overflow where the coordinates do not.
+        yield from (
+            call for call in probed.calls(ops, extremes, setup) if math.isfinite(call.given(Role.RADIUS, 0))
+        )
     largest = 2.0 ** (1023 if declaration.precision == "float64" else 127)
     line = probed.setup.line
     yield from probed.calls(

@@ -57,7 +57,8 @@ for a fault named "ignores …", finds the answer right without that argument.
 Each kind of failure is shown once, with the number of calls in each adapter, a small input, and the exact
 answer as the nearest double. Rows and queries count from 0.
 
-The faults of vector stores are under [Real indexes](indexes.md#faults-in-current-releases) and [pgvector](pgvector.md).
+The faults of vector stores are under [Real indexes](indexes.md#faults-in-current-releases) and
+[pgvector](pgvector.md).
 """
 
 HEADINGS = {

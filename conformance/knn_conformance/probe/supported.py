@@ -49,6 +49,10 @@ def find_averages(probed: ProbedCandidate) -> None:
         probed.adopt(average=right[0])
 
 
+def find_kernels(probed: ProbedCandidate) -> None:
+    _find_list(probed, "kernels")
+
+
 def find_scales(probed: ProbedCandidate) -> None:
     metrics = [name for name in probed.declaration.metrics if metric_kind(name).is_norm]
     ops = probed.ops(Role.METRIC)

@@ -18,12 +18,13 @@ from knn_conformance.spec.operations import (
     Role,
     operations_of,
 )
-from knn_conformance.spec.sizes import dimensions_of, k_of, rows_of
+from knn_conformance.spec.sizes import dimensions_of, k_of, outputs_of, rows_of
 from knn_reference.metrics import GIVEN, NAMES
 
 METRICS = NAMES
 ARITHMETICS = ("direct", "expanded", "rescaled", "wide", "exact")
 AVERAGES = ("arithmetic", "geometric", "harmonic", "median")
+KERNELS = ("gaussian", "tophat", "epanechnikov", "exponential", "linear")
 
 _PROFILE_DEFAULTS: dict[str, dict[str, Any]] = {ID_ORDER: {"arithmetic": "rescaled", "range": "full"}}
 
@@ -53,6 +54,14 @@ def _other_metric(call: Call, claimed: tuple[str, ...]) -> str | None:
 
 def _needs_scales(call: Call, claimed: bool) -> str | None:
     return "needs scales" if call.metric.get("scales") is not None and not claimed else None
+
+
+def _needs_box(call: Call, claimed: bool) -> str | None:
+    return "needs periodic" if call.metric.get("box") is not None and not claimed else None
+
+
+def _needs_multi_output(call: Call, claimed: bool) -> str | None:
+    return "needs multi_output" if not claimed and outputs_of(call) is not None else None
 
 
 def _other_choice(role: Role) -> Callable[[Call, tuple[str, ...]], str | None]:
@@ -139,6 +148,10 @@ class Declaration:
         False, Purpose.CLAIM, "switch", "whether per-coordinate scales are supported",
         profiles=(GENERIC,), excludes=_needs_scales,
     )
+    periodic: bool = _key(
+        False, Purpose.CLAIM, "switch", "whether coordinates may wrap around in a box",
+        profiles=(GENERIC, INDEX), excludes=_needs_box,
+    )
     weights: tuple[str, ...] = _key(
         ("uniform",), Purpose.CLAIM, "choices", "the weightings supported",
         "uniform", "inverse", "inverse-square",
@@ -147,6 +160,14 @@ class Declaration:
     averages: tuple[str, ...] = _key(
         ("arithmetic",), Purpose.CLAIM, "choices", "the averages supported", *AVERAGES,
         profiles=(GENERIC,), excludes=_other_choice(Role.AVERAGE), role=Role.AVERAGE,
+    )
+    kernels: tuple[str, ...] = _key(
+        ("gaussian",), Purpose.CLAIM, "choices", "the kernels that density supports", *KERNELS,
+        profiles=(GENERIC,), excludes=_other_choice(Role.KERNEL), role=Role.KERNEL,
+    )
+    multi_output: bool = _key(
+        False, Purpose.CLAIM, "switch", "whether a row may have several targets",
+        profiles=(GENERIC,), excludes=_needs_multi_output,
     )
     ties: str = _key(
         "any", Purpose.RULE, "choice", "which rows win at equal distance", "any", "first", "last", "keep",

@@ -61,6 +61,8 @@ class Role(Enum):
     METRIC = "metric", None
     WEIGHTS = "weights", None
     AVERAGE = "average", None
+    KERNEL = "kernel", None
+    SAMPLE_WEIGHTS = "sampleWeights", "vector"
     STATE = "state", None
     FIRST_POINT = "a", None
     SECOND_POINT = "b", None

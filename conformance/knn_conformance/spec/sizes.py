@@ -36,6 +36,18 @@ def rows_of(call: Call) -> int:
     return len(rows) if isinstance(rows, list | range) else 0
 
 
+def outputs_of(call: Call) -> int | None:
+    """The columns of its targets. None unless those are a matrix."""
+    written: Any = call.written.get(Role.TARGETS.argument)
+    first = range(written[RECIPE].get("columns", 0)) or None if is_cloud(written) else _first_target(call)
+    return len(first) if isinstance(first, list | range) else None
+
+
+def _first_target(call: Call) -> Any:
+    targets = call.given(Role.TARGETS)
+    return targets[0] if isinstance(targets, list) and targets else None
+
+
 def bulk_of(call: Call) -> int:
     """Roughly the length of its arguments as text."""
     if call.history:

@@ -7,7 +7,17 @@ from knn_conformance.metrics import metric_kind
 from knn_conformance.search.tuning import Tuning
 
 TINY = Tuning(
-    batch=4, block=3, tile=8, group=4, sample=8, crowd=1, pairs=64, decision=16, coordinates=24, tree=False
+    batch=4,
+    block=3,
+    tile=8,
+    group=4,
+    sample=8,
+    crowd=1,
+    pairs=64,
+    decision=16,
+    coordinates=24,
+    tree=False,
+    small=0,
 )
 
 

@@ -25,7 +25,13 @@ from knn_reference.metrics import parse_metric
 from knn_reference.reals import nearest_double
 from knn_reference.selection import select
 
-TUNINGS = [DEFAULT, TINY, replace(TINY, tree=True), replace(TINY, crowd=0, sample=64, group=1)]
+TUNINGS = [
+    DEFAULT,
+    replace(DEFAULT, small=0),
+    TINY,
+    replace(TINY, tree=True),
+    replace(TINY, crowd=0, sample=64, group=1),
+]
 
 
 def assert_same(found, other):

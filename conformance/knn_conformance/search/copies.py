@@ -68,26 +68,33 @@ class Copies:
 NO_COPIES = Copies(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
-def find_copies(points: Points, uses: int, multiples: Directions | None = None) -> Copies:
+def find_copies(
+    points: Points, uses: int, multiples: Directions | None = None, labels: Array | None = None
+) -> Copies:
     """None at all unless a sample shows enough of them to repay a pass over the data.
 
     Each row may be measured `uses` times, so the sample grows with that: a group too small to show in it
     costs no more in all than the pass would. With `multiples`, a positive multiple of a row is a copy too.
+    With `labels`, copies must share theirs.
     """
+    points = points.used()
+    numbers = np.arange(len(points)) if points.subset is None else points.subset
+    salts = np.zeros(len(points), np.uint64) if labels is None else labels[numbers].astype(np.uint64)
     n, size = len(points), _LEAST_SAMPLE + 4 * uses
     step = _STEP // points.dimensions
     sample = np.arange(n) if 4 * size >= n else points.sampled_rows(size)
-    prints = _fingerprints(points, sample, step, multiples)
+    prints = _fingerprints(points, sample, step, multiples) + salts[sample]
     repeats = np.diff(np.flatnonzero(run_starts(np.sort(prints))), append=len(sample))
     # The equal pairs in the sample tell how many copies the average row has.
     if (repeats * (repeats - 1)).sum() * n <= _MANY * len(sample) ** 2 and repeats.max(initial=0) < _MANY:
         return NO_COPIES
 
     if len(sample) < n:
-        prints = _fingerprints(points, np.arange(n), step, multiples)
+        prints = _fingerprints(points, np.arange(n), step, multiples) + salts
     # Near multiples can share a fingerprint, and must not come between identical rows.
     order = np.lexsort((_fingerprints(points, np.arange(n), step, None), prints) if multiples else (prints,))
     begins = run_starts(prints[order])
+    begins |= run_starts(salts[order])
     followers = np.flatnonzero(~begins)
     for span in spans(len(followers), step):
         places = followers[span]
@@ -95,7 +102,7 @@ def find_copies(points: Points, uses: int, multiples: Directions | None = None) 
     originals = np.empty(n, np.int64)
     originals[order] = np.minimum.reduceat(order, np.flatnonzero(begins))[np.cumsum(begins) - 1]
     rows = np.flatnonzero(originals != np.arange(n))
-    return Copies(rows, originals[rows])
+    return Copies(numbers[rows], numbers[originals[rows]])
 
 
 def _alike(rows: Array, others: Array, multiples: Directions | None) -> Mask:

@@ -66,8 +66,8 @@ class Decider:
         self._width = k + geometry.within
         self.wanted = min(self._width, n - len(self.copies))
         """How many of the nearest originals the candidates must include."""
-        self._indices, self._distances = np.empty((m, self._width), np.int64), np.empty((m, self._width))
-        self._ranks = np.empty((m, self._width), np.min_scalar_type(self._width))
+        self._indices, self._distances = np.full((m, self._width), -1), np.full((m, self._width), np.inf)
+        self._ranks = np.zeros((m, self._width), np.min_scalar_type(self._width))
         self._ball_of = np.full(m, -1)
 
     def decide(self, candidates: Candidates, workers: Workers) -> None:
@@ -91,17 +91,23 @@ class Decider:
 
     def _decide(self, candidates: Candidates, span: slice, rows: Indices) -> None:
         width, queries = self._width, candidates.queries[span]
+        if not len(rows):
+            return
         originals = rank(self._geometry, queries, owners_of(candidates.counts[span]), rows, width)
         ranked = self._with_copies(originals) if len(self.copies) else originals
-        starts = np.flatnonzero(run_starts(ranked.owners))
-        chosen = starts[:, None] + np.arange(width)
+        counts = np.bincount(ranked.owners, minlength=len(queries))
+        starts, listed = offsets_of(counts)[:-1], np.arange(width) < counts[:, None]
+        chosen = np.where(listed, starts[:, None] + np.arange(width), 0)
         last = ranked.levels[chosen[:, -1]]
         # Tied rows report the first one's value. A value raised to its predecessor's stays within tolerance.
         firsts = np.flatnonzero(begins := run_starts(ranked.levels))[np.cumsum(begins)[chosen] - 1]
-        self._indices[queries], self._ranks[queries] = ranked.rows[chosen], firsts - starts[:, None]
-        self._distances[queries] = np.maximum.accumulate(ranked.values[firsts], axis=1)
+        self._indices[queries] = np.where(listed, ranked.rows[chosen], -1)
+        self._ranks[queries] = np.where(listed, firsts - starts[:, None], counts[:, None])
+        self._distances[queries] = np.maximum.accumulate(
+            np.where(listed, ranked.values[firsts], np.inf), axis=1
+        )
 
-        choosing = np.searchsorted(ranked.levels, last, "right") > starts + width
+        choosing = (np.searchsorted(ranked.levels, last, "right") > starts + width) & (counts > width)
         if self._store is None:
             self._ball_of[queries[choosing]] = 0
         elif choosing.any():

@@ -39,6 +39,7 @@ class Given:
     """Precomputed distances have no error."""
 
     matrix: Points
+    columns: Indices | None
     wanted: int
     batch: int
 
@@ -49,19 +50,25 @@ class Given:
         self, queries: Indices, workers: Workers, advance: Callable[[float], None]
     ) -> Iterator[Candidates]:
         distances = self.matrix.read(queries)
+        if self.columns is not None:
+            distances = distances[:, self.columns]
         last = self.wanted - 1
         possible = distances <= np.partition(distances, last, axis=1)[:, last, None]
         yield Candidates(queries, np.count_nonzero(possible, axis=1), np.nonzero(possible)[1])
 
 
 def filters(
-    geometry: Geometry, train: Points, wanted: int, threads: int, pending: Callable[[], Indices]
+    geometry: Geometry, rows: Indices | None, wanted: int, threads: int, pending: Callable[[], Indices]
 ) -> Iterator[Filter]:
-    """Each is built only when asked for, and the last answers every query."""
+    """Each is built only when asked for, and the last answers every query.
+
+    With `rows`, they see only those, and give positions in that list.
+    """
     tuning, queries = geometry.tuning, geometry.queries
     if not isinstance(geometry, PointGeometry):
-        yield Given(queries, wanted, max(1, tuning.pairs // geometry.row_count))
+        yield Given(queries, rows, wanted, max(1, tuning.pairs // geometry.row_count))
         return
+    train = geometry.train if rows is None else geometry.train.only(rows)
     scan = partial(Scan, train=train, queries=queries, wanted=wanted, tuning=tuning)
     last: Scorer
     match filtering := geometry.form.filtering:
@@ -82,6 +89,22 @@ def filters(
         case _:
             assert_never(filtering)
     yield Crowds(last, geometry.form.tie_classes, train, queries, wanted, tuning)
+
+
+def first_scorer(geometry: Geometry) -> Scorer | None:
+    """The cheapest one. Precomputed distances have none."""
+    if not isinstance(geometry, PointGeometry):
+        return None
+    match filtering := geometry.form.filtering:
+        case ByTable():
+            return TableScorer(filtering)
+        case ByInnerProduct():
+            return next(_products(filtering, geometry.train.used()))
+        case ByNorm():
+            norm = NormScorer(filtering, geometry.train.dimensions)
+            return next(_products(filtering, geometry.train.used()), norm) if filtering.p == 2 else norm
+        case _:
+            assert_never(filtering)
 
 
 def _products(filtering: ByNorm | ByInnerProduct, train: Points) -> Iterator[Product]:

@@ -22,7 +22,9 @@ from knn_conformance.search.arrays import (
     spans,
     weighted_spans,
 )
+from knn_conformance.search.bits import PackedBits
 from knn_conformance.search.copies import NO_COPIES, Copies, find_copies
+from knn_conformance.search.groups import Groups
 from knn_conformance.search.points import Points
 from knn_conformance.search.tuning import Tuning
 from knn_reference import MalformedInput
@@ -31,29 +33,38 @@ from knn_reference.metrics import Distances, Metric, parse_metric
 from knn_reference.reals import nearest_double
 from knn_reference.selection import by_rank
 
+Rows = Array | PackedBits
 _SMALLEST = 5e-324
 _Measure = Callable[[Doubles, Doubles], Array]
 
 
-def geometry_of(train: Array | None, queries: Array | None, spec: Any, tuning: Tuning) -> "Geometry":
+def geometry_of(
+    train: Rows | None, queries: Rows | None, spec: Any, tuning: Tuning, groups: Groups | None = None
+) -> "Geometry":
     try:
         metric = spec if isinstance(spec, Metric) else parse_metric(spec)
     except MalformedInput as error:
         raise KnncheckError(str(error)) from None
     kind, within = metric_kind(metric.name), queries is None
     if kind.is_given:
-        matrix = Points.of(np.asarray(train), "train") if queries is None else Points.of(queries, "queries")
+        matrix = Points.of(np.asarray(train if within else queries), "train" if within else "queries")
         if within and len(matrix) != matrix.dimensions:
             raise KnncheckError(f"a precomputed self-search needs a square matrix, not {matrix.array.shape}")
-        return GivenGeometry(matrix, matrix, within, tuning)
-    rows = Points.of(np.asarray(train), "train")
+        if groups:
+            groups = groups.renumbered(matrix.dimensions, len(matrix))
+            matrix = matrix.labelled(groups.of_queries)
+        return GivenGeometry(matrix, matrix, within, tuning, groups)
+    rows = Points.of(train, "train")
     asked = rows if queries is None else Points.of(queries, "queries")
     if asked.dimensions != rows.dimensions:
         raise KnncheckError(f"queries have {asked.dimensions} columns, but train has {rows.dimensions}")
     if metric.scales is not None and len(metric.scales) != rows.dimensions:
         raise KnncheckError(f"there are {len(metric.scales)} scales for {rows.dimensions} columns")
     form = kind.on_arrays(metric, rows.dimensions)
-    return PointGeometry(rows.under(form), asked.under(form), within, tuning, metric, form)
+    if groups:
+        groups = groups.renumbered(len(rows), len(asked))
+        rows, asked = rows.labelled(groups.of_rows), asked.labelled(groups.of_queries)
+    return PointGeometry(rows.under(form), asked.under(form), within, tuning, groups, metric, form)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +74,7 @@ class Geometry(ABC):
     within: bool
     """Whether query i is training row i, and so not its own neighbour."""
     tuning: Tuning
+    groups: Groups | None
 
     @property
     @abstractmethod
@@ -126,9 +138,13 @@ class PointGeometry(Geometry):
 
     def copies(self) -> tuple[Copies, Copies]:
         m, directions = len(self.queries), self.form.directions
-        among_rows = find_copies(self.train, m, directions)
+        of_rows, of_queries = (self.groups.of_rows, self.groups.of_queries) if self.groups else (None, None)
+        uses = m if of_queries is None else int(np.bincount(of_queries[of_queries >= 0]).max(initial=0))
+        among_rows = find_copies(self.train, uses, directions, of_rows)
         # Only identical queries share a result: multiples could round their distances differently.
-        return among_rows, among_rows if self.within and not directions else find_copies(self.queries, m)
+        if self.within and not directions and not self.groups:
+            return among_rows, among_rows
+        return among_rows, find_copies(self.queries, m, None, of_queries)
 
     def distances(self, queries: Indices, rows: Indices) -> Doubles:
         values = self._estimates(queries, rows)

@@ -14,7 +14,8 @@ from knn_conformance.search.balls import Balls
 class Neighbours:
     """A query's tie set is every row exactly as far as its k-th neighbour, whether or not in `indices`.
 
-    Only `ties`, and `tie_indices` for all queries at once, write a tie set out.
+    Only `ties`, and `tie_indices` for all queries at once, write a tie set out. A query with fewer than
+    k rows in its group has an empty tie set, and its line ends in rows of -1 at an infinite distance.
     """
 
     indices: Indices
@@ -30,6 +31,11 @@ class Neighbours:
     own: Indices | None = None
     """In a self-search, each query's own row. That is in no tie set, though its ball may hold it."""
 
+    @cached_property
+    def counts(self) -> Indices:
+        """How many neighbours each query has."""
+        return np.asarray(np.count_nonzero(self.indices >= 0, axis=1), np.int64)
+
     @property
     def nearer(self) -> Indices:
         """How many of each query's neighbours are strictly nearer than its k-th."""
@@ -43,7 +49,7 @@ class Neighbours:
     @cached_property
     def tie_counts(self) -> Indices:
         """The size of each tie set."""
-        sizes, choosing = np.full(len(self.indices), self.indices.shape[1]), self.has_choice
+        sizes, choosing = self.counts.copy(), self.has_choice
         if choosing.any():
             balls = self.ball_of[choosing]
             sizes[choosing] = self.stored_balls.sizes[balls]
@@ -57,21 +63,25 @@ class Neighbours:
         stride = int(self.indices.max(initial=0)) + 1
         keys = np.arange(len(self.indices))[:, None] * stride + self.indices
         asked = np.where((rows >= 0) & (rows < stride), queries * stride + rows, -1)
-        last = self.ranks == self.ranks[:, -1:]
+        last = self._tied_places
         tied, choosing = among(asked, keys[last]), self.has_choice[queries]
         if choosing.any():
             queries, rows = queries[choosing], rows[choosing]
             inside = self.stored_balls.hold(self.ball_of[queries], rows)
             if self.own is not None:
                 inside &= rows != self.own[queries]
-            tied[choosing] = inside & ~among(asked[choosing], np.sort(keys[~last]))
+            tied[choosing] = inside & ~among(asked[choosing], np.sort(keys[self.ranks < self.ranks[:, -1:]]))
         return tied
+
+    @property
+    def _tied_places(self) -> Mask:
+        return np.asarray((self.ranks == self.ranks[:, -1:]) & (self.indices >= 0))
 
     def ties(self, query: int) -> Indices:
         """One tie set, ascending."""
         nearer, tied = np.split(self.indices[query], [self.ranks[query, -1]])
         if self.ball_of[query] < 0:
-            return tied
+            return np.asarray(tied[tied >= 0])
         rows = self.stored_balls.members(self.ball_of[query])
         return rows[~np.isin(rows, nearer if self.own is None else np.append(nearer, self.own[query]))]
 
@@ -84,7 +94,7 @@ class Neighbours:
     def tie_indices(self) -> Indices:
         """Every tie set, end to end. With repeated rows this can be as large as queries × rows."""
         rows, offsets = np.empty(self.tie_offsets[-1], np.int64), self.tie_offsets
-        whole = (self.ranks == self.ranks[:, -1:]) & ~self.has_choice[:, None]
+        whole = self._tied_places & ~self.has_choice[:, None]
         rows[np.repeat(~self.has_choice, self.tie_counts)] = self.indices[whole]
         for query in np.flatnonzero(self.has_choice).tolist():
             rows[offsets[query] : offsets[query + 1]] = self.ties(query)
@@ -106,7 +116,7 @@ class Neighbours:
         """The result for a k that is no larger, with nothing measured again."""
         if k == self.indices.shape[1]:
             return self
-        choosing = self.ranks[:, k] == self.ranks[:, k - 1]
+        choosing = (self.ranks[:, k] == self.ranks[:, k - 1]) & (self.indices[:, k] >= 0)
         ball_of, balls = self._balls_at(self.ranks[:, k - 1], choosing)
         indices, distances, ranks = (
             self.indices[:, :k].copy(),
@@ -132,7 +142,7 @@ class Neighbours:
         own_ranks[others] = self.ranks[others][~kept]
         for narrow, wide in ((indices, self.indices), (distances, self.distances), (ranks, self.ranks)):
             narrow[others] = wide[others][kept].reshape(-1, k)
-        at_end = ranks[:, -1] == self.ranks[:, -1]
+        at_end = (ranks[:, -1] == self.ranks[:, -1]) & (indices[:, -1] >= 0)
         ball_of, balls = self._balls_at(ranks[:, -1], at_end & (absent | self.has_choice))
         ranks -= ranks > own_ranks[:, None]
         return Neighbours(indices, distances, ranks, ball_of, balls, own)

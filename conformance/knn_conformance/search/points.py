@@ -6,7 +6,8 @@ import numpy as np
 
 from knn_conformance.errors import KnncheckError
 from knn_conformance.metrics.array_form import ArrayForm
-from knn_conformance.search.arrays import Array, Indices, spans
+from knn_conformance.search.arrays import Array, Indices, Mask, spans
+from knn_conformance.search.bits import PackedBits
 
 _ROWS_PER_CHECK = 4096
 
@@ -24,16 +25,18 @@ class BadRow(KnncheckError):
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    array: Array
+    array: Array | PackedBits
     name: str
     form: ArrayForm | None = None
     """The metric, if the rows must be valid for one."""
     subset: Indices | None = None
     """The rows of `array` that these points are, if not all."""
+    in_use: Mask | None = None
+    """The rows of `array` that must be valid, if not all."""
 
     @classmethod
-    def of(cls, array: Array, name: str) -> "Points":
-        array = np.asarray(array)
+    def of(cls, given: Array | PackedBits | None, name: str) -> "Points":
+        array = given if isinstance(given, PackedBits) else np.asarray(given)
         if array.ndim != 2 or array.shape[1] == 0:
             raise KnncheckError(f"{name} must be a matrix with a row per point, not of shape {array.shape}")
         if array.dtype.kind not in "biuf":
@@ -51,7 +54,14 @@ class Points:
         return replace(self, form=form)
 
     def only(self, rows: Indices) -> "Points":
+        """Of these rows of `array`."""
         return replace(self, subset=rows)
+
+    def labelled(self, labels: Array) -> "Points":
+        return replace(self, in_use=labels >= 0)
+
+    def used(self) -> "Points":
+        return self if self.in_use is None or self.in_use.all() else self.only(np.flatnonzero(self.in_use))
 
     def read(self, which: slice | Indices) -> Array:
         """Rows as float32 where that holds their type exactly, else as the nearest doubles. May be a view."""
@@ -74,6 +84,8 @@ class Points:
             bad = ~np.isfinite(rows).all(axis=1)
             if self.form:
                 bad |= ~self.form.valid(rows)
+            if self.in_use is not None:
+                bad &= self.in_use[span]
             if bad.any():
                 first = int(bad.argmax())
                 raise BadRow(self.name, span.start + first, self._fault(rows[first]))

@@ -33,6 +33,17 @@ class Scorer(Protocol):
         """The most that a row no farther than the scored one can score. It rises with each argument."""
 
 
+def first_cutoffs(
+    scorer: Scorer, scores: Array, query_sizes: Array, row_sizes: Array, wanted: int, bundles: int
+) -> Array:
+    """From the best score in each of so many disjoint bundles of rows, which are at least `wanted`."""
+    bundles = min(bundles, len(scores))
+    used = len(scores) - len(scores) % bundles
+    minima = np.ascontiguousarray(scores[:used].reshape(used // bundles, bundles, -1).min(axis=0).T)
+    ceilings = scorer.ceiling(minima, query_sizes[:, None], row_sizes[:used].reshape(-1, bundles).max(axis=0))
+    return np.partition(ceilings, wanted - 1, axis=1)[:, wanted - 1]
+
+
 @dataclass(frozen=True, eq=False)
 class Scan:
     scorer: Scorer
@@ -89,14 +100,11 @@ class Scan:
         if groups <= len(ordinary) < len(tile):  # A far row would raise its whole group's ceiling.
             depth = len(ordinary) // groups
             tile, row_sizes = tile[ordinary[: groups * depth]], row_sizes[ordinary[: groups * depth]]
-        group_sizes = row_sizes.reshape(depth, groups).max(axis=0)
 
         def seed_block(span: slice) -> Array:
             scores = np.empty((len(tile), span.stop - span.start), self.scorer.dtype)
             self.scorer.score(tile, prepared[span], scores)
-            minima = np.ascontiguousarray(scores.reshape(depth, groups, -1).min(axis=0).T)
-            ceilings = self.scorer.ceiling(minima, sizes[span, None], group_sizes)
-            return np.partition(ceilings, self.wanted - 1, axis=1)[:, self.wanted - 1]
+            return first_cutoffs(self.scorer, scores, sizes[span], row_sizes, self.wanted, groups)
 
         return np.concatenate(list(workers.map(seed_block, spans(len(prepared), self.tuning.block))))
 

@@ -1,6 +1,7 @@
 """Exact neighbours of arrays, in memory or mapped. Entries mean the doubles nearest to them."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -8,10 +9,12 @@ import numpy as np
 
 from knn_conformance.errors import KnncheckError
 from knn_conformance.search.arrays import Array, Doubles, Indices, spans
-from knn_conformance.search.decide import Decider
-from knn_conformance.search.filters import Filter, filters
-from knn_conformance.search.geometry import Geometry, geometry_of
+from knn_conformance.search.decide import Candidates, Decider
+from knn_conformance.search.filters import Filter, filters, first_scorer
+from knn_conformance.search.geometry import Geometry, Rows, geometry_of
+from knn_conformance.search.groups import Groups, Members
 from knn_conformance.search.neighbours import Neighbours
+from knn_conformance.search.small import SmallGroups
 from knn_conformance.search.tuning import DEFAULT, Tuning
 from knn_conformance.search.workers import ALONE, Workers, working
 
@@ -20,11 +23,12 @@ Progress = Callable[[int, int], None]
 
 
 def exact_neighbours(
-    train: Array | None,
-    queries: Array | None,
+    train: Rows | None,
+    queries: Rows | None,
     k: int,
     metric: Any = "euclidean",
     *,
+    groups: Groups | None = None,
     tie_sets: bool = True,
     progress: Progress | None = None,
     threads: int | None = None,
@@ -33,16 +37,17 @@ def exact_neighbours(
     """The k nearest training rows to each query, or with no queries, to each training row but itself.
 
     Under precomputed, `queries` is the m×n matrix and `train` is unused; with no queries it is the n×n one.
+    With `groups`, k may be more than a query has rows, and rows that no query sees need not be valid.
     Raises `points.BadRow` for NaN, infinity or, under cosine, a zero vector.
     """
-    geometry = geometry_of(train, queries, metric, tuning)
+    geometry = geometry_of(train, queries, metric, tuning, groups)
     with working(threads) as workers:
         return search(geometry, k, workers, progress, tie_sets)
 
 
 def pair_bounds(
-    train: Array | None,
-    queries: Array | None,
+    train: Rows | None,
+    queries: Rows | None,
     query_indices: Array,
     rows: Array,
     metric: Any = "euclidean",
@@ -79,46 +84,75 @@ def search(
 class _Search:
     def __init__(self, geometry: Geometry, decider: Decider, progress: Progress | None) -> None:
         self._geometry, self._decider, self._progress = geometry, decider, progress
-        self._train = geometry.train
-        if len(decider.copies):
-            self._train = geometry.train.only(decider.copies.distinct(geometry.row_count))
-        self._pending = np.ones(len(geometry.queries), bool)
-        self._pending[decider.repeats.rows] = False
-        self._answered, self._reported = len(decider.repeats), 0
+        n, m = geometry.row_count, len(geometry.queries)
+        groups = geometry.groups or Groups(np.zeros(n, np.int8), np.zeros(m, np.int8))
+        originals, self._pending = np.ones(n, bool), groups.of_queries >= 0
+        originals[decider.copies.rows] = self._pending[decider.repeats.rows] = False
+        count = int(groups.of_queries.max(initial=-1)) + 1
+        self._labels = groups.of_queries
+        self._rows = Members.of(groups.of_rows, originals, count)
+        self._queries = Members.of(groups.of_queries, self._pending, count)
+        self._answered, self._reported = m - len(self._queries.items), 0
 
     def run(self, workers: Workers) -> Neighbours:
-        ladder = filters(
-            self._geometry, self._train, self._decider.wanted, workers.count, self._pending_queries
-        )
-        while self._pending.any():
-            for queries in self._apply(next(ladder), workers):
-                self._pending[queries] = False
-                self._answered += len(queries)
-                self._report(self._answered)
+        self._settle(self._small_groups(workers))
+        for group in np.unique(self._labels[self._pending]).tolist():
+            self._climb(self._rows[group], self._queries[group], workers)
+        self._report(self._answered)
         return self._decider.result()
 
-    def _pending_queries(self) -> Indices:
-        return np.flatnonzero(self._pending)
+    def _small_groups(self, workers: Workers) -> Iterator[Indices]:
+        small = SmallGroups(self._geometry, self._rows, self._queries, self._decider.wanted)
+        tiny, larger = small.plan()
 
-    def _apply(self, chosen: Filter, workers: Workers) -> Iterator[Indices]:
-        """Threads share out the batches if there are many and each is brief, else each batch's rows."""
-        batches = chosen.batches(self._pending_queries())
-        if len(batches) >= 4 * workers.count and self._geometry.train.array.size <= 1 << 23:
-            return workers.map(lambda batch: self._answer(chosen, batch, ALONE, False), batches)
-        return (self._answer(chosen, batch, workers, True) for batch in batches)
+        def decided(candidates: Candidates) -> Indices:
+            self._decider.decide(candidates, ALONE)
+            return candidates.queries
 
-    def _answer(self, chosen: Filter, batch: Indices, workers: Workers, reporting: bool) -> Indices:
+        yield from workers.map(lambda groups: decided(small.every_pair(groups)), tiny)
+        if larger and (scorer := first_scorer(self._geometry)):
+            yield from workers.map(lambda groups: decided(small.scored(scorer, groups)), larger)
+
+    def _climb(self, rows: Indices, queries: Indices, workers: Workers) -> None:
+        """Try one filter after another on a group, until all its queries are answered."""
+
+        def pending() -> Indices:
+            return queries[self._pending[queries]]
+
+        numbers = None if len(rows) == self._geometry.row_count else rows
+        ladder = filters(
+            self._geometry, numbers, min(self._decider.wanted, len(rows)), workers.count, pending
+        )
+        is_brief = len(rows) * self._geometry.train.dimensions <= 1 << 23
+        while len(pending()):
+            chosen = next(ladder)
+            batches = chosen.batches(pending())
+            # Threads share out the batches if there are many and each is brief, else each batch's rows.
+            if is_brief and len(batches) >= 4 * workers.count:
+                self._settle(workers.map(partial(self._answer, chosen, numbers, ALONE, False), batches))
+            else:
+                self._settle(map(partial(self._answer, chosen, numbers, workers, True), batches))
+
+    def _answer(
+        self, chosen: Filter, numbers: Indices | None, workers: Workers, reporting: bool, batch: Indices
+    ) -> Indices:
         """The queries that the filter has answered."""
 
         def advance(fraction: float) -> None:
             if reporting:
                 self._report(self._answered + int(fraction * (len(batch) - 1)))
 
-        numbers, answered = self._train.subset, []
+        answered = []
         for candidates in chosen.narrow(batch, workers, advance):
             self._decider.decide(candidates if numbers is None else candidates.renumbered(numbers), workers)
             answered.append(candidates.queries)
         return np.concatenate(answered)
+
+    def _settle(self, answered: Iterator[Indices]) -> None:
+        for queries in answered:
+            self._pending[queries] = False
+            self._answered += len(queries)
+            self._report(self._answered)
 
     def _report(self, done: int) -> None:
         if self._progress is not None and done > self._reported:
@@ -130,7 +164,7 @@ def _check_k(geometry: Geometry, k: int) -> None:
     if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
         raise KnncheckError(f"k must be a whole number from 1 up, not {k!r}")
     available = max(geometry.row_count - geometry.within, 0)
-    if k > available:
+    if k > available and not geometry.groups:
         raise KnncheckError(f"k is {k}, but there are only {available} rows to choose from")
 
 

@@ -19,6 +19,8 @@ class Tuning:
     """Spare candidates that any query may keep before a sharper filter is tried."""
     pairs: int = 1 << 21
     """Candidate pairs in one batch."""
+    small: int = 1 << 23
+    """Pairs in a group that is scored whole."""
     decision: int = 1 << 15
     """Candidate pairs ordered together."""
     coordinates: int = 1 << 16

@@ -1,12 +1,12 @@
 """`knncheck fuzz`: judge a candidate on fresh cases."""
 
 import argparse
-import shlex
 from dataclasses import replace
 from itertools import islice
 
 from knn_conformance.cli import candidates, case_options, output, shrinking
 from knn_conformance.cli.interruption import Interruption
+from knn_conformance.command_lines import shell
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.settings import seconds
 from knn_conformance.reports.report import Report
@@ -62,7 +62,7 @@ def main(options: argparse.Namespace) -> int:
 
         report = Report(replace(run, stopped=run.stopped or interruption.reason))
         repeat = ["knncheck", "fuzz", *started.words, "--seed", str(seed), "--cases", str(fuzzer.done)]
-        notes = [f"repeat: {shlex.join(repeat)}"]
+        notes = [f"repeat: {shell(repeat)}"]
         try:
             notes += shrinking.save(report, started.words, options.out)
         finally:

@@ -19,6 +19,7 @@ from knn_conformance.corpus.files import (
 from knn_conformance.corpus.output import Output, seal_of
 from knn_conformance.corpus.seals import ANSWERS, CORPUS
 from knn_conformance.errors import KnncheckError
+from knn_conformance.paths import identity
 from knn_conformance.reports.text import plural, shell
 from knn_conformance.spec.cases import TAILORED, Case
 from knn_conformance.spec.declaration import Declaration, declare
@@ -139,14 +140,17 @@ def _tailored(folder: Path, declaration: Declaration, suffix: str) -> dict[Path,
 def _own_cases(roots: list[Path], out: Path, suffix: str | None) -> dict[Path, list[Case]]:
     """The cases of each input file, under the path that its answers go to."""
     sources: dict[Path, Path] = {}
+    writers: dict[object, Path] = {}
     for root in roots:
         for source in fixture_files(root):
             target = out / (source.relative_to(root) if source != root else source.name)
             target = target.with_suffix(f".{suffix}") if suffix else target
             if source != root and _is_earlier_output(source, out):
                 continue
-            if sources.setdefault(target, source).resolve() != source.resolve():
-                raise KnncheckError(f"{sources[target]} and {source} would both be written to {target}")
+            first = writers.setdefault(identity(target), source)
+            if first.resolve() != source.resolve():
+                raise KnncheckError(f"{first} and {source} would both be written to {target}")
+            sources.setdefault(target, source)
     if not sources:
         raise KnncheckError(f"every file given was generated into {out}", "choose another --out")
     read = (Input(source, "among the cases given") for source in sources.values())

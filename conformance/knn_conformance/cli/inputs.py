@@ -1,12 +1,11 @@
 """The files that a command reads, none of which it may write."""
 
 # os.path answers where pathlib raises, as for a word of a command that is too long for a file name.
-# ruff: noqa: PTH111, PTH112, PTH116, PTH118
+# ruff: noqa: PTH111, PTH112, PTH118
 
 import argparse
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,9 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from knn_conformance.cli import candidates
+from knn_conformance.command_lines import split_command
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.plan import PACKAGED, Source
 from knn_conformance.gate.settings import Table
+from knn_conformance.paths import identity, relative
 
 KNOWN_FAILURES = "a list of known failures"
 _DATA_OPTIONS = ("train", "queries", "answers", "labels", "targets", "predictions")
@@ -35,20 +36,11 @@ class Input:
 
 def refuse_overwriting(outputs: dict[Path, str], inputs: Iterable[Input]) -> None:
     """Refuse an output that is an input under any name. `outputs` says how the user asked for each."""
-    asked = {_identity(path): words for path, words in outputs.items()}
+    asked = {identity(path): words for path, words in outputs.items()}
     for each in inputs:
-        if words := asked.get(_identity(each.path)):
+        if words := asked.get(identity(each.path)):
             message = f"{words} would overwrite {each.path}, which is {each.role}"
             raise KnncheckError(message, "choose another name for the output")
-
-
-def _identity(path: str | Path) -> object:
-    """Equal for a file and for every symbolic or hard link to it, and for two names of a file to come."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return os.path.realpath(path)
-    return status.st_dev, status.st_ino
 
 
 def inputs_of(options: argparse.Namespace) -> Iterator[Input]:
@@ -95,7 +87,7 @@ def fixtures_in(root: Path) -> Iterator[Input]:
 
 def _of_source(source: Source) -> Iterator[Input]:
     def placed(name: str) -> str:
-        return os.path.relpath(os.path.join(source.folder or ".", os.path.expanduser(name)))
+        return relative(os.path.join(source.folder or ".", os.path.expanduser(name)))
 
     if source.kind == "module" and source.value:
         role, dotted = "the candidate's module", source.value.replace(".", "/")
@@ -111,7 +103,7 @@ def _names_in(command: str) -> set[str]:
     """Whatever in a command may name a file, in the commands that it quotes too."""
     names = {command, command.partition("=")[2], *_BETWEEN_NAMES.split(command)}
     with suppress(ValueError):  # An open quote: it is no command.
-        for word in set(shlex.split(command)) - {command}:
+        for word in set(split_command(command)) - {command}:
             names |= _names_in(word)
     return names - {""}
 

@@ -122,7 +122,10 @@ def _standard_stream(path: Path) -> TextIO | None:
     """The stream that a path such as `-` or /dev/stdout stands for, even when it leads to a file."""
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
-            if str(path) == "-" or os.path.samestat(path.stat(), os.fstat(stream.fileno())):
+            if str(path) == "-":
+                return stream
+            status = path.stat()  # Windows numbers no pipe or device, so all of them look the same.
+            if status.st_ino and os.path.samestat(status, os.fstat(stream.fileno())):
                 return stream
     return None
 

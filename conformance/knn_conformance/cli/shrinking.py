@@ -2,13 +2,13 @@
 
 import argparse
 import os
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from knn_conformance.atomic import require_writable, writing
 from knn_conformance.cli import output
+from knn_conformance.command_lines import shell
 from knn_conformance.gate.plan import Started
 from knn_conformance.reports.report import Report
 from knn_conformance.results import Run
@@ -56,7 +56,7 @@ def save(report: Report, words: Sequence[str], folder: Path) -> list[str]:
         if not os.path.lexists(path):
             write_cases(path, [with_answers(case, report.run.declaration)])
         lines.append(f"saved {path}{remark}")
-    replay = shlex.join(["knncheck", "run", *words, "--fixtures", str(folder)])
+    replay = shell(["knncheck", "run", *words, "--fixtures", str(folder)])
     return [*dict.fromkeys(lines), f"replay: {replay}"] if lines else []
 
 

@@ -22,6 +22,7 @@ from knn_conformance.spec.operations import INDEX, OPERATIONS
 from knn_reference import MalformedInput
 
 _CASES_PER_PROCESS = 100
+_MOST_PROCESSES = 61  # Windows refuses a larger pool.
 
 
 def with_answers(case: Case, declaration: Declaration | None = None) -> Case:
@@ -84,7 +85,7 @@ def answer_files(files: Mapping[Path, list[Case]], keys: Mapping[str, Any]) -> d
 
 def _export_all(cases: Sequence[Case], keys: Mapping[str, Any]) -> list[Case]:
     export = partial(_exported, keys)
-    processes = min(os.cpu_count() or 1, len(cases) // _CASES_PER_PROCESS)
+    processes = min(os.cpu_count() or 1, len(cases) // _CASES_PER_PROCESS, _MOST_PROCESSES)
     if processes < 2:
         return list(map(export, cases))
     pool = ProcessPoolExecutor(processes, initializer=_follow_parent)

@@ -8,6 +8,7 @@ from knn_conformance.atomic import write_text
 from knn_conformance.corpus.files import files_under, read_bytes
 from knn_conformance.corpus.seals import Seal, seal_in, unix_lines
 from knn_conformance.errors import KnncheckError
+from knn_conformance.paths import identity
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,11 @@ class Output:
                 found[path] = "missing"
             elif not path.is_file() or unix_lines(read_bytes(path)) != text.encode():
                 found[path] = "changed"
+        wanted = set(map(identity, self.texts))  # A folder may list one of them in another case.
         for directory in filter(Path.is_dir, self.swept):
             others = (path for path in files_under(directory) if path.parent == directory)
             for path in others:
-                if path not in self.texts and (seal := seal_of(path)) and seal.kind == self.kind:
+                if identity(path) not in wanted and (seal := seal_of(path)) and seal.kind == self.kind:
                     found[path] = "extra"
         return found
 

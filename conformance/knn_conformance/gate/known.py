@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from knn_conformance.atomic import write_text
+from knn_conformance.command_lines import shell
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.gate.allowances import Allowance
 from knn_conformance.gate.packing import MAX_BYTES, pack, unpack
@@ -145,7 +145,7 @@ def read_known(
     if path is None or (may_be_absent and not path.exists()):
         return KnownFailures(path)
     if not path.exists():
-        creating = shlex.join([*command, "--known-failures", str(path), "--write-known-failures"])
+        creating = shell([*command, "--known-failures", str(path), "--write-known-failures"])
         raise KnncheckError(f"there is no file {path}", f"create it with: {creating}")
     return parse_known(read_text(path), path)
 

@@ -2,14 +2,15 @@
 
 import json
 import os
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from knn_conformance.command_lines import join_command, split_command
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.plan import Plan
 from knn_conformance.gate.settings import PYPROJECT, SETTINGS_FILE, settings_in
+from knn_conformance.paths import has_folder, relative
 from knn_conformance.spec.cases import CORPUS_VERSION
 from knn_conformance.transport.session import START_TIMEOUT
 
@@ -34,7 +35,7 @@ def naming(plan: Plan, folder: Path) -> dict[str, Any]:
     value = source.value
     if os.path.realpath(home) != os.path.realpath(folder):
         if source.kind == "cmd":
-            value = shlex.join(_moved(word, home, folder) for word in shlex.split(value))
+            value = join_command(_moved(word, home, folder) for word in split_command(value))
         elif source.kind == "module":
             value = _moved_module(value, home, folder)
     table: dict[str, Any] = {source.kind: value}
@@ -75,8 +76,8 @@ def toml_lines(table: Mapping[str, Any], notes: Mapping[str, str] | None = None)
 def _moved(word: str, home: Path, folder: Path) -> str:
     if os.path.isabs(word) or not os.path.isfile(home / word):  # noqa: PTH113, PTH117 (never raise)
         return word
-    moved = os.path.relpath(home / word, os.path.realpath(folder))
-    return moved if "/" in moved or "/" not in word else f"./{moved}"
+    moved = Path(relative(home / word, os.path.realpath(folder))).as_posix()  # It holds on every platform.
+    return moved if has_folder(moved) or not has_folder(word) else f"./{moved}"
 
 
 def _moved_module(name: str, home: Path, folder: Path) -> str:

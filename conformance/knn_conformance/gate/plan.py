@@ -1,15 +1,16 @@
 """One candidate and everything that the flags and settings say about judging it."""
 
 import os
-import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TextIO
 
+from knn_conformance.command_lines import join_command
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.guest import starters
+from knn_conformance.paths import relative
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.operations import PROFILES
 from knn_conformance.transport.launch import Launch, command_launch, module_launch
@@ -36,7 +37,7 @@ class Source:
         if self.kind != "module":
             return (f"--{self.kind}", self.value)
         if self.folder and os.path.exists(self.folder / self.value):  # noqa: PTH110 (never raises)
-            return (os.path.relpath(self.folder / self.value),)
+            return (relative(self.folder / self.value),)
         return (self.value,)
 
 
@@ -71,7 +72,7 @@ class Plan:
         path = _example_path(value, self.keys.get("profile"))
         if path.suffix == ".py":
             return replace(module_launch(path, self.python), name=f"the {value} example")
-        return replace(command_launch(shlex.join(["node", str(path)])), name=f"the {value} example")
+        return replace(command_launch(join_command(["node", str(path)])), name=f"the {value} example")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.gate.plan import PACKAGED, Plan, Source
 from knn_conformance.gate.text import read_text
+from knn_conformance.paths import has_folder
 from knn_conformance.spec.cases import CORPUS_VERSION
 from knn_conformance.spec.declaration import KEYS, as_flags
 
@@ -199,7 +200,7 @@ def _run_value(name: str, value: Any, folder: Path) -> Any:
 
 def interpreter(python: str, folder: Path) -> str:
     """An interpreter named from a folder, in a form that holds wherever the candidate runs."""
-    is_path = "/" in python or os.path.isdir(folder / python)  # noqa: PTH112 (never raises)
+    is_path = has_folder(python) or os.path.isdir(folder / python)  # noqa: PTH112 (never raises)
     return str(Path(_from(folder, python)).absolute()) if is_path else python
 
 

@@ -1,13 +1,14 @@
 """Notices a command whose words were typed without quotes, and so arrived as several candidates."""
 
 import os
-import shlex
 import shutil
 from collections.abc import Collection, Sequence
 from itertools import takewhile
 
+from knn_conformance.command_lines import join_command, quote
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.plan import Source
+from knn_conformance.paths import has_folder
 from knn_conformance.transport.launch import PROGRAM_RUNNERS
 
 
@@ -22,10 +23,10 @@ def refuse_unquoted_command(sources: Sequence[Source], names: Collection[str]) -
         if not words or not (first.kind == "cmd" or (is_loose(first) and _is_program(first.value))):
             continue
         if os.path.basename(first.value) in PROGRAM_RUNNERS or not all(map(_may_be_module, words)):  # noqa: PTH119
-            command = f"{first.value} {shlex.join(words)}"
+            command = f"{first.value} {join_command(words)}"
             raise KnncheckError(
                 f"{command} was read as {len(words) + 1} candidates",
-                f"if it is one command, put it in quotes: --cmd {shlex.quote(command)}",
+                f"if it is one command, put it in quotes: --cmd {quote(command)}",
             )
 
 
@@ -35,4 +36,4 @@ def _is_program(word: str) -> bool:
 
 
 def _may_be_module(word: str) -> bool:
-    return "/" in word or word.endswith(".py") or all(part.isidentifier() for part in word.split("."))
+    return has_folder(word) or word.endswith(".py") or all(part.isidentifier() for part in word.split("."))

@@ -5,18 +5,22 @@
 
 import os
 import re
-import shlex
 import shutil
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from knn_conformance.command_lines import HERE, join_command, quote, split_command
 from knn_conformance.errors import KnncheckError
+from knn_conformance.paths import has_folder
 
 WORKER = Path(__file__).parent.parent / "guest" / "worker.py"
 
 _PYTHON_SUFFIXES = (".py", ".pyw", ".so", ".pyd")
+# On Windows, a conda environment has the interpreter at its top.
+_IN_AN_ENVIRONMENT = ("Scripts/python", "python") if os.name == "nt" else ("bin/python",)
+_ENDINGS = (".exe", "") if os.name == "nt" else ("",)
 _RUNTIMES = {
     **dict.fromkeys((".js", ".mjs", ".cjs", ".ts"), "node"),
     **dict.fromkeys((".R", ".r"), "Rscript"),
@@ -65,15 +69,15 @@ def worker_launch(name: str, argument: str, python: str | Path | None, cwd: Path
 
 
 def command_launch(command_line: str, cwd: Path | None = None) -> Launch:
-    """Run a command, split into words as a POSIX shell would, but with no shell."""
+    """Run a command, split into words at spaces outside quotes, with no shell."""
     try:
-        words = shlex.split(command_line)
+        words = split_command(command_line)
     except ValueError as error:
         raise KnncheckError(f"cannot read the command {command_line!r}: {str(error).lower()}") from None
     if not words or not words[0]:
         raise KnncheckError("the command is empty", 'give a program and its arguments: --cmd "node knn.js"')
     if re.match(r"\w+=", words[0]) or (words[0] == "cd" and len(words) > 1):
-        hint = f"ask for one: --cmd {shlex.quote('sh -c ' + shlex.quote(command_line))}"
+        hint = f"ask for one: --cmd {quote(f'{HERE.runner} {join_command([command_line])}')}"
         raise KnncheckError(f"the command {command_line!r} needs a shell, and runs without one", hint)
     return Launch(command_line, (os.path.expanduser(words[0]), *words[1:]), cwd=cwd)
 
@@ -90,7 +94,7 @@ def _find_module(target: str, folder: Path) -> str:
         return target
     if os.path.isdir(path):
         if not os.path.isfile(path / "__init__.py"):
-            hint = f"name the module's file or, for a folder of cases, pass --fixtures {shlex.quote(target)}"
+            hint = f"name the module's file or, for a folder of cases, pass --fixtures {quote(target)}"
             raise KnncheckError(f"{target!r} is a folder with no __init__.py", hint)
         return str(path)
     raise KnncheckError(f"no such file: {target}", _hint_for_name(target))
@@ -98,33 +102,35 @@ def _find_module(target: str, folder: Path) -> str:
 
 def _hint_for_file(target: str, path: Path) -> str:
     if use := _OTHER_USES.get(path.suffix.lower()):
-        return use.format(shlex.quote(target))
+        return use.format(quote(target))
     if path.suffix in _RUNTIMES:
-        command = f"{_RUNTIMES[path.suffix]} {shlex.quote(target)}"
+        command = f"{_RUNTIMES[path.suffix]} {join_command([target])}"
     elif path.suffix == ".class":
-        command = shlex.join(["java", "-cp", str(Path(target).parent), path.stem])
-    elif not path.suffix or os.access(path, os.X_OK):
-        command = shlex.quote(target if "/" in target else f"./{target}")
+        command = join_command(["java", "-cp", str(Path(target).parent), path.stem])
+    elif not path.suffix or shutil.which(path):
+        command = join_command([target if has_folder(target) else f"./{target}"])
     else:
         return "build it if need be, and give the command that runs it, in quotes, after --cmd"
-    return f"name any other program by its command: --cmd {shlex.quote(command)}"
+    return f"name any other program by its command: --cmd {quote(command)}"
 
 
 def _hint_for_name(target: str) -> str | None:
     if " " in target:
-        return f"if that is a command, pass --cmd {shlex.quote(target)}"
+        return f"if that is a command, pass --cmd {quote(target)}"
     whole, _, part = target.rpartition(":")
     if whole and (use := _OTHER_USES.get(Path(whole).suffix.lower())):
-        return use.format(shlex.quote(target))
+        return use.format(quote(target))
     if whole and part.isidentifier():
-        return f"to judge a class, first wrap it: knncheck init --estimator {shlex.quote(target)}"
+        return f"to judge a class, first wrap it: knncheck init --estimator {quote(target)}"
     return None
 
 
 def _find_python(python: str, folder: Path) -> str:
     """An absolute path with its links unresolved: a virtual environment is known by the link."""
     named = str(folder.absolute() / os.path.expanduser(python))
-    found = shutil.which(named if "/" in python else python) or shutil.which(f"{named}/bin/python")
+    places = (named if has_folder(python) else python, *(f"{named}/{each}" for each in _IN_AN_ENVIRONMENT))
+    found = next(filter(None, (shutil.which(place + end) for place in places for end in _ENDINGS)), None)
     if found is None:
-        raise KnncheckError(f"no such Python interpreter: {python}", "give one such as .venv/bin/python")
+        hint = "give its path, or the folder of a virtual environment such as .venv"
+        raise KnncheckError(f"no such Python interpreter: {python}", hint)
     return str(Path(found).absolute())

@@ -1,11 +1,10 @@
 """Turns values, and text that others wrote, into short lines that are safe to show anywhere."""
 
-import re
-import shlex
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from knn_conformance.escapes import inert, printable
+from knn_conformance.command_lines import shell as shell
+from knn_conformance.escapes import printable
 
 
 class Verbatim(str):
@@ -77,21 +76,6 @@ def listing(words: Iterable[object], limit: int = 8) -> str:
     if len(items) > limit:
         items[limit - 1 :] = [f"{len(items) - limit + 1:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def shell(words: Iterable[str]) -> str:
-    """A command to paste. A word that cannot be printed gets the `$'...'` quotes of bash and zsh."""
-    return " ".join(shlex.quote(word) if _is_plain(word) else _byte_quoted(word) for word in words)
-
-
-def _is_plain(word: str) -> bool:
-    midline = f"- {word}"
-    return inert(midline) == midline and word.isprintable()
-
-
-def _byte_quoted(word: str) -> str:
-    encoded = word.encode(errors="surrogatepass")
-    return "$'" + re.sub(rb"[^\w ./-]", lambda match: b"\\x%02x" % match[0][0], encoded).decode() + "'"
 
 
 def comment(text: str) -> str:

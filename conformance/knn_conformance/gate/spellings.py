@@ -25,7 +25,7 @@ _KEYWORDS = {
 }
 # The usual name comes first: scikit-learn's, where it has one. Any other value goes by our own name.
 _NAMES = {
-    **{name: (name, *kind.other_names) for name, kind in METRIC_KINDS.items()},
+    **{name: (name, *kind.other_names, *kind.unclear_names) for name, kind in METRIC_KINDS.items()},
     "inverse": ("distance", "inverse"),
     "inverse-square": ("inverse-square", "inverse_square"),
     "arithmetic": ("mean", "arithmetic"),

@@ -17,9 +17,9 @@ from knn_reference.metrics import Metric
 METRIC_KINDS = {
     kind.name: kind
     for kind in (
-        Euclidean("euclidean", "l2", "L2"),
-        SquaredEuclidean("sqeuclidean"),
-        Norm("manhattan", "cityblock", "l1", "L1"),
+        Euclidean("euclidean"),
+        SquaredEuclidean("sqeuclidean", "l2sq", "squared_euclidean"),
+        Norm("manhattan", "cityblock", "l1", "taxicab"),
         Norm("chebyshev", "linf", "infinity"),
         Minkowski("minkowski"),
         Cosine(),

@@ -122,6 +122,7 @@ class Norm(MetricKind):
 
 
 class Euclidean(Norm):
+    unclear_names = {"l2": "write euclidean, or sqeuclidean if it is squared, as in FAISS and hnswlib"}
     stored_forms = {"plain": unchanged, "squared": squared}
     file_conventions = {"hdf5": ("plain",), "big-ann": ("squared",)}
 

@@ -1,6 +1,7 @@
 """A failed history is shrunk, told as a story and as a script, and its cause names the steps it needs."""
 
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -93,3 +94,22 @@ def test_a_failure_that_needs_an_earlier_index_says_so(knncheck):
     Path("store.py").write_text(SOURCE + shared)
     status, printed = knncheck("run", "store.py", *SMALL, "--only", "index/histories")
     assert status == 1 and "seen only after other calls" in printed
+
+
+FINDS_NOTHING = """
+import json, sys
+for line in sys.stdin:
+    request = json.loads(line)
+    result = {"ids": [[] for _ in request.get("args", {}).get("z", ())]}
+    reply = {"protocol": 1, "profile": "index", "id": request.get("id"), "result": result}
+    print(json.dumps(reply), flush=True)
+"""
+
+
+def test_a_command_gets_the_requests_of_the_shrunk_history(knncheck):
+    Path("store.py").write_text(FINDS_NOTHING)
+    command = ("--cmd", shlex.join([sys.executable, "store.py"]))
+    printed = knncheck("show", "index/histories/nearest-first", *command, "--snippet")[1]
+    requests = [json.loads(line) for line in printed.splitlines() if line.startswith("{")]
+    assert [request["op"] for request in requests] == ["hello", "create", "add", "query"]
+    assert len(requests[2]["args"]["ids"]) == 1

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PATH",
-        help=f"a file or folder of cases to look in instead of the corpus, which is {PACKAGED}; repeatable",
+        help=f"look in this file or folder of cases, instead of the built-in ones ({PACKAGED}); repeatable",
     )
     parser.add_argument("--query", type=int, metavar="N", help="work through only this query, counted from 0")
     parser.add_argument(
@@ -52,39 +52,37 @@ def main(options: argparse.Namespace) -> int:
 
     case = case_named(options.case) or find_case(options.case, _cases(options, plan))
     if plan is None:
-        _show(options, case, _widest(case, candidates.declared_keys(options)), None)
+        _show(options, case, _widest_declaration(case, candidates.declared_keys(options)), None)
         return 0
     with candidates.started(options, plan) as started:
         _require_profile(case, started.declaration.profile)
         # Spelt out, a tailored call gets its exact answer for every query.
         shown = replace(case, calls=[call.spelt_out() if call.is_tailored else call for call in case.calls])
         run = Runner(started.candidate, started.declaration, keeps_replies=True).run([shown])
-        if options.snippet and case.profile == INDEX:
-            run = _shortened(run, started.candidate)
+        shrunk = _shrunk_history(run, started.candidate) if options.snippet else None
     if all(outcome.verdict is Verdict.UNCLAIMED for outcome in run.outcomes):
         raise KnncheckError(f"{clip(run.candidate)} does not claim {case.id}: {run.outcomes[0].detail}")
     if options.snippet:
-        brief = [
-            each if each.call.history else replace(each, call=_as_recipes(case.calls[each.index], each.call))
-            for each in run.outcomes
-        ]
-        _print_snippet(plan, replace(run, outcomes=tuple(brief)))
+        _print_snippet(plan, replace(run, outcomes=_with_recipes(case, run.outcomes)), shrunk)
         return 0
     _show(options, case, run.declaration, run)
     return 1 if run.failures else 0
 
 
-def _shortened(run: Run, candidate: Candidate) -> Run:
-    """The history up to its first failure, shrunk."""
+def _shrunk_history(run: Run, candidate: Candidate) -> Outcome | None:
+    """An index's first failure, at the end of as short a history as still shows it."""
     from knn_conformance.shrink.histories import shrink_history
 
-    shrunk = run.failures and shrink_history(candidate, run.declaration, run.failures[0])
-    if not shrunk:
-        return run
-    earlier = (
-        replace(shrunk, index=call.step, call=call, verdict=Verdict.PASS) for call in shrunk.case.calls
+    if run.declaration.profile != INDEX or not run.failures:
+        return None
+    return shrink_history(candidate, run.declaration, run.failures[0])
+
+
+def _with_recipes(case: Case, outcomes: Sequence[Outcome]) -> tuple[Outcome, ...]:
+    return tuple(
+        each if each.call.history else replace(each, call=_as_recipes(case.calls[each.index], each.call))
+        for each in outcomes
     )
-    return replace(run, outcomes=(*list(earlier)[:-1], shrunk))
 
 
 def _as_recipes(call: Call, sent: Call) -> Call:
@@ -124,7 +122,7 @@ def find_case(name: str, cases: Sequence[Case]) -> Case:
     raise KnncheckError(f"there is no case {name!r}", hint)
 
 
-def _widest(case: Case, keys: dict[str, Any]) -> Declaration:
+def _widest_declaration(case: Case, keys: dict[str, Any]) -> Declaration:
     """With no candidate to speak for itself, everything is claimed that the flags do not rule out."""
     _require_profile(case, keys.get("profile", case.profile))
     return claiming_all({"profile": case.profile}, case.declared or {}, keys)
@@ -154,7 +152,7 @@ def _show(options: argparse.Namespace, case: Case, declaration: Declaration, run
     output.deliver(options, walkthrough.lines(), {"html": walkthrough.html()} if options.html else {})
 
 
-def _print_snippet(plan: Plan, run: Run) -> None:
+def _print_snippet(plan: Plan, run: Run, shrunk: Outcome | None) -> None:
     from knn_conformance.reports.history_script import history_script
     from knn_conformance.reports.snippet import script
 
@@ -162,19 +160,20 @@ def _print_snippet(plan: Plan, run: Run) -> None:
     if launch.worker:
         folder = (launch.cwd or Path()).absolute()
         if run.declaration.profile == INDEX:
-            last = next(iter(run.failures), run.outcomes[-1])
+            last = shrunk or next(iter(run.failures), run.outcomes[-1])
             text = history_script(last, run.declaration, launch.argv[-1], folder)
         else:
             text = script(run.outcomes, run.declaration, launch.argv[-1], folder)
         sys.stdout.buffer.write(text.encode())
     else:
-        sys.stdout.buffer.writelines(_request_lines(run.outcomes, run.declaration))
+        calls = shrunk.case.calls if shrunk else [each.call for each in run.outcomes if each.reply]
+        sys.stdout.buffer.writelines(_request_lines(calls, run.declaration))
         print(f"knncheck: pipe these lines into {shell(launch.argv)}", file=sys.stderr)
     if not run.failures:
         print(f"knncheck: {clip(run.candidate)} passes this case when it is asked alone", file=sys.stderr)
 
 
-def _request_lines(outcomes: Sequence[Outcome], declaration: Declaration) -> list[bytes]:
-    asked = enumerate((outcome.call for outcome in outcomes if outcome.reply), start=1)
+def _request_lines(calls: Sequence[Call], declaration: Declaration) -> list[bytes]:
+    asked = enumerate(calls, start=1)
     requests = [messages.request(number, call, declaration.precision, worker=False) for number, call in asked]
     return [encode(messages.hello(worker=False)), *requests]

@@ -7,7 +7,8 @@ from typing import Any
 from knn_conformance import __version__
 from knn_conformance.probe.observations import KeyEvidence, Observation, ProbeResult, Status
 from knn_conformance.reports import json_report
-from knn_conformance.reports.text import clip, plural, shell, spell
+from knn_conformance.reports.story import spell_call
+from knn_conformance.reports.text import clip, plural, shell
 from knn_conformance.results import Outcome, Run, Verdict
 from knn_conformance.spec.declaration import KEYS, as_flags
 from knn_conformance.spec.keys import Purpose
@@ -68,8 +69,7 @@ def _evidence_lines(evidence: KeyEvidence) -> Iterator[str]:
 
 def _example_lines(outcome: Outcome) -> Iterator[str]:
     for call in (*outcome.call.history[: outcome.call.step][-_SHOWN_STEPS:], outcome.call):
-        arguments = ", ".join(f"{name}={spell(value, 60)}" for name, value in call.args.items())
-        yield f"    {call.op}({arguments})"
+        yield f"    {spell_call(call, 60)}"
     yield f"    {outcome.verdict}: {clip(outcome.detail, 160)}"
 
 

@@ -40,6 +40,14 @@ def nearestK(d, k):
     return (d <= np.sort(d, axis=1)[:, [k - 1]]).astype(int)
 """
 
+PYTEST_FILE = """
+import pytest
+
+@pytest.mark.knncheck("knn.py", {})
+def test_it(knncheck_case):
+    knncheck_case.check()
+"""
+
 
 class Project:
     cases = CASES
@@ -62,6 +70,9 @@ class Project:
 
     def candidate(self, faults=None, name="knn.py", extra=""):
         self.write(name, CANDIDATE.format(faults=faults or {}) + extra)
+
+    def write_pytest_file(self, marker_keys):
+        self.write("test_knn.py", PYTEST_FILE.format(marker_keys))
 
     def known(self, *lines):
         self.write("known.txt", "\n".join(["format: 1", *lines, ""]))

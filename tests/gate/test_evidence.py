@@ -15,13 +15,6 @@ def search(z, x, k, metric):
     d = np.array([(np.abs(query - x) ** POWER).sum(axis=1) for query in z.astype(float)])
     return {"indices": np.argsort(d, axis=1, kind="stable")[:, :k]}
 """
-PYTEST = """
-import pytest
-
-@pytest.mark.knncheck("knn.py", {})
-def test_it(knncheck_case):
-    knncheck_case.check()
-"""
 
 
 @pytest.fixture
@@ -79,7 +72,7 @@ def test_known_failures_cannot_pass_a_program_that_never_answers_rightly(run, em
 
 def test_pytest_gives_no_pass_on_too_few_calls(empty):
     empty.write("knn.py", SEARCH.replace("POWER", "1"))
-    empty.write("test_knn.py", PYTEST.format("dimensions=[128], corpus=2"))
+    empty.write_pytest_file("dimensions=[128], corpus=2")
     assert "too few calls" in empty.pytest("-q", "-k", "declaration", status=1)
 
 

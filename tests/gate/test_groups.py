@@ -29,13 +29,6 @@ def search(z, x, k, metric):
 FAULT = "1.25 if k > 1 else 1"
 LIST = ("--known-failures", "known.txt")
 TAILORED = ("--only", "generic/tailored")
-PYTEST = """
-import pytest
-
-@pytest.mark.knncheck("knn.py", {})
-def test_it(knncheck_case):
-    knncheck_case.check()
-"""
 
 
 @pytest.fixture
@@ -141,7 +134,7 @@ def test_under_pytest_a_batch_is_one_test(empty, listed):
         empty.write("knn.py", SEARCH.format(factor=factor, order="d"))
         return empty.pytest("-q", "-k", keyword, status=status)
 
-    empty.write("test_knn.py", PYTEST.format("known_failures='known.txt'"))
+    empty.write_pytest_file("known_failures='known.txt'")
     assert "1 xfailed" in pytest_run(FAULT, "tailored")
     assert "1 failed" in pytest_run("1.25", "tailored", status=1)
     one, _ = next(iter(listed.entries))

@@ -21,7 +21,7 @@ _MOST_AHEAD = 4
 """How many cases one candidate may be ahead of another. Their answers wait in memory."""
 
 
-class _Lane(Runner):
+class _WatchedRunner(Runner):
     """A runner whose outcomes can be read and lightened while it runs."""
 
     @property
@@ -34,7 +34,7 @@ class SideBySide:
         self._entrants, self._cases = entrants, cases
         self._expectations = Expectations()
         self._relater = Relater([declaration for _, declaration in entrants], self._expectations)
-        self._lanes = [_Lane(*entrant, keeps_replies=True) for entrant in entrants]
+        self._runners = [_WatchedRunner(*entrant, keeps_replies=True) for entrant in entrants]
         self._turn = threading.Condition()
         self._is_abandoned = False
         self._done = [0] * len(entrants)
@@ -46,13 +46,14 @@ class SideBySide:
 
     def run(self, progress: Callable[[int], None] | None = None) -> list[Run]:
         """One run for each candidate. While one works out an answer, the others are asked and judged."""
-        with ThreadPoolExecutor(len(self._lanes)) as pool:
+        with ThreadPoolExecutor(len(self._runners)) as pool:
             try:
-                runs = list(pool.map(lambda place: self._run(place, progress), range(len(self._lanes))))
+                runs = list(pool.map(lambda place: self._run(place, progress), range(len(self._runners))))
             finally:
                 self._abandon()
         return [
-            replace(run, outcomes=tuple(lane.outcomes)) for run, lane in zip(runs, self._lanes, strict=True)
+            replace(run, outcomes=tuple(runner.outcomes))
+            for run, runner in zip(runs, self._runners, strict=True)
         ]
 
     def _abandon(self) -> None:
@@ -72,7 +73,7 @@ class SideBySide:
                 yield self._expectations.answered(case, declaration, present)
 
         try:
-            run = self._lanes[place].run(answered())
+            run = self._runners[place].run(answered())
             self._advance(place, len(self._cases), progress)
         except BaseException:
             self._abandon()
@@ -95,18 +96,18 @@ class SideBySide:
     def _relate(self, case: Case) -> None:
         for index in range(len(case.calls)):
             positions = {}
-            for place, lane in enumerate(self._lanes):
-                upcoming = lane.outcomes[self._unread[place] : self._unread[place] + 1]
+            for place, runner in enumerate(self._runners):
+                upcoming = runner.outcomes[self._unread[place] : self._unread[place] + 1]
                 if upcoming and (upcoming[0].case.id, upcoming[0].index) == (case.id, index):
                     if upcoming[0].verdict is not Verdict.UNCLAIMED:
                         positions[place] = self._unread[place]
                     self._unread[place] += 1
-            answers = {place: self._lanes[place].outcomes[at] for place, at in positions.items()}
+            answers = {place: self._runners[place].outcomes[at] for place, at in positions.items()}
             found = {pair: self._relater.relate(answers, pair) for pair in combinations(answers, 2)}
             self.relations |= {((case.id, index), pair): each for pair, each in found.items()}
             if not self._may_be_shown(list(answers.values()), set(found.values())):
                 for place, at in positions.items():
-                    self._lanes[place].outcomes[at] = lightened(answers[place])
+                    self._runners[place].outcomes[at] = lightened(answers[place])
 
     def _may_be_shown(self, answers: Sequence[Outcome], found: set[Relatedness]) -> bool:
         """Reports show any failure, and the smallest call of each other kind of difference."""

@@ -75,14 +75,14 @@ def _wrong_groups(runs: Sequence[Run], asked: Mapping[CallKey, Outcomes]) -> lis
         place, finding = members[0]
         calls = [asked[_key(outcome)] for outcome in finding.outcomes]
         calls.sort(key=lambda answers: len(answers) == 1)  # An example with a second opinion says more.
-        alike = sum(any(_alike(answers, place)) for answers in calls)
+        alike = sum(any(_same_wrong_answers(answers, place)) for answers in calls)
         groups.append(
             DifferenceGroup(Relation.WRONG, calls, tuple(each for each, _ in members), (), finding, alike)
         )
     return sorted(groups, key=lambda group: (len(group.calls[0]) == 1, -len(group.calls)))
 
 
-def _alike(answers: Outcomes, place: int) -> Iterator[bool]:
+def _same_wrong_answers(answers: Outcomes, place: int) -> Iterator[bool]:
     for other, outcome in answers.items():
         yield other != place and outcome.verdict.fails and are_same(outcome, answers[place])
 

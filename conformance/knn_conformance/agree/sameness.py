@@ -24,7 +24,7 @@ def first_difference(first: Outcome, second: Outcome) -> int | None:
     with_distances = all(isinstance(each, dict) and each.get("distances") is not None for each in results)
     ours, theirs = (_rows(outcome, with_distances) for outcome in (first, second))
     pairs = enumerate(zip(ours, theirs, strict=False))
-    differing = (row for row, (a, b) in pairs if a != b and _settled(first, a) != _settled(second, b))
+    differing = (row for row, (a, b) in pairs if a != b and _comparable(first, a) != _comparable(second, b))
     return next(differing, None if len(ours) == len(theirs) else 0)
 
 
@@ -46,7 +46,7 @@ def _rows(outcome: Outcome, with_distances: bool) -> list[Any]:
     return result if isinstance(result, list) else [result]
 
 
-def _settled(outcome: Outcome, row: Any) -> Any:
+def _comparable(outcome: Outcome, row: Any) -> Any:
     """One query's answer in a form that is equal where the answers are."""
     if not isinstance(row, _Columns):
         return _plain(row)

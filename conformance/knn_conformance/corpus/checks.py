@@ -59,13 +59,13 @@ def checked_call(case: Case, call: Call, asked: Call, is_current: bool | None, r
         raise
     if not derived_now or case.declared:
         return call
-    if _goldens(derived_now) != _goldens(call.expect):
+    if _exact_parts(derived_now) != _exact_parts(call.expect):
         raise Mistake("this is not the exact answer for these inputs", "expect", hint=_RENEW)
     # Other inputs can have the same exact answer, but other ties and tolerances.
     return replace(call, expect=derived_now) if by_hand else call
 
 
-def _goldens(expect: Expectation) -> list[Any]:
+def _exact_parts(expect: Expectation) -> list[Any]:
     """The exact answer alone, without what a later release may bound more tightly."""
     frames = expect.get("frames", [])
     parts = [expect, *frames, *(frame["regression"] or {} for frame in frames)]

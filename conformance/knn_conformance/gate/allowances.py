@@ -16,11 +16,11 @@ GROWTH = 1.5
 # An error of up to so many tolerances is one of last digits. It may be anything up to that on another
 # machine, and in any number of queries. 2^29 is float32's rounding in units of float64's.
 _LAST_DIGITS = {"float64": (2.0**10, 2.0**29), "float32": (2.0**4,)}
-_BARELY = 2.0**4
+_MARGINAL_TOLERANCES = 2.0**4
 """A flaw of up to so many tolerances may be no flaw at all on another machine."""
 _LARGEST_SHARE = 2.0**-14
 """Where tolerances are wide, a multiple of one is no longer last digits beyond this share of the answer."""
-_TIE_GAIN = 4
+_TIE_SHIFT_FACTOR = 4
 """A faulty formula, such as a sum for a mean, can magnify the difference between two legal choices."""
 _UNMEASURED = ("shape", "order", "input", "acceptance")
 _TWO_DIGITS = Context(prec=2, rounding=ROUND_CEILING)
@@ -74,7 +74,9 @@ def allowances_for(outcome: Outcome, precision: str) -> tuple[Allowance, ...]:
         lucky = _tied(outcome) - {flaw.row for flaw in outcome.flaws} if part == "values" else set()
         count = None if is_last_digits or None in rows else len(rows | lucky)
         # What a tie may add is left out, or it would hide the growth of the other errors.
-        size = max(*(flaw.size - _leeway(flaw, outcome) for flaw in flaws), min(flaw.size for flaw in flaws))
+        size = max(
+            *(flaw.size - _shift_from_ties(flaw, outcome) for flaw in flaws), min(flaw.size for flaw in flaws)
+        )
         rounded = float(_TWO_DIGITS.create_decimal(repr(size)))
         allowances.append(Allowance(part, count, rounded if _is_measured(flaws[0], outcome) else None))
     return tuple(allowances)
@@ -84,8 +86,8 @@ def worsening(outcome: Outcome, allowances: Sequence[Allowance]) -> str | None:
     """How the answer is worse than the allowances permit, if it is."""
     sizes: dict[str, list[float]] = defaultdict(list)
     for flaw in outcome.flaws:
-        if flaw.size > _last_digits(_BARELY, flaw, outcome):
-            sizes[flaw.part].append(flaw.size - _leeway(flaw, outcome))
+        if flaw.size > _last_digits(_MARGINAL_TOLERANCES, flaw, outcome):
+            sizes[flaw.part].append(flaw.size - _shift_from_ties(flaw, outcome))
     listed = dict.fromkeys(each.part for each in allowances)
     if new := [part for part in sizes if part not in listed]:
         verb = "are" if len(new) > 1 or new[0].endswith("s") else "is"
@@ -103,7 +105,9 @@ def worsening(outcome: Outcome, allowances: Sequence[Allowance]) -> str | None:
 def is_marginal(outcome: Outcome) -> bool:
     """Whether the answer is wrong only by so little that it may be right on another machine."""
     flaws = outcome.flaws
-    return bool(flaws) and all(flaw.size <= _last_digits(_BARELY, flaw, outcome) for flaw in flaws)
+    return bool(flaws) and all(
+        flaw.size <= _last_digits(_MARGINAL_TOLERANCES, flaw, outcome) for flaw in flaws
+    )
 
 
 def has_slack(listed: Sequence[Allowance], now: Sequence[Allowance]) -> bool:
@@ -144,7 +148,7 @@ def _tied(outcome: Outcome) -> set[int | None]:
     return {each["row"] for each in (outcome.expectation or {}).get("alternatives", ()) if "row" in each}
 
 
-def _leeway(flaw: Flaw, outcome: Outcome) -> float:
+def _shift_from_ties(flaw: Flaw, outcome: Outcome) -> float:
     """How far another legal choice among ties can move a wrong number."""
     if flaw.part != "values" or math.isinf(flaw.size):
         return 0.0
@@ -152,7 +156,7 @@ def _leeway(flaw: Flaw, outcome: Outcome) -> float:
     ends = [end for each in others if each.get("row") == flaw.row for end in (each["low"], each.get("high"))]
     values = [list(_numbers(each)) for each in (_of_query(outcome, "nearest", flaw.row), *ends)]
     spreads = (max(place) - min(place) for place in zip(*filter(None, values), strict=False))
-    return _TIE_GAIN * max(spreads, default=0.0)
+    return _TIE_SHIFT_FACTOR * max(spreads, default=0.0)
 
 
 def _of_query(outcome: Outcome, key: str, row: int | None) -> Any:

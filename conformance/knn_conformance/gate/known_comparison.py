@@ -57,7 +57,7 @@ def _marginal_like(outcome: Outcome, known: KnownFailures) -> Entry | None:
     return entries[0] if all(entries) else None
 
 
-def _mended(run: Run, known: KnownFailures) -> set[CallKey]:
+def _now_passing(run: Run, known: KnownFailures) -> set[CallKey]:
     """The listed calls that pass. A marginal one counts only when its whole group does."""
     passed = {key_of(outcome) for outcome in run.outcomes if outcome.verdict.is_right} & known.entries.keys()
     marginal = {key for key in passed if known.entries[key].is_marginal}
@@ -87,8 +87,8 @@ def _entry_for(outcome: Outcome, run: Run, reason: str) -> Entry:
 def compare_with_list(run: Run, known: KnownFailures, selection: Selection) -> ListComparison:
     unlisted = (outcome for outcome in run.failures if key_of(outcome) not in known.entries)
     reasons = {key_of(each): like.reason for each in unlisted if (like := _marginal_like(each, known))}
-    problems, mended = [], _mended(run, known)
-    for entry, outcome in _tested(run, known, selection):
+    problems, mended = [], _now_passing(run, known)
+    for entry, outcome in _entries_in_scope(run, known, selection):
         listed = f"{call_name(entry.key)} is listed as {entry.failure}"
         if outcome is None or outcome.verdict is Verdict.UNCLAIMED:
             problems.append(_stale(known, entry, outcome))
@@ -110,7 +110,7 @@ def _stale(known: KnownFailures, entry: Entry, outcome: Outcome | None = None) -
 
 def stale_calls(run: Run, known: KnownFailures, selection: Selection) -> set[CallKey]:
     """The listed calls that the run ought to have asked, and could not."""
-    tested = _tested(run, known, selection)
+    tested = _entries_in_scope(run, known, selection)
     return {entry.key for entry, outcome in tested if not outcome or outcome.verdict is Verdict.UNCLAIMED}
 
 
@@ -123,7 +123,7 @@ def entries_without_a_case(known: KnownFailures, cases: Sequence[Case]) -> list[
 
 def updated_entries(run: Run, known: KnownFailures) -> list[Entry]:
     """The list after this run: its failures, with any reason already given, and all that it did not ask."""
-    mended = _mended(run, known)
+    mended = _now_passing(run, known)
     entries = {key: entry for key, entry in known.entries.items() if key not in mended}
     new = [each for each in run.failures if key_of(each) not in entries and not is_excused(each, known)]
     shared = _shared_reasons(run, new)
@@ -164,7 +164,9 @@ def _still_fits(listed: Entry, now: Entry, outcome: Outcome) -> bool:
     return says_how and not _change(listed, outcome) and not has_slack(listed.allowances, now.allowances)
 
 
-def _tested(run: Run, known: KnownFailures, selection: Selection) -> Iterator[tuple[Entry, Outcome | None]]:
+def _entries_in_scope(
+    run: Run, known: KnownFailures, selection: Selection
+) -> Iterator[tuple[Entry, Outcome | None]]:
     """Each entry that the run has a bearing on, with its outcome, or None where there is no such call."""
     if not known.entries:
         return

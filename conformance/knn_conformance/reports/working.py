@@ -95,7 +95,7 @@ def _work(call: Call, scene: Scene, query: int, most: int, claimed: Collection[i
     keys, names = distances.keys, kind.names(scene)
     order, chosen = kind.order_and_selection(call, scene, query)
     if scene.ties == "any" and scene.k and claimed is not None:
-        order = _favouring(order, keys, set(claimed))
+        order = _order_nearest_to_claim(order, keys, set(claimed))
         chosen = order[: len(chosen)]
     columns, totals = kind.contributions(scene, query, chosen)
     disputed = set() if claimed is None else set(claimed).symmetric_difference(chosen)
@@ -145,7 +145,7 @@ def _holds(column: Column, row: int) -> bool:
     return row in column if isinstance(column, Mapping) else bool(column)
 
 
-def _favouring(order: list[int], keys: Sequence[Any], claimed: set[int]) -> list[int]:
+def _order_nearest_to_claim(order: list[int], keys: Sequence[Any], claimed: set[int]) -> list[int]:
     """Of the orders that `any` allows, the one nearest a claim, so that a legal tie is never blamed."""
     return sorted(order, key=lambda row: (keys[row], row not in claimed))
 

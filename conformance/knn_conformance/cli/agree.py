@@ -41,10 +41,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also fail differences that are allowed, down to the last bit",
     )
     cases = parser.add_argument_group(
-        "cases", "By default, the corpus, with cases tailored to the shared claims."
+        "cases", "By default, the built-in cases, and larger ones made for what the candidates share."
     )
     case_options.add_selection_arguments(cases)
-    cases.add_argument("--fuzz", type=int, metavar="N", help="this many fresh cases, after any --fixtures")
+    cases.add_argument(
+        "--fuzz", type=int, metavar="N", help="ask N random cases instead, after any --fixtures"
+    )
     case_options.add_seed_argument(cases)
     output.add_report_arguments(parser, ["json", "html"])
     candidates.add_candidate_arguments(parser)

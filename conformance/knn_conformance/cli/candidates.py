@@ -24,7 +24,9 @@ _STRETCHES = 8
 def add_declaration_arguments(parser: argparse.ArgumentParser) -> None:
     """One flag for each declaration key."""
     groups: dict[tuple[str, ...], Any] = {
-        PROFILES: parser.add_argument_group("declaration", "Lists are comma-separated.")
+        PROFILES: parser.add_argument_group(
+            "declaration", "What the candidate claims; nothing else is asked. Lists are comma-separated."
+        )
     }
     for key in KEYS.values():
         if key.profiles not in groups:
@@ -50,7 +52,9 @@ class _AddSource(argparse.Action):
 
 def add_candidate_arguments(parser: argparse.ArgumentParser, declaration: bool = True) -> None:
     """The options behind `plans` and `started`, with the declaration flags unless told not."""
-    group = parser.add_argument_group("candidate", "With none named, those of the settings file.")
+    group = parser.add_argument_group(
+        "candidate", "The program to judge. By default, those named in knncheck.toml or pyproject.toml."
+    )
     source: dict[str, Any] = {"action": _AddSource, "default": []}
     for stretch in range(_STRETCHES):
         summary = "a Python module (a path or a dotted name), or a name in the settings"
@@ -64,20 +68,27 @@ def add_candidate_arguments(parser: argparse.ArgumentParser, declaration: bool =
         )
         positional.required = False
     for kind, metavar, summary in (
-        ("cmd", "COMMAND", "a program that speaks the protocol, such as 'node knn.js'"),
+        ("cmd", "COMMAND", "a program that answers lines of JSON, such as 'node knn.js'"),
         ("adapter", "NAME", "a library that knncheck has an adapter for, such as sklearn"),
-        ("example", "|".join(EXAMPLES), "a starter that ships with knncheck; needs --profile"),
+        ("example", "|".join(EXAMPLES), "a correct program that ships with knncheck; needs --profile"),
     ):
         group.add_argument(f"--{kind}", dest="sources", const=kind, metavar=metavar, help=summary, **source)
     group.add_argument("--python", metavar="PATH", help="the interpreter for Python modules and adapters")
     group.add_argument(
         "--timeout",
         metavar="SECONDS",
-        help=f"for each call (default {TIMEOUT:g}, or {LARGE_TIMEOUT:g} if large)",
+        help=f"time allowed for each call (default {TIMEOUT:g}, or {LARGE_TIMEOUT:g} if large)",
     )
-    group.add_argument("--start-timeout", metavar="SECONDS", help=f"for start-up (default {START_TIMEOUT:g})")
-    group.add_argument("--trace", action="store_true", help="show the lines on the wire on standard error")
-    group.add_argument("--settings", type=Path, metavar="FILE", help="read this file, not the nearest one")
+    group.add_argument(
+        "--start-timeout", metavar="SECONDS", help=f"time allowed for start-up (default {START_TIMEOUT:g})"
+    )
+    group.add_argument("--trace", action="store_true", help="copy every request and reply to standard error")
+    group.add_argument(
+        "--settings",
+        type=Path,
+        metavar="FILE",
+        help="read settings from this file, not the nearest knncheck.toml",
+    )
     if declaration:
         add_declaration_arguments(parser)
 

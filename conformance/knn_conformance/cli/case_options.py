@@ -12,21 +12,21 @@ _SEEDS = 2**32
 
 def add_selection_arguments(group: argparse._ActionsContainer) -> None:
     summaries = {
-        ("--only", "GLOB"): "ask only the cases whose id or operation matches",
+        ("--only", "GLOB"): "ask only matching cases: an id, a family such as generic/ties, or an operation",
         (
             "--fixtures",
             "PATH",
-        ): f"a file or folder of cases in place of the corpus, which is {PACKAGED}",
+        ): f"ask this file or folder of cases; add {PACKAGED} to keep the built-in ones",
     }
     for (flag, metavar), summary in summaries.items():
         group.add_argument(flag, action="append", default=[], metavar=metavar, help=f"{summary}; repeatable")
     group.add_argument(
-        "--deep", action="store_true", help="ask many more and larger tailored cases, as for a nightly run"
+        "--deep", action="store_true", help="generate many more and larger cases, as for a nightly run"
     )
 
 
 def add_seed_argument(group: argparse._ActionsContainer) -> None:
-    summary = "the same seed gives the same fresh cases (default: random)"
+    summary = "the same seed gives the same random cases (default: random)"
     group.add_argument("--seed", type=int, metavar="N", help=summary)
 
 

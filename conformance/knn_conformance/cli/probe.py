@@ -22,7 +22,9 @@ _NOTES = {"unobserved": "could not be observed", "nothing-fits": "it has a fault
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--thorough", action="store_true", help="confirm on every fixture, not only those that bear on a key"
+        "--thorough",
+        action="store_true",
+        help="confirm the result on every stored case, not only the relevant ones",
     )
     group = parser.add_argument_group("settings", "An existing file is never overwritten.")
     place = group.add_mutually_exclusive_group()

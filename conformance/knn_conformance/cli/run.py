@@ -32,24 +32,30 @@ from knn_conformance.spec.cases import Case
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     cases = parser.add_argument_group("cases")
     case_options.add_selection_arguments(cases)
-    cases.add_argument("--corpus", metavar="VERSION", help="leave out cases added after this corpus version")
-    cases.add_argument("--fail-fast", action="store_true", help="stop at the first failure that is not known")
+    cases.add_argument(
+        "--corpus",
+        metavar="VERSION",
+        help="leave out built-in cases that are newer than this version of them, such as 2",
+    )
+    cases.add_argument("--fail-fast", action="store_true", help="stop at the first failure, known ones aside")
     shrink = parser.add_argument_group("shrinking")
     shrink.add_argument(
-        "--shrink", action="store_true", help="make failures smaller, and save them as fixtures"
+        "--shrink", action="store_true", help="make failures smaller, and save them for --fixtures"
     )
     shrinking.add_arguments(shrink)
     known = parser.add_argument_group("known failures")
-    known.add_argument("--known-failures", type=Path, metavar="FILE", help="the failures to expect")
+    known.add_argument(
+        "--known-failures", type=Path, metavar="FILE", help="a list of failures that do not fail the run"
+    )
     known.add_argument(
         "--write-known-failures",
         action="store_true",
-        help="bring that file up to date for the calls that this run asks",
+        help="record this run's failures in that file, and remove those that now pass",
     )
     known.add_argument(
         "--prune-known-failures",
         action="store_true",
-        help="the same, and remove the stale entries: those whose calls are gone or no longer claimed",
+        help="the same, and also remove entries whose calls are gone or no longer claimed",
     )
     output.add_report_arguments(parser)
     candidates.add_candidate_arguments(parser)

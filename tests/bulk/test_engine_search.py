@@ -30,6 +30,7 @@ TUNINGS = [
     replace(DEFAULT, small=0),
     TINY,
     replace(TINY, tree=True),
+    replace(TINY, clusters=True),
     replace(TINY, crowd=0, sample=64, group=1),
 ]
 

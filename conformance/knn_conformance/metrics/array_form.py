@@ -13,8 +13,13 @@ class ByNorm(NamedTuple):
     p: float
     scales: tuple[float, ...] | None = None
     place: Callable[[Array], Array] = lambda rows: rows
+    """It may change the number of columns. It gives no NaN, and infinity only for what no double can hold."""
     place_error: float = 0.0
     """The most that rounding moves a place. Only without scales."""
+    relative_place_error: float = 0.0
+    """It may move by this share of its Euclidean length as well, which is below 2 ** -10. Only if p is 2."""
+    box: tuple[float, ...] | None = None
+    """A period for each column, around which differences wrap. Only without places."""
 
 
 class ByInnerProduct(NamedTuple):
@@ -24,6 +29,14 @@ class ByInnerProduct(NamedTuple):
 class ByTable(NamedTuple):
     table: Callable[[Doubles, Doubles], Doubles]
     """For each query and each row, a number that compares exactly as the distance does. It is symmetric."""
+    error: float = 0.0
+    """If not zero, the table is not negative, and only within this relative error of such a number."""
+    on_bits: Callable[[Array, Array, Array], Array] | None = None
+    """For rows of 0 and 1, a float32 that never falls as the distance rises.
+
+    It is given how many bits differ, and how many are set in the query and in the row, and may overwrite the
+    first. Where a row holds other numbers, reading those as 1 must not bring it farther from a query of bits.
+    """
 
 
 Filtering = ByNorm | ByInnerProduct | ByTable
@@ -36,6 +49,11 @@ class Directions(NamedTuple):
     """The same numbers for all multiples of a row, and seldom for other rows."""
     same: Callable[[Doubles, Doubles], Mask]
     """Where paired rows are proved to be multiples."""
+
+
+def are_bits(rows: Array) -> Mask:
+    """Which rows hold only 0 and 1."""
+    return np.asarray(((rows == 0) | (rows == 1)).all(axis=1))
 
 
 class ArrayForm(ABC):
@@ -113,9 +131,13 @@ class CountedForm(ArrayForm):
     def table(self, z: Doubles, x: Doubles) -> Doubles:
         """The same for each query and each row."""
 
+    @abstractmethod
+    def on_bits(self, differing: Array, z_ones: Array, x_ones: Array) -> Array:
+        """See `ByTable`."""
+
     @property
     def filtering(self) -> Filtering:
-        return ByTable(self.table)
+        return ByTable(self.table, on_bits=self.on_bits)
 
     def totals(self, z: Doubles, x: Doubles) -> Array:
         return np.where(np.isfinite(x).all(axis=1) & self.valid(x), self.paired(z, x), np.nan)

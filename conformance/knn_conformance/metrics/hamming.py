@@ -6,10 +6,10 @@ from decimal import Decimal
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import ZERO, Interval
 from knn_conformance.expect.scene import Scene
-from knn_conformance.metrics.array_form import ArrayForm, CountedForm
+from knn_conformance.metrics.array_form import ArrayForm, CountedForm, are_bits
 from knn_conformance.metrics.audited import Pairs, Sizes, unchanged
 from knn_conformance.metrics.kind import Contour, Line, MetricKind
-from knn_conformance.metrics.numeric import Array, Doubles, all_pairs, np, over_pairs
+from knn_conformance.metrics.numeric import Array, Doubles, all_pairs, np, over_pairs, overlaps, row_sums
 from knn_conformance.spec.problem import Point
 from knn_reference.metrics import Metric
 
@@ -72,4 +72,9 @@ class _HammingForm(CountedForm):
         return np.asarray(np.count_nonzero(z != x, axis=1) / self.dimensions)
 
     def table(self, z: Doubles, x: Doubles) -> Doubles:
+        if are_bits(z).all() and are_bits(x).all():
+            return np.asarray((row_sums(z)[:, None] + row_sums(x) - 2 * overlaps(z, x)) / self.dimensions)
         return all_pairs(z, x, "hamming")
+
+    def on_bits(self, differing: Array, z_ones: Array, x_ones: Array) -> Array:
+        return differing

@@ -7,7 +7,7 @@ from operator import or_
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import ZERO, Interval
 from knn_conformance.expect.scene import Scene
-from knn_conformance.metrics.array_form import ArrayForm, CountedForm
+from knn_conformance.metrics.array_form import ArrayForm, CountedForm, are_bits
 from knn_conformance.metrics.audited import SINGLE_ROUNDINGS, Pairs, Sizes, unchanged
 from knn_conformance.metrics.kind import MetricKind
 from knn_conformance.metrics.numeric import Array, Doubles, Mask, inner_products, np, overlaps, row_sums
@@ -69,13 +69,17 @@ class _JaccardForm(CountedForm):
     complaint = "holds a value other than 0 and 1, and so has no Jaccard distance"
 
     def valid(self, rows: Array) -> Mask:
-        return np.asarray(((rows == 0) | (rows == 1)).all(axis=1))
+        return are_bits(rows)
 
     def paired(self, z: Doubles, x: Doubles) -> Doubles:
         return _from_counts(_ones(np.logical_and(z, x)), _ones(z) + _ones(x))
 
     def table(self, z: Doubles, x: Doubles) -> Doubles:
         return _from_counts(overlaps(z, x), _ones(z)[:, None] + _ones(x))
+
+    def on_bits(self, differing: Array, z_ones: Array, x_ones: Array) -> Array:
+        """D / (2 − D) for the distance D. The tiny term is lost in any sum but that of two zero rows."""
+        return np.asarray(np.divide(differing, z_ones + 2.0**-60 + x_ones, out=differing))
 
 
 def _ones(rows: Array) -> Doubles:

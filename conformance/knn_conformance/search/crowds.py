@@ -43,7 +43,8 @@ class Crowds:
         tied, others = np.zeros((2, len(queries), -(-len(self.train) // _BITS)), np.uint8)
 
         def mark(tile: slice) -> Array:
-            possible = self._scores(tile, prepared)[0] <= cutoffs[:, None]
+            # A query whose scores mean nothing may get NaN, which rules no row out.
+            possible = ~(self._scores(tile, prepared)[0] > cutoffs[:, None])
             proved = self._classes(points, self.train.read(tile)) == classes
             columns = slice(tile.start // _BITS, -(-tile.stop // _BITS))
             tied[:, columns] = np.packbits(possible & proved, axis=1)

@@ -43,6 +43,12 @@ class Candidates:
     rows: Indices
     followers: Followers | None = None
 
+    @staticmethod
+    def joined(parts: list["Candidates"]) -> "Candidates":
+        """Of parts that have no followers."""
+        queries, counts, rows = zip(*((part.queries, part.counts, part.rows) for part in parts), strict=True)
+        return Candidates(np.concatenate(queries), np.concatenate(counts), np.concatenate(rows))
+
     def renumbered(self, numbers: Indices) -> "Candidates":
         """With numbers[row] for each row."""
         given = self.followers

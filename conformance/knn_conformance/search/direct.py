@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,7 @@ class NormScorer:
 
     norm: ByNorm
     dimensions: int
+    """Of a place."""
     dtype = np.float64
 
     @property
@@ -26,25 +28,38 @@ class NormScorer:
         """A high power would overflow, and is close enough to the largest difference to filter by that."""
         return self.norm.p if self.norm.p <= _LARGEST_POWER else math.inf
 
+    @cached_property
+    def periods(self) -> Doubles | None:
+        if self.norm.box is None:
+            return None
+        return np.asarray(np.clip(np.divide(self.norm.box, self.norm.scales or 1.0), 2.0**-1000, self._limit))
+
     def prepare_rows(self, rows: Array) -> tuple[Doubles, Doubles]:
         points = np.asarray(self.norm.place(rows), np.float64)
         if self.norm.scales is not None:
             points = points / self.norm.scales
         # Clipping prevents overflow, and brings no two points farther apart.
-        return np.clip(points, -self._limit, self._limit, order="C"), np.zeros(len(points))
+        points = np.clip(points, -self._limit, self._limit, order="C")
+        return points if self.periods is None else points % self.periods, np.zeros(len(points))
 
     def prepare_queries(self, queries: Array) -> tuple[Doubles, Doubles]:
         """A query's size is the absolute error of its scores."""
         points, errors = self.prepare_rows(queries)
         errors += 2 * self.dimensions / self._limit
         extents = np.abs(points).sum(axis=1)
-        errors += self.norm.place_error
+        errors += 2 * (self.norm.place_error + self.norm.relative_place_error * extents)
+        if self.periods is not None:
+            extents[:] = self.periods.sum()
+            errors += 8 * ROUNDOFF * extents
         if self.norm.scales is not None:
             errors += 3 * ROUNDOFF * extents
         errors[extents > self._limit / 2] = np.inf
         return points, errors
 
     def score(self, tile: Array, block: Array, out: Array) -> None:
+        if self.periods is not None:
+            out[:] = self._wrapped(tile, block, self.periods)
+            return
         from scipy.spatial.distance import cdist  # Slow to import, and most searches never get here.
 
         if self.p in _SCIPY_NAMES:
@@ -53,11 +68,19 @@ class NormScorer:
             cdist(tile, block, "minkowski", p=self.p, out=out)
 
     def ceiling(self, scores: Array, query_sizes: Array, row_sizes: Array | None = None) -> Array:
-        stretch = 1 + (self.dimensions + 32) * 2.0**-38
+        stretch = 1 + (self.dimensions + 32) * 2.0**-38 + 4 * self.norm.relative_place_error
         if self.norm.p != self.p:
             stretch *= self.dimensions ** (1 / self.norm.p)
         ceilings = (scores + 3 * query_sizes) * stretch
         return np.where(scores < self._limit / 4, ceilings, np.inf)
+
+    def _wrapped(self, tile: Doubles, block: Doubles, periods: Doubles) -> Array:
+        totals = np.zeros((len(tile), len(block)))
+        for column, period in enumerate(periods):
+            gaps = np.abs(tile[:, column, None] - block[:, column])
+            np.minimum(gaps, period - gaps, out=gaps)
+            totals = np.maximum(totals, gaps) if self.p == math.inf else totals + gaps**self.p
+        return totals if self.p == math.inf else np.asarray(totals ** (1 / self.p))
 
     @property
     def _limit(self) -> float:
@@ -66,9 +89,9 @@ class NormScorer:
 
 @dataclass(frozen=True)
 class TableScorer:
-    """A metric's own scores, which compare exactly."""
+    """A metric's own scores."""
 
-    exact: ByTable
+    own: ByTable
     dtype = np.float64
 
     def prepare_rows(self, rows: Array) -> tuple[Doubles, Doubles]:
@@ -78,7 +101,7 @@ class TableScorer:
         return self.prepare_rows(queries)
 
     def score(self, tile: Array, block: Array, out: Array) -> None:
-        out[:] = self.exact.table(tile, block)
+        out[:] = self.own.table(tile, block)
 
     def ceiling(self, scores: Array, query_sizes: Array, row_sizes: Array) -> Array:
-        return scores
+        return scores * (1 + 3 * self.own.error)

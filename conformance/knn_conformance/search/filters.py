@@ -7,8 +7,10 @@ from typing import Protocol, assert_never
 
 import numpy as np
 
-from knn_conformance.metrics.array_form import ByInnerProduct, ByNorm, ByTable
+from knn_conformance.metrics.array_form import ByInnerProduct, ByNorm, ByTable, Filtering
 from knn_conformance.search.arrays import Indices, split
+from knn_conformance.search.bits import BitScorer
+from knn_conformance.search.clusters import Clusters
 from knn_conformance.search.crowds import Crowds
 from knn_conformance.search.decide import Candidates
 from knn_conformance.search.direct import NormScorer, TableScorer
@@ -17,6 +19,7 @@ from knn_conformance.search.points import Points
 from knn_conformance.search.product import DOUBLE, SINGLE, Product
 from knn_conformance.search.scan import Scan, Scorer
 from knn_conformance.search.tree import Tree
+from knn_conformance.search.tuning import Tuning
 from knn_conformance.search.workers import Workers
 
 _CENTRING_SAMPLE = 255
@@ -70,41 +73,55 @@ def filters(
         return
     train = geometry.train if rows is None else geometry.train.only(rows)
     scan = partial(Scan, train=train, queries=queries, wanted=wanted, tuning=tuning)
-    last: Scorer
-    match filtering := geometry.form.filtering:
-        case ByTable():
-            yield scan(last := TableScorer(filtering))
-        case ByInnerProduct():
-            for last in _products(filtering, train):
-                yield scan(last)
-        case ByNorm():
-            last = norm = NormScorer(filtering, train.dimensions)
-            if _suits_tree(geometry, len(train), len(pending()), wanted, filtering.p, threads):
-                yield Tree(norm, train, queries, wanted, tuning)
-            if filtering.p == 2:
-                for last in _products(filtering, train):
-                    yield scan(last)
-                yield from map(scan, _recentred(filtering, queries, pending))
-            yield scan(norm)
-        case _:
-            assert_never(filtering)
-    yield Crowds(last, geometry.form.tie_classes, train, queries, wanted, tuning)
+    filtering, products = geometry.form.filtering, []
+    if isinstance(filtering, ByNorm):
+        norm = _norm_scorer(filtering, train)
+        if _suits_tree(tuning, norm, len(train), len(pending()), wanted, threads):
+            yield Tree(norm, train, queries, wanted, tuning)
+    for scorer in _scorers(filtering, train):
+        if isinstance(scorer, Product):
+            clusters = Clusters(scorer, train, queries, wanted, tuning)
+            if scorer.precision is SINGLE and not scorer.is_inner and clusters.is_promising(pending()):
+                yield clusters
+            products.append(scorer)
+        elif isinstance(scorer, NormScorer) and _is_euclidean(scorer.norm):
+            yield from map(scan, _recentred(scorer.norm, queries, pending))
+        yield scan(scorer)
+    yield Crowds(
+        products[-1] if products else scorer, geometry.form.tie_classes, train, queries, wanted, tuning
+    )
 
 
 def first_scorer(geometry: Geometry) -> Scorer | None:
-    """The cheapest one. Precomputed distances have none."""
+    """Precomputed distances have none."""
     if not isinstance(geometry, PointGeometry):
         return None
-    match filtering := geometry.form.filtering:
+    return next(_scorers(geometry.form.filtering, geometry.train.used()))
+
+
+def _scorers(filtering: Filtering, train: Points) -> Iterator[Scorer]:
+    """Cheapest first."""
+    match filtering:
         case ByTable():
-            return TableScorer(filtering)
+            if filtering.on_bits and BitScorer.suits(train.sample(_CENTRING_SAMPLE)):
+                yield BitScorer(filtering.on_bits)
+            yield TableScorer(filtering)
         case ByInnerProduct():
-            return next(_products(filtering, geometry.train.used()))
+            yield from _products(filtering, train)
         case ByNorm():
-            norm = NormScorer(filtering, geometry.train.dimensions)
-            return next(_products(filtering, geometry.train.used()), norm) if filtering.p == 2 else norm
+            if _is_euclidean(filtering):
+                yield from _products(filtering, train)
+            yield _norm_scorer(filtering, train)
         case _:
             assert_never(filtering)
+
+
+def _is_euclidean(norm: ByNorm) -> bool:
+    return norm.p == 2 and norm.box is None
+
+
+def _norm_scorer(norm: ByNorm, train: Points) -> NormScorer:
+    return NormScorer(norm, norm.place(train.read(slice(1))).shape[1])
 
 
 def _products(filtering: ByNorm | ByInnerProduct, train: Points) -> Iterator[Product]:
@@ -122,13 +139,15 @@ def _recentred(norm: ByNorm, queries: Points, pending: Callable[[], Indices]) ->
             yield product
 
 
-def _suits_tree(geometry: Geometry, n: int, queries: int, wanted: int, p: float, threads: int) -> bool:
+def _suits_tree(tuning: Tuning, norm: NormScorer, n: int, queries: int, wanted: int, threads: int) -> bool:
     """Compare rough costs in nanoseconds, fitted to normal data. Only one thread can build the tree."""
-    if geometry.tuning.tree is not None:
-        return geometry.tuning.tree
-    dimensions = geometry.train.dimensions
+    if tuning.tree is not None:
+        return tuning.tree
+    dimensions = norm.dimensions
     if dimensions > 16:
         return False
-    walk = 80 * wanted**0.5 * 2**dimensions * (n / 1e4) ** 0.4 * (3 if p == 1 else 1)
-    scan = 600 * wanted + n * (0.75 if p == 2 else 1 + 0.3 * dimensions)
+    walk = 80 * wanted**0.5 * 2**dimensions * (n / 1e4) ** 0.4 * (3 if norm.p == 1 else 1)
+    scan = 600 * wanted + n * (
+        0.75 if _is_euclidean(norm.norm) else 1 + (3 if norm.norm.box else 0.3) * dimensions
+    )
     return bool(queries * (scan - walk) > 200 * n * threads)

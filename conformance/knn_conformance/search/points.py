@@ -54,8 +54,7 @@ class Points:
         return replace(self, form=form)
 
     def only(self, rows: Indices) -> "Points":
-        """Of these rows of `array`."""
-        return replace(self, subset=rows)
+        return replace(self, subset=rows if self.subset is None else self.subset[rows])
 
     def labelled(self, labels: Array) -> "Points":
         return replace(self, in_use=labels >= 0)

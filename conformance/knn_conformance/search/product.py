@@ -6,7 +6,8 @@ so it is a lower bound however it was rounded, and a far row weakens no bound bu
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -38,16 +39,15 @@ class Product:
     divisor: Array
     """A power of two, times the metric's scales if it has any."""
     epsilon: float
-    padding: float
 
     @classmethod
     def fitted(
         cls, filtering: ByNorm | ByInnerProduct, precision: Precision, sample: Array
     ) -> "Product | None":
         """Centred and scaled for rows like the sample. None where the bound's conditions cannot be met."""
-        dimensions = sample.shape[1]
         norm = filtering if isinstance(filtering, ByNorm) else ByNorm(2)
         points = norm.place(sample)
+        dimensions = points.shape[1]
         centre = np.partition(points, len(points) // 2, axis=0)[len(points) // 2]
         scales = np.array(1.0 if norm.scales is None else norm.scales)
         # No divisor may be subnormal, or so large that a difference that overflowed could be within reach.
@@ -59,16 +59,22 @@ class Product:
         divisor = np.ldexp(scales, min(max(exponent, least), most))
         if precision is DOUBLE or norm.scales is not None or abs(exponent) > 60:
             centre = centre.astype(np.float64)
-        epsilon = (2 * dimensions + 16) * precision.roundoff * (1 + 1 / 16)
-        padding = 2.0**-precision.reach + norm.place_error / float(divisor.min()) / epsilon
-        return cls(norm, isinstance(filtering, ByInnerProduct), precision, centre, divisor, epsilon, padding)
+        epsilon = ((2 * dimensions + 16) * precision.roundoff + 3 * norm.relative_place_error) * (1 + 1 / 16)
+        return cls(norm, isinstance(filtering, ByInnerProduct), precision, centre, divisor, epsilon)
+
+    @cached_property
+    def padding(self) -> float:
+        moved = self.norm.place_error
+        if self.norm.relative_place_error:
+            moved += self.norm.relative_place_error * math.hypot(*self.centre.tolist())
+        return 2.0**-self.precision.reach + moved / float(self.divisor.min()) / self.epsilon
 
     @property
     def dtype(self) -> type[np.floating]:
         return self.precision.dtype
 
     def prepare_rows(self, rows: Array) -> tuple[Array, Array]:
-        tile = np.empty((len(rows), rows.shape[1] + 2), self.dtype)
+        tile = np.empty((len(rows), len(self.centre) + 2), self.dtype)
         self._place(rows, tile[:, :-2])
         squares = squared_norms(tile[:, :-2])
         lengths = np.sqrt(squares) + self.padding
@@ -83,14 +89,25 @@ class Product:
             lengths[far] = np.inf
         return tile, lengths
 
+    def centred_on(self, row: Array) -> "Product":
+        """`row` is a matrix of one training row."""
+        return replace(self, centre=self.norm.place(row)[0].astype(self.centre.dtype))
+
     def prepare_queries(self, queries: Array) -> tuple[Array, Array]:
-        block = np.empty((len(queries), queries.shape[1] + 2), self.dtype)
+        return self.as_queries(self.placed(queries))
+
+    def placed(self, queries: Array) -> Array:
+        """The points a."""
         if self.is_inner:
-            block[:, :-2] = near_one(queries)
-        else:
-            self._place(queries, block[:, :-2])
-        lengths = np.sqrt(squared_norms(block[:, :-2])) + self.padding
-        block[:, :-2] *= -2
+            return near_one(queries).astype(self.dtype)
+        points = np.empty((len(queries), len(self.centre)), self.dtype)
+        self._place(queries, points)
+        return points
+
+    def as_queries(self, points: Array) -> tuple[Array, Array]:
+        block = np.empty((len(points), points.shape[1] + 2), self.dtype)
+        lengths = np.sqrt(squared_norms(points)) + self.padding
+        np.multiply(points, -2, out=block[:, :-2])
         block[:, -2] = 1
         block[:, -1] = -2 * self.epsilon * lengths
         lengths[~(lengths < 2.0 ** (self.precision.reach - 3))] = np.inf
@@ -102,6 +119,17 @@ class Product:
     def ceiling(self, scores: Array, query_sizes: Array, row_sizes: Array) -> Array:
         magnitudes = row_sizes * (2 * query_sizes if self.is_inner else 2 * query_sizes + row_sizes)
         return np.asarray(scores + 2.25 * self.epsilon * magnitudes)
+
+    def radii(self, cutoffs: Array, sizes: Array) -> Doubles:
+        """Bounds on ‖a − b‖ for the rows whose true scores meet the cutoffs. Not under dot."""
+        return np.asarray(np.sqrt(cutoffs + (1 + 2 * self.epsilon) * sizes.astype(np.float64) ** 2))
+
+    def ball_around(self, points: Array, sizes: Array, radii: Doubles) -> tuple[Array, float]:
+        """A point, and a cutoff for it that every row within its radius of one of the points meets."""
+        centre = points.mean(axis=0, dtype=np.float64).astype(self.dtype)
+        exact = centre.astype(np.float64)
+        reach = (np.sqrt(squared_norms(points - exact)) + self.epsilon * sizes + radii).max()
+        return centre, float((1 + self.epsilon) * reach**2 - (1 - self.epsilon) * (exact @ exact))
 
     def _place(self, rows: Array, out: Array) -> None:
         points = self.norm.place(rows)

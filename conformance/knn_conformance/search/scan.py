@@ -33,15 +33,25 @@ class Scorer(Protocol):
         """The most that a row no farther than the scored one can score. It rises with each argument."""
 
 
-def first_cutoffs(
-    scorer: Scorer, scores: Array, query_sizes: Array, row_sizes: Array, wanted: int, bundles: int
+def bundle_count(wanted: int) -> int:
+    """Enough bundles that the nearest rows seldom share one."""
+    return 4 * wanted + 24
+
+
+def bundle_ceilings(
+    scorer: Scorer, scores: Array, query_sizes: Array, row_sizes: Array, bundles: int
 ) -> Array:
-    """From the best score in each of so many disjoint bundles of rows, which are at least `wanted`."""
-    bundles = min(bundles, len(scores))
+    """A line for each of so many disjoint bundles of rows, with a ceiling for its best row."""
     used = len(scores) - len(scores) % bundles
-    minima = np.ascontiguousarray(scores[:used].reshape(used // bundles, bundles, -1).min(axis=0).T)
-    ceilings = scorer.ceiling(minima, query_sizes[:, None], row_sizes[:used].reshape(-1, bundles).max(axis=0))
-    return np.partition(ceilings, wanted - 1, axis=1)[:, wanted - 1]
+    minima = scores[:used].reshape(used // bundles, bundles, -1).min(axis=0)
+    return scorer.ceiling(minima, query_sizes, row_sizes[:used].reshape(-1, bundles).max(axis=0)[:, None])
+
+
+def nth_least(ceilings: Array, wanted: int) -> Array:
+    """Each query's cutoff, from its column of ceilings of different rows."""
+    return np.ascontiguousarray(
+        np.partition(np.ascontiguousarray(ceilings.T), wanted - 1, axis=1)[:, wanted - 1]
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +114,9 @@ class Scan:
         def seed_block(span: slice) -> Array:
             scores = np.empty((len(tile), span.stop - span.start), self.scorer.dtype)
             self.scorer.score(tile, prepared[span], scores)
-            return first_cutoffs(self.scorer, scores, sizes[span], row_sizes, self.wanted, groups)
+            return nth_least(
+                bundle_ceilings(self.scorer, scores, sizes[span], row_sizes, groups), self.wanted
+            )
 
         return np.concatenate(list(workers.map(seed_block, spans(len(prepared), self.tuning.block))))
 

@@ -142,7 +142,7 @@ class _Search:
             if reporting:
                 self._report(self._answered + int(fraction * (len(batch) - 1)))
 
-        answered = []
+        answered = [batch[:0]]
         for candidates in chosen.narrow(batch, workers, advance):
             self._decider.decide(candidates if numbers is None else candidates.renumbered(numbers), workers)
             answered.append(candidates.queries)

@@ -27,10 +27,12 @@ class Tree:
     def _built(self, rows: Points) -> Any:
         from scipy.spatial import KDTree  # Slow to import, and most searches never get here.
 
-        points = np.empty((len(rows), rows.dimensions))
+        points = np.empty((len(rows), self._norm.dimensions))
         for span in spans(len(rows), self._tuning.coordinates // rows.dimensions):
             points[span] = self._norm.prepare_rows(rows.read(span))[0]
-        return KDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
+        return KDTree(
+            points, leafsize=32, balanced_tree=False, compact_nodes=False, boxsize=self._norm.periods
+        )
 
     def narrow(
         self, queries: Indices, workers: Workers, advance: Callable[[float], None]

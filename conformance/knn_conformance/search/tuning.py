@@ -25,6 +25,8 @@ class Tuning:
     """Candidate pairs ordered together."""
     coordinates: int = 1 << 16
     """Numbers in one step of elementwise work."""
+    clusters: bool | None = None
+    """Whether to look for clusters of queries; None decides from a sample."""
     tree: bool | None = None
     """Whether to filter with a k-d tree first; None decides from the shape."""
 

@@ -89,6 +89,32 @@ def log(argument: Enclosure, bits: int) -> Enclosure:
     return _padded(low, high, bits)
 
 
+def cos(argument: Enclosure, bits: int) -> Enclosure:
+    low, high = _mp().libmpi.mpi_cos(argument, bits + _SPARE_BITS)
+    return _padded(low, high, bits)
+
+
+def arccos(argument: Enclosure, bits: int) -> Enclosure:
+    """Of a number that is known to be from -1 to 1, although its enclosure may reach beyond."""
+    libmpf, precision = _mp().libmpf, bits + _SPARE_BITS
+
+    def at(end: Float) -> Float:
+        sides = (libmpf.mpf_sub(libmpf.fone, end), libmpf.mpf_add(libmpf.fone, end))
+        roots = (
+            libmpf.mpf_sqrt(side if libmpf.mpf_sign(side) > 0 else libmpf.fzero, precision) for side in sides
+        )
+        return libmpf.mpf_shift(_mp().libelefun.mpf_atan2(*roots, precision), 1)
+
+    return _padded(at(argument[1]), at(argument[0]), bits)
+
+
+def rough_cos_sin(angle: Fraction, bits: int) -> tuple[int, int]:
+    """Of an angle of a few radians, in units of 2 ** -bits, and within two of them."""
+    libmpf, precision = _mp().libmpf, bits + _SPARE_BITS
+    cosine, sine = _mp().libelefun.mpf_cos_sin(rational(angle, precision)[0], precision)
+    return int(libmpf.to_fixed(cosine, bits)), int(libmpf.to_fixed(sine, bits))
+
+
 def pi(bits: int) -> Enclosure:
     libelefun = _mp().libelefun
     estimate = libelefun.mpf_pi(bits + _SPARE_BITS)

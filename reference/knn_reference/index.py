@@ -25,6 +25,7 @@ class Index:
         self.metric, self._measure = metric, parse_metric(metric)
         if self._measure.is_given or self._measure.scales:
             raise MalformedInput("metric", "of an index measures points, and has no scales")
+        self._measure.require_width(self.dimensions, "a point")
         self.rows: dict[Id, TaggedPoint] = {}
         """Those that are alive, in the order in which they were added."""
 

@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from fractions import Fraction
 from functools import lru_cache
 from itertools import compress, count, pairwise
-from operator import mul, ne
-from typing import Any
+from operator import add, lt, mul, ne, sub
+from typing import Any, NamedTuple, Self
 
-from knn_reference import arguments
+from knn_reference import arguments, sphere
 from knn_reference.algebra import HALF, Exact, power, total
 from knn_reference.arguments import MalformedInput, Matrix, Vector
 
 POWERS = {"euclidean": 2, "sqeuclidean": 2, "manhattan": 1, "chebyshev": math.inf}
 LARGEST_POWER = 1024
+OUTSIDE_THE_BOX = "lies outside the box: each coordinate must be at least 0 and below its period"
 
 Point = tuple[int, ...]
 
@@ -43,6 +44,27 @@ class Metric:
     p: float | None = None
     """The power of a norm; None for the other metrics."""
     scales: tuple[float, ...] | None = None
+    box: tuple[float, ...] | None = None
+    """For a norm whose coordinates wrap around: the period of each."""
+    inverse_covariance: tuple[Vector, ...] | None = None
+
+    @property
+    def definition(self) -> "Definition":
+        return DEFINITIONS[self.name]
+
+    def as_record(self) -> dict[str, Any]:
+        """What `parse_metric` reads."""
+        given = {name: getattr(self, name) for name in (*self.definition.needs, *self.definition.may_take)}
+        return {"name": self.name} | {name: _as_lists(value) for name, value in given.items() if value}
+
+    def on_columns(self, kept: Sequence[int]) -> Self:
+        """The metric for points that are cut down to these coordinates."""
+
+        def cut(entries: Any) -> Any:
+            is_per_column = isinstance(entries, tuple)
+            return tuple(cut(entries[column]) for column in kept) if is_per_column else entries
+
+        return replace(self, **{each.name: cut(getattr(self, each.name)) for each in fields(self)})
 
     @property
     def is_given(self) -> bool:
@@ -62,17 +84,29 @@ class Metric:
         rows = arguments.matrix(x, "x")
         return self._between(rows, rows)
 
+    def require_width(self, width: int, name: str) -> None:
+        """That points of this many coordinates, such as the one named, fit the metric."""
+        for field, value in vars(self).items():
+            if isinstance(value, tuple):
+                arguments.require_length(value, f"metric.{field}", width, name)
+        widths = self.definition.widths
+        if width not in widths:
+            needed = widths[0] if len(widths) == 1 else f"at least {widths[0]}"
+            raise MalformedInput(name, f"must have {needed} coordinates under {self.name}, not {width}")
+
     def require_valid(self, points: Matrix, name: str) -> None:
-        if self.name in _DOMAINS:
-            is_valid, complaint = _DOMAINS[self.name]
+        self.require_width(len(points[0]), f"{name}[0]")
+        domain = Domain(self._is_in_box, OUTSIDE_THE_BOX) if self.box else self.definition.domain
+        if domain:
             for index, point in enumerate(points):
-                if not is_valid(point):
-                    raise MalformedInput(f"{name}[{index}]", complaint)
+                if not domain.holds(point):
+                    raise MalformedInput(f"{name}[{index}]", domain.complaint)
+
+    def _is_in_box(self, point: Vector) -> bool:
+        return min(point) >= 0 and all(map(lt, point, self.box or ()))
 
     def _between(self, queries: Matrix, rows: Matrix) -> Sequence[Distances]:
         arguments.require_length(queries[0], "z[0]", len(rows[0]), "x[0]")
-        if self.scales is not None:
-            arguments.require_length(self.scales, "metric.scales", len(rows[0]), "x[0]")
         self.require_valid(rows, "x")
         self.require_valid(queries, "z")
         return _remembered_table(self, queries, rows)
@@ -103,21 +137,26 @@ GIVEN = Metric("precomputed")
 
 
 def parse_metric(spec: Any) -> Metric:
-    """A name, or a record with `name` and perhaps `p` and `scales`."""
-    fields = arguments.record({"name": spec} if isinstance(spec, str) else spec, "metric", ["name"])
-    name = arguments.choice(fields["name"], "metric.name", NAMES)
-    p = POWERS.get(name)
-    allowed = {"name"} if p is None else {"name", "scales"}
-    if name == "minkowski":
-        allowed = {"name", "p", "scales"}
-        p = arguments.record(fields, "metric", ["p"])["p"]
-        if p != math.inf:
-            p = arguments.number(p, "metric.p", 1, LARGEST_POWER)
-    for field, value in fields.items():
-        if field not in allowed and value is not None:
+    """A name, or a record with `name` and the parameters that its definition lists."""
+    given = arguments.record({"name": spec} if isinstance(spec, str) else spec, "metric", ["name"])
+    name = arguments.choice(given["name"], "metric.name", NAMES)
+    definition = DEFINITIONS[name]
+    arguments.record(given, "metric", definition.needs)
+    parameters: dict[str, Any] = {"p": POWERS.get(name)}
+    for field, value in given.items():
+        if field in definition.needs or (field in definition.may_take and value is not None):
+            parameters[field] = _READERS[field](value, f"metric.{field}")
+        elif field != "name" and value is not None:
             raise MalformedInput(f"metric.{field}", f"does not apply to {name}")
-    scales = fields.get("scales")
-    return Metric(name, p, None if scales is None else read_scales(scales, "metric.scales"))
+    return Metric(name, **parameters)
+
+
+def _read_power(p: Any, name: str) -> float:
+    return math.inf if p == math.inf else arguments.number(p, name, 1, LARGEST_POWER)
+
+
+def _as_lists(value: Any) -> Any:
+    return list(map(_as_lists, value)) if isinstance(value, tuple) else value
 
 
 def read_scales(scales: Any, name: str) -> tuple[float, ...]:
@@ -125,16 +164,34 @@ def read_scales(scales: Any, name: str) -> tuple[float, ...]:
     return tuple(arguments.positive(scale, f"{name}[{index}]") for index, scale in enumerate(entries))
 
 
+_READERS: dict[str, Callable[[Any, str], Any]] = {
+    "p": _read_power,
+    "scales": read_scales,
+    "box": read_scales,
+    "inverse_covariance": lambda matrix, name: tuple(arguments.square_matrix(matrix, name)),
+}
+
+
+class Whole(NamedTuple):
+    """A call's points and the metric's box, scaled, as whole multiples of one unit."""
+
+    queries: list[Point]
+    rows: list[Point]
+    unit: Fraction
+    box: Point | None
+
+
+def as_whole(metric: Metric, queries: Sequence[Any], rows: Sequence[Any]) -> Whole:
+    points, unit = as_integers([*queries, *rows, *([metric.box] if metric.box else [])], metric.scales)
+    box = points.pop() if metric.box else None
+    return Whole(points[: len(queries)], points[len(queries) :], unit, box)
+
+
 def exact_table(metric: Metric, queries: Sequence[Any], rows: Sequence[Any]) -> Sequence[Distances]:
     """`Metric.measure` for checked points, whose coordinates may be any rationals."""
     distinct = list(dict.fromkeys(queries))
-    points, unit = as_integers([*distinct, *rows], metric.scales)
-    whole_rows = points[len(distinct) :]
-    if metric.p is None:
-        measure = _OTHERS[metric.name](whole_rows, unit)
-    else:
-        measure = _norm(metric, points, whole_rows, unit)
-    found = {query: measure(point) for query, point in zip(distinct, points, strict=False)}
+    whole = as_whole(metric, distinct, rows)
+    found = dict(zip(distinct, map(metric.definition.measure(metric, whole), whole.queries), strict=True))
     return [found[query] for query in queries]
 
 
@@ -158,23 +215,33 @@ def as_integers(points: Sequence[Any], scales: Sequence[float] | None) -> tuple[
 Measure = Callable[[Point], Distances]
 
 
-def _norm(metric: Metric, points: list[Point], rows: list[Point], unit: Fraction) -> Measure:
+def _norm(metric: Metric, whole: Whole) -> Measure:
     assert metric.p is not None
-    p = metric.p
-    varying = [axis for axis, column in enumerate(zip(*points, strict=True)) if len(set(column)) > 1]
+    p, (queries, rows, unit, box) = metric.p, whole
+    varying = [axis for axis, column in enumerate(zip(*queries, *rows, strict=True)) if len(set(column)) > 1]
     columns = {axis: [row[axis] for row in rows] for axis in varying}
+
+    def column_near(query: Point, axis: int) -> list[int]:
+        """The rows' coordinates. In a box, each is moved by whole periods to be nearest to the query's."""
+        if box is None:
+            return columns[axis]
+        start = query[axis] - box[axis] // 2
+        return [start + (v - start) % box[axis] for v in columns[axis]]
 
     def differences(query: Point) -> list[list[int]]:
         """One list per coordinate, after a list of zeros that stands for those that never vary."""
-        return [[0] * len(rows), *([abs(v - query[axis]) for v in columns[axis]] for axis in varying)]
+        return [
+            [0] * len(rows),
+            *([abs(v - query[axis]) for v in column_near(query, axis)] for axis in varying),
+        ]
 
     def largest(query: Point) -> Distances:
         return Distances(list(map(max, zip(*differences(query), strict=True))), unit.__mul__)
 
     def whole_power(query: Point) -> Distances:
         degree, sums = int(p), [0] * len(rows)
-        for axis, column in columns.items():
-            at = query[axis]
+        for axis in varying:
+            at, column = query[axis], column_near(query, axis)
             if degree == 2:
                 sums = [s + (v - at) * (v - at) for s, v in zip(sums, column, strict=True)]
             else:
@@ -209,18 +276,18 @@ def _inner(first: Point, second: Point) -> int:
     return sum(map(mul, first, second))
 
 
-def _dot(rows: list[Point], unit: Fraction) -> Measure:
-    return lambda query: Distances([-_inner(query, row) for row in rows], (unit * unit).__mul__)
+def _dot(metric: Metric, whole: Whole) -> Measure:
+    return lambda query: Distances([-_inner(query, row) for row in whole.rows], (whole.unit**2).__mul__)
 
 
-def _hamming(rows: list[Point], unit: Fraction) -> Measure:
+def _hamming(metric: Metric, whole: Whole) -> Measure:
     return lambda query: Distances(
-        [sum(map(ne, query, row)) for row in rows], Fraction(1, len(query)).__mul__
+        [sum(map(ne, query, row)) for row in whole.rows], Fraction(1, len(query)).__mul__
     )
 
 
-def _jaccard(rows: list[Point], unit: Fraction) -> Measure:
-    sets = [set(compress(count(), row)) for row in rows]
+def _jaccard(metric: Metric, whole: Whole) -> Measure:
+    sets = [set(compress(count(), row)) for row in whole.rows]
 
     def measure(query: Point) -> Distances:
         """Two empty sets differ in nothing, and so are at 0."""
@@ -230,7 +297,8 @@ def _jaccard(rows: list[Point], unit: Fraction) -> Measure:
     return measure
 
 
-def _cosine(rows: list[Point], unit: Fraction) -> Measure:
+def _cosine(metric: Metric, whole: Whole) -> Measure:
+    rows = whole.rows
     norms = [_inner(row, row) for row in rows]
 
     def measure(query: Point) -> Distances:
@@ -243,10 +311,104 @@ def _cosine(rows: list[Point], unit: Fraction) -> Measure:
     return measure
 
 
-_OTHERS = {"cosine": _cosine, "dot": _dot, "hamming": _hamming, "jaccard": _jaccard}
-# The metrics that are not defined on every point: which points are valid, and what is wrong with the rest.
-_DOMAINS: dict[str, tuple[Callable[[Vector], bool], str]] = {
-    "cosine": (any, "is zero, and so has no cosine distance"),
-    "jaccard": ({0, 1}.issuperset, "holds a value other than 0 and 1, and so has no Jaccard distance"),
+def _correlation(metric: Metric, whole: Whole) -> Measure:
+    """The cosine distance of the points less their means."""
+
+    def centred(point: Point) -> Point:
+        width, summed = len(point), sum(point)
+        return tuple(width * value - summed for value in point)
+
+    measure = _cosine(metric, whole._replace(rows=list(map(centred, whole.rows))))
+    return lambda query: measure(centred(query))
+
+
+def _canberra(metric: Metric, whole: Whole) -> Measure:
+    def between(query: Point, row: Point) -> Fraction:
+        """Equal coordinates add nothing, even where that is 0/0."""
+        terms = [(abs(a - b), abs(a) + abs(b)) for a, b in zip(query, row, strict=True) if a != b]
+        common = math.lcm(*{size for _, size in terms})
+        return Fraction(sum(gap * (common // size) for gap, size in terms), common)
+
+    return lambda query: Distances([between(query, row) for row in whole.rows], Fraction)
+
+
+def _bray_curtis(metric: Metric, whole: Whole) -> Measure:
+    def between(query: Point, row: Point) -> Fraction:
+        if not (size := sum(map(abs, map(add, query, row)))):
+            raise MalformedInput(
+                "x", "holds the negative of a query, and the two have no Bray–Curtis distance"
+            )
+        return Fraction(sum(map(abs, map(sub, query, row))), size)
+
+    return lambda query: Distances([between(query, row) for row in whole.rows], Fraction)
+
+
+def _haversine(metric: Metric, whole: Whole) -> Measure:
+    def in_radians(point: Point) -> sphere.Place:
+        return tuple(value * whole.unit for value in point)
+
+    rows = list(map(in_radians, whole.rows))
+    return lambda query: Distances(*sphere.ranked_arcs(in_radians(query), rows))
+
+
+def _mahalanobis(metric: Metric, whole: Whole) -> Measure:
+    matrix, matrix_unit = _whole_matrix(metric.inverse_covariance)
+
+    def image(point: Point) -> Point:
+        return tuple(_inner(line, point) for line in matrix)
+
+    images = list(map(image, whole.rows))
+
+    def measure(query: Point) -> Distances:
+        """(z − x)ᵀ A (z − x), with A (z − x) as Az − Ax."""
+        own = image(query)
+        squares = [
+            _inner(tuple(map(sub, query, row)), tuple(map(sub, own, theirs)))
+            for row, theirs in zip(whole.rows, images, strict=True)
+        ]
+        if min(squares) < 0:
+            raise MalformedInput("metric.inverse_covariance", "is not positive definite")
+        return Distances(squares, lambda key: power(key * matrix_unit, HALF) * whole.unit)
+
+    return measure
+
+
+@lru_cache(maxsize=2)
+def _whole_matrix(matrix: Matrix) -> tuple[list[Point], Fraction]:
+    return as_integers(matrix, None)
+
+
+def _as_given(metric: Metric, whole: Whole) -> Measure:
+    return lambda query: Distances(query, whole.unit.__mul__)
+
+
+class Domain(NamedTuple):
+    holds: Callable[[Vector], bool]
+    complaint: str
+    """What is wrong with a point outside it."""
+
+
+class Definition(NamedTuple):
+    measure: Callable[[Metric, Whole], Measure]
+    domain: Domain | None = None
+    """Unless it is defined on every point."""
+    widths: range = range(1, 2**62)
+    needs: tuple[str, ...] = ()
+    """The parameters that its record must have."""
+    may_take: tuple[str, ...] = ()
+
+
+_NORM = Definition(_norm, may_take=("scales", "box"))
+DEFINITIONS = {
+    **dict.fromkeys(POWERS, _NORM),
+    "minkowski": _NORM._replace(needs=("p",)),
+    "cosine": Definition(_cosine, Domain(any, "is zero, and so has no cosine distance")),
+    "dot": Definition(_dot),
+    "hamming": Definition(_hamming),
+    "jaccard": Definition(
+        _jaccard,
+        Domain({0, 1}.issuperset, "holds a value other than 0 and 1, and so has no Jaccard distance"),
+    ),
+    GIVEN.name: Definition(_as_given),
 }
-NAMES = (*POWERS, "minkowski", *_OTHERS, GIVEN.name)
+NAMES = tuple(DEFINITIONS)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from fractions import Fraction
 from functools import cached_property
 
 from knn_conformance.expect.intervals import FORMATS, NumberFormat, Unjudgeable, is_power_of_two
@@ -13,7 +12,7 @@ from knn_conformance.spec.problem import Point, Problem
 from knn_reference import keep_ties
 from knn_reference.aggregation import Guard, weight_guard
 from knn_reference.centroids import class_means, to_centroids
-from knn_reference.metrics import SQUARED, Distances, as_integers
+from knn_reference.metrics import SQUARED, Distances, Whole, as_whole
 from knn_reference.outliers import density_guard
 
 
@@ -33,10 +32,8 @@ class Scene(Problem):
         return FORMATS[self.declaration.precision]
 
     @cached_property
-    def whole(self) -> tuple[list[tuple[int, ...]], list[tuple[int, ...]], Fraction]:
-        """The queries and the rows, scaled, as whole multiples of a unit."""
-        points, unit = as_integers([*self.queries, *self.rows], self.metric.scales)
-        return points[: len(self.queries)], points[len(self.queries) :], unit
+    def whole(self) -> Whole:
+        return as_whole(self.metric, self.queries, self.rows)
 
     @cached_property
     def scales_exactly(self) -> bool:

@@ -39,8 +39,7 @@ def metric_kind(name: str) -> MetricKind:
 
 def as_record(metric: Metric) -> dict[str, Any]:
     """As calls, files and reports spell it."""
-    power = {"p": metric.p} if metric_kind(metric.name).takes_power else {}
-    return {"name": metric.name, **power, **({"scales": list(metric.scales)} if metric.scales else {})}
+    return metric.as_record()
 
 
 def gauges_of(scene: Scene) -> list[Gauge]:

@@ -42,7 +42,7 @@ class _DotGauge(Gauge):
     def _signature(self, row: int) -> Hashable | None:
         if self.scene.declaration.arithmetic == "rescaled":
             return None
-        queries, rows, unit = self.scene.whole
+        queries, rows, unit, _ = self.scene.whole
         products = list(map(mul, queries[self.query], rows[row]))
         return EXACT if self.scene.format.multiples_sum_exactly(products, unit * unit) else None
 

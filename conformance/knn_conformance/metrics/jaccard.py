@@ -15,7 +15,7 @@ from knn_conformance.spec.problem import Point
 from knn_reference.metrics import Metric
 
 _ROUNDINGS = 3
-"""Of numbers up to 1. docs/judging.md derives it."""
+"""Of numbers up to 1. docs/metrics.md derives it."""
 
 
 class _JaccardGauge(Gauge):

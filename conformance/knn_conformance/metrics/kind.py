@@ -1,10 +1,11 @@
 """All that knncheck knows of a metric beyond its exact definition, which is the reference's."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import ClassVar, Literal, NamedTuple
+from operator import itemgetter
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.scene import Scene
@@ -12,8 +13,10 @@ from knn_conformance.metrics.array_form import ArrayForm
 from knn_conformance.metrics.audited import Pairs, Sizes, StoredForm, unchanged
 from knn_conformance.metrics.numeric import Array
 from knn_conformance.spec.problem import Point
-from knn_reference.metrics import Metric
+from knn_reference.metrics import DEFINITIONS, Metric
 
+Choose = Callable[[Sequence[Any]], Any]
+"""Picks one of some options, alike on every platform."""
 Offset = tuple[Decimal, Decimal]
 """From the query. Decimals keep apart close points that are far from zero, and never overflow."""
 
@@ -36,7 +39,7 @@ class Contour:
 
 
 class MetricKind(ABC):
-    """One for each name that the reference defines. `Metric` is such a name with its power and scales."""
+    """One for each name that the reference defines. `Metric` is such a name with its parameters."""
 
     name: str
     degree: int | None
@@ -44,16 +47,17 @@ class MetricKind(ABC):
     ignores_shifts: bool
     """Moving every point alike leaves valid points valid, and the distances as they were."""
     is_norm = False
-    """It has a power, and takes scales."""
+    """It has a power, and takes scales and a box."""
     takes_power = False
     is_given = False
     """The caller brings a matrix of distances, and no points."""
     can_be_negative = False
     """Then weights by distance and local densities are not defined."""
     is_from_one = False
-    """A program may take it as 1 minus a similarity, so it is no finer than the numbers near 1."""
+    """A program may take it from numbers near 1, such as a similarity, so it is no finer than those."""
     ties_can_bind = True
-    coordinates: Literal["any", "nonzero", "few", "bits"] = "any"
+    """Other than those at a distance of zero."""
+    coordinates: Literal["any", "nonzero", "few", "bits", "amounts", "uneven"] = "any"
     """What the points of its tailored cases are made of."""
     error_follows_distance = False
     """A farther row's worst-case interval is never the narrower. An audit is quicker where that is known."""
@@ -75,6 +79,34 @@ class MetricKind(ABC):
         """What ann-benchmarks calls it."""
         return self.name
 
+    @property
+    def telling_widths(self) -> range:
+        """The numbers of dimensions at which it is asked, unless a claim names only others."""
+        return DEFINITIONS[self.name].widths
+
+    def widths_among(self, widths: Iterable[int]) -> tuple[int, ...]:
+        """Those at which to ask it."""
+        valid = [width for width in widths if width in DEFINITIONS[self.name].widths]
+        return tuple([width for width in valid if width in self.telling_widths] or valid)
+
+    def width_near(self, width: int) -> int:
+        return min(max(width, self.telling_widths[0]), self.telling_widths[-1])
+
+    def record(self, width: int, choose: Choose = itemgetter(0)) -> dict[str, Any]:
+        """A metric record for points of this width, with parameters that show if they are misused."""
+        return {"name": self.name} | self.parameters(width, choose)
+
+    def parameters(self, width: int, choose: Choose) -> dict[str, Any]:
+        """Those that its record must have."""
+        return {}
+
+    def cloud(self, choose: Choose, may_be_tiny: bool) -> dict[str, Any]:
+        """The fields that put a tailored case's points where the metric is defined, and where it is hard.
+
+        guest/clouds.py reads them. `may_be_tiny`: the case allows distances that only float64 tells from 0.
+        """
+        return {}
+
     def valid_point(self, point: Point) -> Point:
         """The point if the metric is defined on it, and otherwise a valid one that is like it."""
         return point
@@ -82,6 +114,10 @@ class MetricKind(ABC):
     def telling_point(self, point: Point) -> Point:
         """A valid point made of arbitrary numbers, such that distances to those of others vary."""
         return self.valid_point(point)
+
+    def least_precise(self, points: Array) -> list[Point]:
+        """Those with the widest error bound, unless that is at the corners of the box around them."""
+        return []
 
     @abstractmethod
     def gauges(self, scene: Scene, queries: Sequence[int]) -> Iterable[Gauge]:
@@ -118,6 +154,13 @@ class MetricKind(ABC):
     def noun(self, metric: Metric) -> str:
         """What its values are called."""
         return f"{self.name} distance"
+
+
+def complaint_of(name: str) -> str:
+    """What the reference says of a point on which the metric is not defined."""
+    domain = DEFINITIONS[name].domain
+    assert domain is not None
+    return domain.complaint
 
 
 def magnitudes(points: Sequence[Point]) -> tuple[Decimal, Decimal]:

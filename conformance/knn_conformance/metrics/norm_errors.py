@@ -1,4 +1,4 @@
-"""The error bound of an Lp norm, under each arithmetic. docs/judging.md derives it."""
+"""The error bound of an Lp norm, under each arithmetic. docs/metrics.md derives it."""
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -17,6 +17,8 @@ from knn_reference.algebra import HALF, Real, power
 ROUGH = Context(prec=8, Emin=-9_999_999, Emax=9_999_999)
 _LIBRARY_POW = 4
 """The roundings that one call of pow is worth."""
+_WRAPPING = 4
+"""Roundings of the period, in a difference that is wrapped."""
 
 
 def norm_gauges(scene: Scene, queries: Sequence[int], is_squared: bool) -> Iterator[Gauge]:
@@ -77,9 +79,17 @@ class NormErrors:
     @cached_property
     def extent(self) -> Decimal:
         """Of the box around all the points, with room for a centre that rounding has put just outside."""
+        if box := self.scene.metric.box:  # A program may add an image of each row on either side.
+            return 3 * self.length(box)
         drift = self.scene.format.error(len(self.scene.rows) + len(self.scene.queries))
         sides = [(Decimal(low), Decimal(high)) for low, high in self.extremes]
         return self.length(high - low + drift * max(-low, high) for low, high in sides)
+
+    @cached_property
+    def wrapping(self) -> Decimal:
+        """How far the rounding of a wrapped difference can move a distance."""
+        box = self.scene.metric.box
+        return self.scene.format.error(_WRAPPING) * self.length(box) if box else ZERO
 
     def relative(self, distance: Decimal) -> Decimal:
         count = self.roundings
@@ -144,7 +154,7 @@ class _NormGauge(Gauge):
         """`displaced` bounds how far the row itself may be from where it should be."""
         errors, number = self.errors, self.scene.format
         distance = exact.sqrt() if self.is_squared else exact
-        absolute = displaced + ((errors.varying + 1) * number.tiny if distance else 0)
+        absolute = displaced + ((errors.varying + 1) * number.tiny + errors.wrapping if distance else 0)
         on_square = ZERO
         if errors.prescales or cancels:
             # The lengths of the query and the row together, by the triangle inequality.

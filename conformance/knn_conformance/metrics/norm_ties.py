@@ -9,6 +9,7 @@ from knn_conformance.expect.gauge import EXACT
 from knn_conformance.expect.intervals import is_power_of_two
 from knn_conformance.expect.scene import Scene
 from knn_conformance.spec.operations import GENERIC
+from knn_reference.metrics import Point
 
 
 def is_expanded(scene: Scene) -> bool:
@@ -20,10 +21,12 @@ def signature(scene: Scene, query: int, row: int) -> Hashable | None:
     """`Gauge.signature` for a norm."""
     if scene.members and not has_exact_mean(scene, row):
         return None
-    queries, rows, unit = scene.whole
+    queries, rows, unit, box = scene.whole
     z, x, number = queries[query], rows[row], scene.format
     if scene.declaration.profile == GENERIC and not scene.scales_exactly:
         return None
+    if box:
+        return _periodic_signature(scene, z, x, box)
     if is_expanded(scene):
         terms = [*map(mul, z, z), *map(mul, x, x), *2 * list(map(mul, z, x))]
         # A program may have divided the points by the bandwidth first.
@@ -32,6 +35,17 @@ def signature(scene: Scene, query: int, row: int) -> Hashable | None:
     return _difference_signature(
         scene, {axis: abs(gap) for axis, gap in enumerate(map(sub, z, x)) if gap}, unit
     )
+
+
+def _periodic_signature(scene: Scene, z: Point, x: Point, box: Point) -> Hashable | None:
+    """Each way to wrap must be exact: by remainders, by images, or on fractions of the box."""
+    number, unit, gaps = scene.format, scene.whole.unit, {}
+    for axis, (a, b, period) in enumerate(zip(z, x, box, strict=True)):
+        halves = [2 * a, 2 * b, period, 2 * period]
+        if a != b and not (is_power_of_two(period * unit) and number.multiples_sum_exactly(halves, unit / 2)):
+            return None
+        gaps |= {axis: min((a - b) % period, (b - a) % period)} if a != b else {}
+    return None if is_expanded(scene) else _difference_signature(scene, gaps, unit)
 
 
 def has_exact_mean(scene: Scene, row: int) -> bool:

@@ -3,17 +3,19 @@
 import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from typing import Any
 
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import Unjudgeable
 from knn_conformance.expect.scene import Scene
-from knn_conformance.metrics.array_form import ArrayForm
+from knn_conformance.metrics.array_form import ArrayForm, ByNorm
 from knn_conformance.metrics.audited import SINGLE_ROUNDINGS, Pairs, Sizes, squared, unchanged
-from knn_conformance.metrics.kind import Contour, MetricKind, magnitudes
+from knn_conformance.metrics.kind import Choose, Contour, MetricKind, magnitudes
 from knn_conformance.metrics.norm_arrays import NormForm
 from knn_conformance.metrics.norm_errors import ROUGH, norm_gauges
 from knn_conformance.metrics.norm_ties import is_expanded
 from knn_conformance.metrics.numeric import Array, np, over_pairs, squared_norms
+from knn_conformance.metrics.periodic import PeriodicForm
 from knn_conformance.spec.operations import ID_ORDER, KEEP_TIES
 from knn_conformance.spec.problem import Point
 from knn_reference.metrics import Metric
@@ -63,13 +65,18 @@ class Norm(MetricKind):
         scene.note("a power of a distance", *(ROUGH.power(ROUGH.plus(each), exponent) for each in lengths))
 
     def on_arrays(self, metric: Metric, dimensions: int) -> ArrayForm:
-        return NormForm(dimensions, _power(metric), metric.scales, self.is_squared)
+        p, scales = _power(metric), metric.scales
+        form = NormForm(dimensions, p, scales, self.is_squared)
+        return PeriodicForm(form, ByNorm(p, scales, box=metric.box)) if metric.box else form
 
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
         p, scales = _power(metric), np.array(metric.scales) if metric.scales else None
 
         def reduced(queries: Array, rows: Array, axis: int) -> Array:
             gaps = queries - rows
+            if metric.box:
+                np.abs(gaps, out=gaps)
+                np.minimum(gaps, np.reshape(metric.box, (-1, 1) if axis == 1 else -1) - gaps, out=gaps)
             if scales is not None:
                 gaps /= scales[:, None] if axis == 1 else scales
             return _total(gaps, p, axis)
@@ -89,6 +96,8 @@ class Norm(MetricKind):
         if scales is not None:
             z, x = z / scales, x / scales
             single = single + np.linalg.norm(np.abs(z) + np.abs(x), min(p, 2), axis=1) / 2
+        if metric.box:
+            single = single + np.linalg.norm(np.divide(metric.box, scales or 1.0), min(p, 2)) / 2
         if arithmetic == "wide":
             low, high = np.divide(box(), scales or 1.0)
             reach = float(np.linalg.norm(high - low, min(p, 2))) / 2
@@ -105,7 +114,7 @@ class Norm(MetricKind):
         return counts.get(p, 5 + (varying + 3) / p), 0
 
     def contour(self, metric: Metric, query: Point, distance: Decimal) -> Contour:
-        if not distance > 0:
+        if not distance > 0 or metric.box:
             return Contour()
         p, radius = _power(metric), distance.sqrt() if self.is_squared else distance
         reaches = [radius * Decimal(scale) for scale in metric.scales or (1, 1)]
@@ -144,6 +153,9 @@ class SquaredEuclidean(Norm):
 class Minkowski(Norm):
     takes_power = True
     stored_forms = Euclidean.stored_forms
+
+    def parameters(self, width: int, choose: Choose) -> dict[str, Any]:
+        return {"p": 3}
 
     def noun(self, metric: Metric) -> str:
         return f"L{metric.p:g} distance"

@@ -6,14 +6,15 @@ give the one with the first rows and the smallest label; `selection.valid_subset
 """
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from fractions import Fraction
 from typing import Any
 
-from knn_reference import aggregation, arguments, density
-from knn_reference.algebra import Exact, Real
+from knn_reference import aggregation, arguments
+from knn_reference.algebra import Exact
 from knn_reference.arguments import MalformedInput
 from knn_reference.centroids import class_means, to_centroids
+from knn_reference.density import GAUSSIAN, densities, log_densities
 from knn_reference.metrics import CallableMetric, Distances, Metric, parse_metric
 from knn_reference.outliers import Neighbourhoods, density_guard
 from knn_reference.selection import by_rank, select
@@ -36,13 +37,7 @@ def search_self(
 
 
 def radius(z: Any, x: Any, r: Any, metric: Any = "euclidean") -> Found:
-    table = _metric(metric).measure(z, x)
-    limit: Exact = Fraction(arguments.number(r, "r"))
-    orders = [by_rank(row.keys, len(row.keys)) for row in table]
-    inside = [
-        order[: bisect_right(order, limit, key=row.value)] for row, order in zip(table, orders, strict=True)
-    ]
-    return _found(table, inside)
+    return _in_range(_metric(metric).measure(z, x), r)
 
 
 def classify(
@@ -52,7 +47,18 @@ def classify(
     table = _metric(metric).measure(z, x)
     known, classes = read_labels(labels, len(table[0].keys))
     ballots = _weighted(_nearest(table, k, ties, excess_k, enumerated), known, weights, zero_distance)
-    return [classes[aggregation.highest(aggregation.tally(*ballot, classes)).index(1)] for ballot in ballots]
+    return [_winner(*ballot, classes) for ballot in ballots]
+
+
+def radius_classify(
+    z: Any, x: Any, labels: Any, r: Any, metric: Any = "euclidean", weights: str = "uniform", *,
+    zero_distance: str = "coincident",
+) -> list[Any]:  # fmt: skip
+    """None for a query with no row in range."""
+    table = _metric(metric).measure(z, x)
+    known, classes = read_labels(labels, len(table[0].keys))
+    ballots = _weighted(_in_range(table, r), known, weights, zero_distance)
+    return [_winner(voters, w, classes) if voters else None for voters, w in ballots]
 
 
 def shares(
@@ -72,13 +78,21 @@ def regress(
 ) -> list[Any]:  # fmt: skip
     """`average` is a name, or a function of the neighbours' targets and their weights."""
     table = _metric(metric).measure(z, x)
-    targets = arguments.items(y, "y") if callable(average) else _numeric_targets(y, average)
-    arguments.require_length(targets, "y", len(table[0].keys), "x")
+    targets = _targets(y, average, len(table[0].keys))
     samples = _weighted(_nearest(table, k, ties, excess_k, enumerated), targets, weights, zero_distance)
-    if average == "median" and weights == "uniform":
-        return [aggregation.median(values) for values, _ in samples]
-    combine = average if callable(average) else aggregation.AVERAGES[average]
-    return [combine(*sample) for sample in samples]
+    return [_average(*sample, weights, average) for sample in samples]
+
+
+def radius_regress(
+    z: Any, x: Any, y: Any, r: Any,
+    metric: Any = "euclidean", weights: str = "uniform", average: Any = "arithmetic", *,
+    zero_distance: str = "coincident",
+) -> list[Any]:  # fmt: skip
+    """None for a query with no row in range."""
+    table = _metric(metric).measure(z, x)
+    targets = _targets(y, average, len(table[0].keys))
+    samples = _weighted(_in_range(table, r), targets, weights, zero_distance)
+    return [_average(values, w, weights, average) if values else None for values, w in samples]
 
 
 def centroid(z: Any, x: Any, labels: Any, *, enumerated: bool = True) -> list[int]:
@@ -95,12 +109,32 @@ def lof(
     return near.outlier_factors(density_guard(lof_duplicates))
 
 
-def kde(z: Any, x: Any, h: Any) -> list[Real]:
-    return density.densities(z, x, h)
+def novelty(
+    z: Any, x: Any, k: Any, metric: Any = "euclidean", *,
+    ties: str = "any", lof_duplicates: str = "infinite", enumerated: bool = True,
+) -> list[Exact | float]:  # fmt: skip
+    near = Neighbourhoods(_metric(metric).measure_within(x), k, ties, enumerated)
+    return [near.new_factor(row, density_guard(lof_duplicates)) for row in _metric(metric).measure(z, x)]
+
+
+def kde(z: Any, x: Any, h: Any) -> list[Exact]:
+    return densities(z, x, h)
 
 
 def log_kde(z: Any, x: Any, h: Any) -> list[Exact]:
-    return density.log_densities(z, x, h)
+    return log_densities(z, x, h)
+
+
+def density(z: Any, x: Any, h: Any, kernel: str = GAUSSIAN, sample_weights: Any = None) -> list[Exact]:
+    return densities(z, x, h, kernel, sample_weights)
+
+
+def read_targets(y: Any) -> Sequence[Any]:
+    """A number for each row, or a tuple of numbers."""
+    first = arguments.items(y, "y")[0]
+    return (
+        arguments.matrix if isinstance(first, Sized) and not isinstance(first, str) else arguments.vector
+    )(y, "y")
 
 
 def read_labels(labels: Any, rows: int) -> tuple[list[int], list[int]]:
@@ -141,6 +175,15 @@ def _nearest(
     return _found(table, chosen)
 
 
+def _in_range(table: Sequence[Distances], r: Any) -> Found:
+    limit: Exact = Fraction(arguments.number(r, "r"))
+    orders = [by_rank(row.keys, len(row.keys)) for row in table]
+    inside = [
+        order[: bisect_right(order, limit, key=row.value)] for row, order in zip(table, orders, strict=True)
+    ]
+    return _found(table, inside)
+
+
 def _weighted(
     found: Found, values: Sequence[Any], weights: str, zero_distance: str
 ) -> list[tuple[list[Any], list[Exact]]]:
@@ -152,10 +195,29 @@ def _weighted(
     ]
 
 
-def _numeric_targets(y: Any, average: Any) -> list[Fraction]:
-    targets = arguments.vector(y, "y")
-    if arguments.choice(average, "average", aggregation.AVERAGES) in ("geometric", "harmonic"):
+def _winner(voters: Sequence[Any], w: Sequence[Exact], classes: Sequence[Any]) -> Any:
+    return classes[aggregation.highest(aggregation.tally(voters, w, classes)).index(1)]
+
+
+def _average(values: Sequence[Any], w: Sequence[Exact], weights: str, average: Any) -> Any:
+    if callable(average):
+        return average(values, w)
+    if isinstance(values[0], tuple):
+        return [_average(column, w, weights, average) for column in zip(*values, strict=True)]
+    exact = list(map(Fraction, values))
+    if average == "median" and weights == "uniform":
+        return aggregation.median(exact)
+    return aggregation.AVERAGES[average](exact, w)
+
+
+def _targets(y: Any, average: Any, rows: int) -> Sequence[Any]:
+    targets = arguments.items(y, "y") if callable(average) else read_targets(y)
+    arguments.require_length(targets, "y", rows, "x")
+    if not callable(average) and arguments.choice(average, "average", aggregation.AVERAGES) in (
+        "geometric",
+        "harmonic",
+    ):
         for index, target in enumerate(targets):
-            if target <= 0:
-                raise MalformedInput(f"y[{index}]", f"must be positive for a {average} average, not {target}")
-    return list(map(Fraction, targets))
+            if (least := min(target) if isinstance(target, tuple) else target) <= 0:
+                raise MalformedInput(f"y[{index}]", f"must be positive for a {average} average, not {least}")
+    return targets

@@ -10,7 +10,7 @@ from typing import Any
 
 from knn_reference import arguments, density
 from knn_reference.aggregation import Guard, arithmetic_mean, highest, shares_of, tally, weigh
-from knn_reference.algebra import Exact, Real
+from knn_reference.algebra import Exact
 from knn_reference.arguments import MalformedInput
 from knn_reference.centroids import class_means, to_centroids
 from knn_reference.metrics import GIVEN, SQUARED, Distances
@@ -104,7 +104,7 @@ def k_distance(x: Any, k: Any, *, enumerated: bool = True) -> list[Exact]:
 def reach_from(x: Any, k: Any, *, enumerated: bool = True) -> list[list[Exact]]:
     near = _neighbourhoods(x, k, enumerated)
     points = range(len(x))
-    return [[OUT_OF_REACH if i == j else near.reach(i, j) for j in points] for i in points]
+    return [[OUT_OF_REACH if i == j else near.reach(near.table[i], j) for j in points] for i in points]
 
 
 def local_density(x: Any, k: Any, *, enumerated: bool = True) -> list[Exact | None]:
@@ -115,7 +115,7 @@ def outlier_factor(x: Any, k: Any, *, enumerated: bool = True) -> list[Exact | f
     return _neighbourhoods(x, k, enumerated).outlier_factors(ZERO_SUM_IS_ONE)
 
 
-def kernel_density(z: Any, x: Any, h: Any) -> list[Real]:
+def kernel_density(z: Any, x: Any, h: Any) -> list[Exact]:
     return density.densities(z, x, h)
 
 

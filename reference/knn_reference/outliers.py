@@ -24,7 +24,7 @@ class Neighbourhoods:
         k = arguments.whole(k, "k", 1)
         if k >= len(table):
             raise MalformedInput("k", f"must be below the number of points, {len(table)}, not {k}")
-        self.table = table
+        self.table, self.k, self.ties, self.enumerated = table, k, ties, enumerated
         self.chosen = [
             select(row.keys, k, ties, without=point, enumerated=enumerated) for point, row in enumerate(table)
         ]
@@ -33,20 +33,22 @@ class Neighbourhoods:
     def k_distances(self) -> list[Exact]:
         return [row.value(chosen[-1]) for row, chosen in zip(self.table, self.chosen, strict=True)]
 
-    def reach(self, point: int, other: int) -> Exact:
-        return max(self.k_distances[other], self.table[point].value(other))
+    def reach(self, distances: Distances, other: int) -> Exact:
+        """From the point that has these distances."""
+        return max(self.k_distances[other], distances.value(other))
 
     def densities(self, guard: Guard) -> list[Exact | None]:
         """None stands for an infinite density."""
-        densities: list[Exact | None] = []
-        for point, chosen in enumerate(self.chosen):
-            if self.table[point].value(chosen[0]) < 0:
-                raise MalformedInput("metric", "gives a negative distance, so there is no local density")
-            reach = total(self.reach(point, other) for other in chosen) + len(chosen) * guard.epsilon
-            if guard.rule == "unit":
-                reach = safe(reach)
-            densities.append(None if reach == 0 else quotient(len(chosen), reach))
-        return densities
+        return [self.density(row, chosen, guard) for row, chosen in zip(self.table, self.chosen, strict=True)]
+
+    def density(self, distances: Distances, chosen: Sequence[int], guard: Guard) -> Exact | None:
+        """Of any point, given its distances to these points and its neighbours among them."""
+        if distances.value(chosen[0]) < 0:
+            raise MalformedInput("metric", "gives a negative distance, so there is no local density")
+        reach = total(self.reach(distances, other) for other in chosen) + len(chosen) * guard.epsilon
+        if guard.rule == "unit":
+            reach = safe(reach)
+        return None if reach == 0 else quotient(len(chosen), reach)
 
     def outlier_factors(self, guard: Guard) -> list[Exact | float]:
         densities = self.densities(guard)
@@ -54,6 +56,13 @@ class Neighbourhoods:
             _factor(own, [densities[other] for other in chosen])
             for own, chosen in zip(densities, self.chosen, strict=True)
         ]
+
+    def new_factor(self, distances: Distances, guard: Guard) -> Exact | float:
+        """Of a further point, which leaves these points' neighbours and densities as they are."""
+        arguments.require_length(distances.keys, "z[0]", len(self.table), "x")
+        chosen = select(distances.keys, self.k, self.ties, enumerated=self.enumerated)
+        around = [self.density(self.table[other], self.chosen[other], guard) for other in chosen]
+        return _factor(self.density(distances, chosen, guard), around)
 
 
 def _factor(own: Exact | None, around: list[Exact | None]) -> Exact | float:

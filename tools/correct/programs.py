@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from correct.kernels import ESTIMATES
 from correct.styles import STYLES
 from knn_conformance.guest.starters import id_order as checked
 from knn_conformance.spec.declaration import KEYS, declare
@@ -77,16 +78,18 @@ class Floating:
         means = [[self.mean(column) for column in self.array(x)[rows].T] for rows in members]
         return np.array([keys for keys, _ in self.measure(z, means, SQUARED)])
 
-    def local_densities(self, near, guard):
-        k_distances = self.array([d.max() for _, d in near])
+    def local_densities(self, near, guard, fitted=None):
+        k_distances = self.array([d.max() for _, d in fitted or near])
         reach = self.array([self.mean(np.maximum(d, k_distances[rows])) for rows, d in near])
         if guard == "unit":
             return np.where(reach == 0, self.array([len(rows) for rows, _ in near]), 1 / reach)
         return 1 / (reach + float(guard.partition(":")[2] or 0))
 
-    def factors(self, near, guard):
-        own = self.local_densities(near, guard)
-        around = self.array([self.style.total(own[rows]) / len(rows) for rows, _ in near])
+    def factors(self, near, guard, fitted=None):
+        """`fitted` has the neighbours of the rows, where `near` has those of new points."""
+        own = self.local_densities(near, guard, fitted)
+        theirs = self.local_densities(fitted, guard) if fitted else own
+        around = self.array([self.style.total(theirs[rows]) / len(rows) for rows, _ in near])
         return np.where(around == own, 1, around / own)
 
     def densities(self, z, x, h):
@@ -162,8 +165,8 @@ class KeepTies(Floating):
 
 class Generic(Floating):
     def __init__(self, style, rules):
-        claims = {name: KEYS[name].values for name in ("metrics", "weights", "averages")}
-        super().__init__(style, "generic", claims | {"scales": True} | rules)
+        claims = {name: KEYS[name].values for name in ("metrics", "weights", "averages", "kernels")}
+        super().__init__(style, "generic", claims | {"scales": True, "multi_output": True} | rules)
 
     def _near(self, z, x, k, metric, within=False):
         rows = z.shape[1] if metric["name"] == "precomputed" else len(x)
@@ -184,7 +187,14 @@ class Generic(Floating):
         return 1 / (np.maximum if rule == "floor" else np.add)(divisors, float(epsilon))
 
     def _votes(self, z, x, labels, k, metric, weights):
-        ballots = [(labels[rows], self._weights(d, weights)) for rows, d in self._near(z, x, k, metric)]
+        return self._tallied(self._near(z, x, k, metric), labels, weights)
+
+    def _in_range(self, z, x, r, metric):
+        found = [(np.flatnonzero(d <= r)[::-1], d) for _, d in self.measure(z, x, metric)]
+        return [(rows, d[rows]) for rows, d in found]
+
+    def _tallied(self, near, labels, weights):
+        ballots = [(labels[rows], self._weights(d, weights)) for rows, d in near]
         return np.array(
             [[self.style.total(w * (cast == c)) for c in np.unique(labels)] for cast, w in ballots]
         )
@@ -195,6 +205,8 @@ class Generic(Floating):
         return np.unique(labels)[::-1][scores[:, ::-1].argmax(axis=1)]
 
     def _average(self, values, w, weights, average):
+        if values.ndim > 1:
+            return [self._average(column, w, weights, average) for column in values.T]
         if average == "geometric":
             return np.exp(self.mean(np.log(values), w))
         if average == "harmonic":
@@ -213,8 +225,21 @@ class Generic(Floating):
         return self._listed(self._near(x, x, k, metric, within=True))
 
     def radius(self, z, x, r, metric):
-        found = [(np.flatnonzero(d <= r)[::-1], d) for _, d in self.measure(z, x, metric)]
-        return self._listed([(rows, d[rows]) for rows, d in found])
+        return self._listed(self._in_range(z, x, r, metric))
+
+    def radius_classify(self, z, x, labels, r, metric, weights):
+        return [
+            self._best(self._tallied([(rows, d)], labels, weights), labels)[0] if len(rows) else None
+            for rows, d in self._in_range(z, x, r, metric)
+        ]
+
+    def radius_regress(self, z, x, y, r, metric, weights, average):
+        return [
+            self._average(self.array(y)[rows], self._weights(d, weights), weights, average)
+            if len(rows)
+            else np.full(y.shape[1:], np.nan)
+            for rows, d in self._in_range(z, x, r, metric)
+        ]
 
     def classify(self, z, x, labels, k, metric, weights):
         return self._best(self._votes(z, x, labels, k, metric, weights), labels)
@@ -234,6 +259,18 @@ class Generic(Floating):
 
     def lof(self, x, k, metric):
         return self.factors(self._near(x, x, k, metric, within=True), self.rules.lof_duplicates)
+
+    def novelty(self, z, x, k, metric):
+        fitted = self._near(x, x, k, metric, within=True)
+        return self.factors(self._near(z, x, k, metric), self.rules.lof_duplicates, fitted)
+
+    def density(self, z, x, h, kernel, sample_weights):
+        weights = self.array(np.ones(len(x)) if sample_weights is None else sample_weights)
+        estimate = ESTIMATES[self.style.density]
+        return [
+            estimate(self.style.total, d, self.array(h), x.shape[1], kernel, weights)
+            for _, d in self.measure(z, x, SQUARED)
+        ]
 
     def kde(self, z, x, h):
         return [density for density, _ in self.densities(z, x, h)]

@@ -81,8 +81,8 @@ def _cut_down(plain: PlainProgram, queries: Sequence[int], rows: Array) -> Call:
     # Under wide arithmetic each query's error depends on the box around all the others too.
     if plain.declaration.arithmetic == "wide" and plain.metric.p is not None:
         asked = np.vstack([asked, points.min(axis=0), points.max(axis=0)])
-    by_row = (Role.ROWS, Role.LABELS, Role.ONE_HOT_LABELS, Role.TARGETS)
-    arrays = {role: plain.given(role)[rows] for role in by_row if operation.takes(role)}
+    by_row = (Role.ROWS, Role.LABELS, Role.ONE_HOT_LABELS, Role.TARGETS, Role.SAMPLE_WEIGHTS)
+    arrays = {role: plain.given(role)[rows] for role in by_row if plain.call.written.get(role.argument)}
     arrays[Role.QUERIES if operation.is_within else operation.roles[0]] = asked
     written = plain.call.written | {role.argument: array.tolist() for role, array in arrays.items()}
     return Call(_SEARCH if operation.is_within else operation.name, written)
@@ -94,8 +94,9 @@ def _nearest_rows(plain: PlainProgram, queries: Sequence[int]) -> Array | None:
     # The error of wide arithmetic, and of an inner product, depends on rows that are far away too.
     if (
         len(queries) > 1
+        or call.operation.is_novelty
         or plain.declaration.arithmetic == "wide"
-        or metric_kind(plain.metric.name).can_be_negative
+        or not metric_kind(plain.metric.name).error_follows_distance
     ):
         return None
     if call.operation.takes(Role.RADIUS):

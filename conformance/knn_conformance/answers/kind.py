@@ -1,8 +1,10 @@
 """What every kind of answer owns: how it is expected, matched, stored and shown."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache, cached_property, partial
 from typing import Any, Literal, cast
 
@@ -18,7 +20,7 @@ from knn_conformance.spec.expectation import Expectation
 from knn_conformance.spec.operations import GENERIC
 from knn_conformance.spec.problem import Problem
 from knn_reference.aggregation import Guard, tally, weigh
-from knn_reference.algebra import total
+from knn_reference.algebra import Exact, total
 from knn_reference.selection import is_enumerable, select
 
 NUMBERS = ("exact", "nearest", "tolerance")
@@ -144,6 +146,9 @@ class AnswerKind(ABC):
         """Every row, nearest first, and those that the exact answer takes."""
         keys, itself = scene.table[query].keys, query if scene.within else None
         order = select(keys, len(keys), scene.ties, without=itself, enumerated=False)
+        if scene.radius is not None:
+            limit: Exact = Fraction(scene.radius)
+            return order, order[: bisect_right(order, limit, key=scene.table[query].value)]
         return order, select(keys, scene.k or 0, scene.ties, without=itself, enumerated=False)
 
     def guard(self, scene: Scene) -> Guard | None:

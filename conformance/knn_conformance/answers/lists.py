@@ -10,7 +10,6 @@ from knn_conformance.answers.kind import (
     Measured,
     MeasuredKind,
     Part,
-    exact_answer,
     listed,
     numbers_part,
     part_at,
@@ -19,7 +18,6 @@ from knn_conformance.answers.matching.rows import match_lists
 from knn_conformance.answers.plain import Chosen, PlainProgram
 from knn_conformance.expect import contests, stored
 from knn_conformance.expect.intervals import FORMATS
-from knn_conformance.expect.scene import Scene
 from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.cases import Call
@@ -131,11 +129,6 @@ class RadiusList(_RowList):
     def matcher(self, call: Call, declaration: Declaration) -> partial[bool]:
         radius = float(call.given(Role.RADIUS))
         return partial(match_lists, radius=radius, rounding=_last_rounding(call, declaration))
-
-    def order_and_selection(self, call: Call, scene: Scene, query: int) -> tuple[list[int], list[int]]:
-        order, _ = super().order_and_selection(call, scene, query)
-        alone = call.giving({Role.QUERIES: [scene.queries[query]]})
-        return order, exact_answer(alone, scene.declaration)["indices"][0]
 
 
 def _listing(plain: PlainProgram, chosen: Chosen) -> Expectation:

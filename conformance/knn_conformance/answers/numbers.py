@@ -6,12 +6,14 @@ from functools import partial
 from typing import Any
 
 from knn_conformance.answers.kind import NUMBERS, AnswerKind, Measured, Part, listed, numbers_part, part_at
-from knn_conformance.answers.matching.numbers import match_numbers
+from knn_conformance.answers.matching.numbers import is_blank, match_in_range, match_numbers
 from knn_conformance.expect import stored
 from knn_conformance.expect.stored import Box
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.operations import Role
+from knn_conformance.spec.sizes import outputs_of
 
 MOST_ALTERNATIVES = 128
 
@@ -20,7 +22,15 @@ class Numbers(AnswerKind):
     stored: tuple[str, ...] = NUMBERS
 
     def matcher(self, call: Call, declaration: Declaration) -> partial[bool]:
+        if call.operation.takes(Role.RADIUS):
+            return partial(match_in_range, outputs=outputs_of(call))
         return partial(match_numbers)
+
+    def judged_part(self, call: Call, expectation: Expectation, result: Any) -> Any:
+        if not (call.operation.takes(Role.RADIUS) and isinstance(result, list)):
+            return result
+        outputs = outputs_of(call)
+        return [None if is_blank(row, outputs) else row for row in result]
 
     def golden(self, call: Call, expectation: Expectation) -> Any:
         return expectation["nearest"]
@@ -58,10 +68,14 @@ def per_query(measured: Measured, options: Sequence[Options], whole: bool = Fals
     return answer | listed("alternatives", others)
 
 
-def listed_or_bounded(golden: Box, boxes: list[Box] | None, bound: Callable[[], Box]) -> Options:
+def listed_or_bounded(
+    golden: Box, boxes: list[Box] | None, bound: Callable[[], Box], may_be_empty: bool = False
+) -> Options:
     if boxes is not None:
         distinct = list({repr(box): box for box in boxes}.values()) if len(boxes) > 1 else boxes
         if len(distinct) <= MOST_ALTERNATIVES:
             return Options(golden, [box for box in distinct if box != golden])
     box = bound()
-    return Options(golden, [box], bounded=not stored.is_as_narrow(box, golden))
+    return Options(
+        golden, [box, None] if may_be_empty else [box], bounded=not stored.is_as_narrow(box, golden)
+    )

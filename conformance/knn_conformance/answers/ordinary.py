@@ -34,6 +34,9 @@ def is_ordinary(stored: Call, sent: Call, declaration: Declaration) -> bool:
     # Class means, and products or reciprocals of targets, have ranges of their own.
     if not operation.takes(Role.ROWS) or not any(map(operation.takes, (Role.K, Role.RADIUS, Role.BANDWIDTH))):
         return False
+    # So have the other kernels, sample weights, and the distances between a novelty score's rows.
+    if operation.takes(Role.KERNEL) or operation.is_novelty:
+        return False
     if declaration.arithmetic == "exact" or sent.given(Role.AVERAGE) in ("geometric", "harmonic"):
         return False
     queries, rows = len(sent.given(operation.roles[0])), len(sent.given(Role.ROWS))

@@ -14,12 +14,15 @@ from knn_conformance.answers.matrices import WithPushedDiagonal
 from knn_conformance.answers.numbers import Numbers, Options, listed_or_bounded, per_query
 from knn_conformance.answers.plain import PlainProgram, numbers_near
 from knn_conformance.expect import stored
+from knn_conformance.expect.contests import neighbourhood
 from knn_conformance.expect.outliers import Outliers
-from knn_conformance.expect.scene import Scene
+from knn_conformance.expect.scene import Scene, scene_of_rows
+from knn_conformance.metrics import gauges_of, note_range
 from knn_conformance.metrics.numeric import np
 from knn_conformance.spec.expectation import Expectation
 from knn_reference.aggregation import Guard
-from knn_reference.algebra import total
+from knn_reference.algebra import Exact, total
+from knn_reference.metrics import Distances
 from knn_reference.outliers import Neighbourhoods
 
 
@@ -41,7 +44,7 @@ class Reach(WithPushedDiagonal, MeasuredKind):
         return self.plainly_pushed(plain, np.maximum(plain.distances, plain.k_distances))
 
     def contributions(self, scene: Scene, query: int, chosen: list[int]) -> Contributions:
-        return _reaches(_neighbourhoods(scene), query, range(len(scene.table)))[0], {}
+        return _reaches(_neighbourhoods(scene), scene.table[query], range(len(scene.table)))[0], {}
 
 
 class LocalDensity(Numbers, MeasuredKind):
@@ -68,11 +71,13 @@ class LocalDensity(Numbers, MeasuredKind):
 
     def contributions(self, scene: Scene, query: int, chosen: list[int]) -> Contributions:
         near = _neighbourhoods(scene)
-        return _reaches(near, query, near.chosen[query])
+        return _reaches(near, scene.table[query], near.chosen[query])
 
 
 class OutlierFactor(LocalDensity):
     def build(self, measured: Measured) -> Expectation:
+        if measured.scene.among_rows:
+            return _new_factors(measured)
         outliers, number = _outliers(measured), measured.scene.format
         answers = outliers.factors()
         if answers is None:
@@ -84,18 +89,39 @@ class OutlierFactor(LocalDensity):
 
     def accepted(self, plain: PlainProgram) -> Expectation:
         near, (densities, errors) = plain.near, plain.local_densities
+        theirs, their_errors = (each[near.rows] for each in plain.fitted.local_densities)
         with np.errstate(invalid="ignore"):
-            around = near.totals(densities[near.rows])
+            around = near.totals(theirs)
             factors = np.where(np.isinf(around) & np.isinf(densities), 1, around / near.counts / densities)
-            moved = np.nan_to_num(near.totals((densities * errors)[near.rows]) / around + errors)
+            moved = np.nan_to_num(near.totals(theirs * their_errors) / around + errors)
             return numbers_near(factors, factors * (moved * np.isfinite(densities) + 2 * plain.unit))
 
     def contributions(self, scene: Scene, query: int, chosen: list[int]) -> Contributions:
-        near = _neighbourhoods(scene)
-        columns, totals = _reaches(near, query, near.chosen[query])
-        densities = [math.inf if each is None else each for each in near.densities(scene.density_guard)]
-        columns["its density"] = {other: densities[other] for other in near.chosen[query]}
-        return columns, totals | {"own density": densities[query]}
+        near = _neighbourhoods(scene_of_rows(scene) if scene.among_rows else scene)
+
+        def density(distances: Distances, rows: Sequence[int]) -> Exact | float:
+            found = near.density(distances, rows, scene.density_guard)
+            return math.inf if found is None else found
+
+        columns, totals = _reaches(near, scene.table[query], chosen)
+        columns["its density"] = {other: density(near.table[other], near.chosen[other]) for other in chosen}
+        return columns, totals | {"own density": density(scene.table[query], chosen)}
+
+
+def _new_factors(measured: Measured) -> Expectation:
+    """Each query is judged by itself, as a program may fit the rows anew for each."""
+    gauges = gauges_of(scene_of_rows(measured.scene))
+    note_range(gauges)
+    outliers = Outliers([*gauges, *measured.gauges], [*map(neighbourhood, gauges), *measured.near])
+    options = [
+        listed_or_bounded(
+            outliers.exact_new_factor(point),
+            outliers.new_factors(point),
+            partial(outliers.bound_new_factor, point),
+        )
+        for point in outliers.points[len(gauges) :]
+    ]
+    return per_query(measured, options)
 
 
 def _outliers(measured: Measured) -> Outliers:
@@ -106,6 +132,6 @@ def _neighbourhoods(scene: Scene) -> Neighbourhoods:
     return Neighbourhoods(scene.table, scene.k, scene.ties, enumerated=False)
 
 
-def _reaches(near: Neighbourhoods, point: int, others: Sequence[int]) -> Contributions:
-    reaches = {other: near.reach(point, other) for other in others}
+def _reaches(near: Neighbourhoods, distances: Distances, others: Sequence[int]) -> Contributions:
+    reaches = {other: near.reach(distances, other) for other in others}
     return {"its k-distance": near.k_distances, "reach": reaches}, {"sum of reaches": total(reaches.values())}

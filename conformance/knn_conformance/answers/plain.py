@@ -20,11 +20,12 @@ from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Expectation
-from knn_conformance.spec.operations import Role
+from knn_conformance.spec.operations import OPERATIONS, Role
 from knn_conformance.spec.problem import metric_of, weights_of_call
 from knn_reference.aggregation import WEIGHT_POWERS
 from knn_reference.metrics import SQUARED, Metric, parse_metric
 
+_OWN_FACTORS = OPERATIONS["lof"]
 _LINEAR = 2.0**-6
 """A relative error up to which first order describes a weight's effect."""
 
@@ -43,9 +44,13 @@ def plain_distances(call: Call) -> Array:
         return _without_selves(as_array(first).copy()) if operation.is_within else np.asarray(as_array(first))
     recipe = first[RECIPE]
     distances = _within_cloud(json.dumps([recipe[CLOUD], metric]), operation.is_within)
-    if kept := recipe.get("picked_rows"):
-        return np.asarray(distances[kept][:, kept])
-    return np.asarray(distances[recipe.get("picked", slice(None))])
+    kept = recipe.get("picked_rows", slice(None))
+    return np.asarray(distances[kept if operation.is_within else recipe.get("picked", slice(None))][:, kept])
+
+
+def among_rows(call: Call) -> Call:
+    """The outlier factors of a novelty score's own rows."""
+    return Call(_OWN_FACTORS.name, {name: call.written[name] for name in _OWN_FACTORS.arguments})
 
 
 @lru_cache(maxsize=3)
@@ -53,7 +58,7 @@ def _within_cloud(spelt: str, is_within: bool) -> Array:
     """Making a call measures its whole cloud, to pick its queries or its radius, and so does judging it."""
     cloud, metric = json.loads(spelt)
     queries, rows = (cloud_array({CLOUD: cloud, "part": part}) for part in ("queries", "rows"))
-    return _between(queries, rows, parse_metric(metric), is_within)
+    return _between(rows if is_within else queries, rows, parse_metric(metric), is_within)
 
 
 def _between(queries: Array, rows: Array, metric: Metric, is_within: bool) -> Array:
@@ -76,10 +81,19 @@ class Chosen(NamedTuple):
 
     def totals(self, values: Array) -> Array:
         """For each query, the sum of a value of each of its rows."""
-        return np.bincount(self.queries, values, len(self.counts))
+        return np.bincount(self.queries, values, len(self.counts)).astype(float, copy=False)
 
     def largest(self, values: Array) -> Array:
-        return np.maximum.reduceat(values, np.cumsum(self.counts) - self.counts)
+        """Arbitrary for a query with no row."""
+        return np.maximum.reduceat(np.append(values, -np.inf), np.cumsum(self.counts) - self.counts)
+
+    def blanked(self, numbers: Expectation) -> Expectation:
+        """With null for each query that has no row."""
+        for query in np.flatnonzero(self.counts == 0).tolist():
+            numbers["nearest"][query] = None
+            if "tolerance" in numbers:
+                numbers["tolerance"][query] = None
+        return numbers
 
     def split(self, values: Array) -> list[list[Any]]:
         if (self.counts == self.counts[0]).all():
@@ -156,7 +170,9 @@ class PlainProgram:
 
     @cached_property
     def near(self) -> Chosen:
-        """The neighbours under the tie rule, nearest first."""
+        """The neighbours under the tie rule, nearest first; or the rows in range."""
+        if self.call.operation.takes(Role.RADIUS):
+            return self.chosen(self.distances <= self.call.given(Role.RADIUS))
         selected, k = self.within_kth, min(self.call.given(Role.K), self.available)
         if self.ties != "keep" and np.count_nonzero(selected) > k * len(selected):
             count, width = selected.shape
@@ -215,6 +231,15 @@ class PlainProgram:
         return np.bincount(cells, values, len(near.counts) * len(classes)).reshape(-1, len(classes))
 
     @cached_property
+    def _of_rows(self) -> "PlainProgram":
+        return PlainProgram(among_rows(self.call), self.declaration)
+
+    @property
+    def fitted(self) -> "PlainProgram":
+        """Where the neighbours' k-distances and densities come from."""
+        return self._of_rows if self.call.operation.is_novelty else self
+
+    @cached_property
     def k_distances(self) -> Array:
         return self.near.largest(self.near.distances)
 
@@ -222,7 +247,7 @@ class PlainProgram:
     def local_densities(self) -> tuple[Array, Array]:
         """Each point's, and its relative error."""
         near, guard = self.near, density_guard_of(self.declaration)
-        reaches = np.maximum(near.distances, self.k_distances[near.rows])
+        reaches = np.maximum(near.distances, self.fitted.k_distances[near.rows])
         sums = near.totals(reaches) + near.counts * float(guard.epsilon)
         divisors = np.where(sums == 0, 1, sums)
         moved = near.totals(self.error(reaches)) / divisors

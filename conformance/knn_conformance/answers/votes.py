@@ -76,18 +76,22 @@ class Winner(Numbers, MeasuredKind):
     is_choice = True
 
     def build(self, measured: Measured) -> Expectation:
-        def options(gauge: Gauge, near: Neighbourhood, golden: int) -> Options:
+        def options(gauge: Gauge, near: Neighbourhood, golden: int | None) -> Options:
             selections = near.selections(measured.scene.labels.__getitem__)
             if selections is None:
-                return label_options(golden, Ballot.bounding(gauge, near).winners(), bounded=True)
-            winners = [label for rows in selections for label in Ballot(gauge, rows).winners()]
-            return label_options(golden, winners)
+                ballots = [Ballot.bounding(gauge, near)]
+            else:
+                ballots = [Ballot(gauge, rows) for rows in selections if rows]
+            winners = [label for ballot in ballots for label in ballot.winners()]
+            return label_options(golden, winners, selections is None, near.may_be_empty)
 
         found = list(map(options, measured.gauges, measured.near, measured.exact))
         return per_query(measured, found, whole=True)
 
     def accepted(self, plain: PlainProgram) -> Expectation:
-        return winners_of(plain, _votes(plain))
+        votes = _votes(plain)
+        votes[plain.near.counts == 0, 0] = 1  # One winner, so that a blank gets no alternatives.
+        return plain.near.blanked(winners_of(plain, votes))
 
 
 def _votes(plain: PlainProgram) -> Array:
@@ -106,6 +110,10 @@ def winners_of(plain: PlainProgram, scores: Array) -> Expectation:
     return Expectation(nearest=classes[first].tolist()) | listed("alternatives", tied)
 
 
-def label_options(golden: int, labels: Sequence[int], bounded: bool = False) -> Options:
-    others = [Interval.point(label) for label in sorted(set(labels) - {golden})]
-    return Options(Interval.point(golden), others, bounded and bool(others))
+def label_options(
+    golden: int | None, labels: Sequence[int], bounded: bool = False, may_be_empty: bool = False
+) -> Options:
+    others: list[Box] = [Interval.point(label) for label in sorted(set(labels)) if label != golden]
+    if golden is None:
+        return Options(None, others, bounded)
+    return Options(Interval.point(golden), others + [None] * may_be_empty, bounded and bool(others))

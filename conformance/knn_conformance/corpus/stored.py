@@ -12,6 +12,7 @@ from knn_conformance.corpus.validation import check
 from knn_conformance.guest.recipes import row_count
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.operations import Role
 from knn_reference import MalformedInput
 
 _BESIDE_ANY_ANSWER = ("method", "unclaimed", "range", "refusal", "because", "tied", "bounded")
@@ -34,7 +35,9 @@ def check_answer(call: Call) -> None:
     elif "indices" in needs:
         _check_lists(expect, _queries(call), kind.is_ordered)
     elif needs:
-        _check_values(expect, None if kind.per == "call" else _queries(call))
+        _check_values(
+            expect, None if kind.per == "call" else _queries(call), call.operation.takes(Role.RADIUS)
+        )
 
 
 def _queries(call: Call) -> int:
@@ -69,6 +72,10 @@ def _check_rows(rows: list[int], limit: float, *place: Step) -> None:
 
 def _check_like(value: Any, model: Any, check_entry: Callable[[Any, Any], None] | None = None) -> None:
     """Require the model's shape, and check each entry against the model's."""
+    if value is None or model is None:
+        if value is not model:
+            raise Mistake("null stands only for a query with no row in range, and then in all of its answer")
+        return
     if not isinstance(model, list):
         if isinstance(value, list):
             raise Mistake("expected one value, to match the rest of the answer")
@@ -113,20 +120,28 @@ def _check_exact(exact: str, nearest: float) -> None:
         )
 
 
-def _check_values(expect: Any, queries: int | None) -> None:
+def _check_values(expect: Any, queries: int | None, may_be_blank: bool) -> None:
     shape: Any = 0
     if queries is not None:
         _require_length(expect, "nearest", queries)
-        first = next(iter(expect["nearest"]), 0)
+        known = [
+            *expect["nearest"],
+            *(each["low"] for each in expect.get("alternatives", ()) if "row" in each),
+        ]
+        first = next((row for row in known if row is not None), 0)
         if first == []:
             raise Mistake("expected a row of numbers, not []", "nearest", 0)
         shape = [[0] * len(first) if isinstance(first, list) else 0] * queries
-    _check_numbers(expect, shape)
+    if may_be_blank:
+        _check_numbers(expect, [row if row is None else shape[0] for row in expect["nearest"]])
+    else:
+        _check_numbers(expect, shape)
     for index, other in enumerate(expect.get("alternatives", ())):
         with inside("alternatives", index):
             if "row" in other:
                 _check_row(other, queries or 0)
-            _check_shapes(other, ("low", "high"), shape[0] if "row" in other else shape)
+            is_blank = may_be_blank and other["low"] is None
+            _check_shapes(other, ("low", "high"), None if is_blank else shape[0] if "row" in other else shape)
 
 
 def _check_lists(expect: Any, queries: int, is_ordered: bool) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
+from functools import partial
 from itertools import accumulate
 from math import prod
 
@@ -23,32 +24,42 @@ _TRANSFORMS: dict[str, tuple[Callable[[Decimal], Decimal], Callable[[Decimal], D
 }
 
 
-def averages_of(gauge: Gauge, rows: Sequence[int]) -> list[Interval]:
-    """What a program may compute from these neighbours: one interval, or several for a weighted median."""
-    sample = _sample(gauge, rows)
+def averages_of(gauge: Gauge, rows: Sequence[int], output: int | None = None) -> list[Interval]:
+    """What a program may compute from these neighbours: one interval, or several for a weighted median.
+
+    `output` is the column of the targets, where they are a matrix.
+    """
+    sample = _sample(gauge, rows, output)
     if not sample:
         return [NOTHING]
     return [_rounded(gauge.scene, value, sample) for value in _unrounded(gauge.scene, sample)]
 
 
-def bound_average(gauge: Gauge, near: Neighbourhood) -> Interval:
-    """Holds the average of every admissible selection. The extremes take the least or greatest targets."""
+def bound_average(gauge: Gauge, near: Neighbourhood, output: int | None = None) -> Interval:
+    """Holds the average of every admissible selection that has a row.
+
+    The extremes take the least or the greatest targets.
+    """
     scene = gauge.scene
-    ascending = sorted(near.contested, key=scene.targets.__getitem__)
-    fewest = near.places if scene.weights == "uniform" else int(not near.sure)
+    ascending = sorted(near.contested, key=partial(_target, scene, output))
+    fewest = max(near.places if scene.weights == "uniform" else 0, int(not near.sure))
     most = near.places if scene.weights == "uniform" and near.ties != "keep" else len(ascending)
     found = []
     for order, sign in ((ascending, 1), (ascending[::-1], -1)):
         for count in range(fewest, most + 1):
-            found.append(Interval.hull(_unrounded(scene, _sample(gauge, near.sure + order[:count]))))
+            found.append(Interval.hull(_unrounded(scene, _sample(gauge, near.sure + order[:count], output))))
             if count < most and all(
-                sign * (Decimal(scene.targets[order[count]]) - end) > 0 for end in found[-1]
+                sign * (_target(scene, output, order[count]) - end) > 0 for end in found[-1]
             ):
                 break  # Every further row pulls the other way.
-    return _rounded(scene, Interval.hull(found), _sample(gauge, near.sure + ascending))
+    return _rounded(scene, Interval.hull(found), _sample(gauge, near.sure + ascending, output))
 
 
-def _sample(gauge: Gauge, rows: Sequence[int]) -> Sample:
+def _target(scene: Scene, output: int | None, row: int) -> Decimal:
+    return Decimal(scene.targets[row] if output is None else scene.targets[row][output])
+
+
+def _sample(gauge: Gauge, rows: Sequence[int], output: int | None) -> Sample:
     weights = weights_of(gauge, rows)
     if gauge.scene.average == "median" and gauge.scene.weights != "uniform":
         # Exactly half is reached for certain only if the weights can also be normalised without error.
@@ -58,7 +69,7 @@ def _sample(gauge: Gauge, rows: Sequence[int]) -> Sample:
         else:
             weights = [weight.stretched(gauge.scene.format.error(len(rows) + 1)) for weight in weights]
     pairs = zip(rows, weights, strict=True)
-    return [(Decimal(gauge.scene.targets[row]), weight) for row, weight in pairs if not weight.is_zero]
+    return [(_target(gauge.scene, output, row), weight) for row, weight in pairs if not weight.is_zero]
 
 
 def _unrounded(scene: Scene, sample: Sample) -> list[Interval]:

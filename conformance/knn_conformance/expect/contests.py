@@ -10,6 +10,7 @@ from itertools import accumulate
 from knn_conformance.expect.admissible import admits_set
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.spec.expectation import Group
+from knn_reference.algebra import Exact
 from knn_reference.reals import to_decimal
 from knn_reference.selection import by_rank
 
@@ -31,6 +32,10 @@ class Neighbourhood:
     def contested(self) -> list[int]:
         return [row for group in self.groups for row in group["rows"]]
 
+    @property
+    def may_be_empty(self) -> bool:
+        return not self.sure and not self.places
+
     def selections(self, identity: Callable[[int], Hashable]) -> list[list[int]] | None:
         """Every admissible selection, the exact one first, or None if there are too many.
 
@@ -47,10 +52,10 @@ class Neighbourhood:
                 if len(grown) > MOST_SELECTIONS:
                     return None
             partial = grown
-        others = [
-            rows for rows in partial if rows and admits_set(self.groups, self.places, self.ties, set(rows))
-        ]
-        return [self.golden, *(self.sure + rows for rows in others)]
+        return [self.golden, *(self.sure + rows for rows in partial if self._admits(rows))]
+
+    def _admits(self, rows: list[int]) -> bool:
+        return bool(rows) and admits_set(self.groups, self.places, self.ties, set(rows))
 
     def _options(self, identity: Callable[[int], Hashable]) -> Iterator[list[list[int]]]:
         """For each set of rows that are taken together or in turn, the ways to take from it."""
@@ -69,7 +74,27 @@ class Neighbourhood:
         return [ordered[:count] for count in range(len(ordered) + 1)]
 
 
+class InRange(Neighbourhood):
+    """The rows within a radius. Each contested group is in or out, whatever becomes of the others."""
+
+    def _admits(self, rows: list[int]) -> bool:
+        return bool(self.groups)
+
+
 def neighbourhood(gauge: Gauge) -> Neighbourhood:
+    return _nearest(gauge) if gauge.scene.radius is None else _in_range(gauge, gauge.scene.radius)
+
+
+def _in_range(gauge: Gauge, r: float) -> Neighbourhood:
+    limit: Exact = Fraction(r)
+    golden = gauge.order[: bisect_right(gauge.order, limit, key=gauge.distances.value)]
+    contested = dict.fromkeys(on_the_boundary(gauge, r))
+    sure = [row for row in golden if row not in contested]
+    # With no place to fill, `keep` lets any number of whole groups in.
+    return InRange(golden, sure, grouped(gauge, list(contested)), 0, "keep", tied=False)
+
+
+def _nearest(gauge: Gauge) -> Neighbourhood:
     order, ties = gauge.order, gauge.scene.ties
     k = min(gauge.scene.k or 0, len(order))
     golden = order[:k]

@@ -5,10 +5,10 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, product
 
-from knn_conformance.expect.contests import Neighbourhood
+from knn_conformance.expect.contests import MOST_SELECTIONS, Neighbourhood
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import INFINITY, ONE, ZERO, Interval
 from knn_reference.reals import to_decimal
@@ -18,11 +18,14 @@ MOST_NUMBERS = 1024
 
 
 class Outliers:
+    """A gauge and a neighbourhood for each row and, after those, for each new point that is to be scored."""
+
     def __init__(self, gauges: Sequence[Gauge], near: Sequence[Neighbourhood]) -> None:
         self.scene = gauges[0].scene
         self.gauges = gauges
         self.near = near
         self.points = range(len(gauges))
+        self.densities = cache(self._densities)
 
     @cached_property
     def k_distances(self) -> list[Interval]:
@@ -31,7 +34,7 @@ class Outliers:
     def reach(self, point: int, other: int) -> Interval:
         return self.gauges[point].value(other).at_least(self.k_distances[other])
 
-    def densities(self, point: int) -> list[Interval] | None:
+    def _densities(self, point: int) -> list[Interval] | None:
         """One for each admissible selection, the exact one first; None if there are too many."""
         selections = self.near[point].selections(self.k_distances.__getitem__)
         if selections is None:
@@ -44,15 +47,42 @@ class Outliers:
     def bound_density(self, point: int) -> Interval:
         return self._density(point, self.near[point])
 
+    def new_factors(self, point: int) -> list[Interval] | None:
+        """A new point's factor under each admissible choice; None if there are too many."""
+        selections = self.near[point].selections(self._identity)
+        if selections is None:
+            return None
+        found: list[Interval] = []
+        for rows in selections:
+            options = [self.densities(row) or [] for row in rows]
+            if not 0 < math.prod(map(len, options)) <= MOST_SELECTIONS - len(found):
+                return None
+            near = _only(rows)
+            own = self._density(point, near)
+            found += (
+                self._factor(near, own, dict(zip(rows, each, strict=True))) for each in product(*options)
+            )
+        return found
+
+    def exact_new_factor(self, point: int) -> Interval:
+        near = _only(self.near[point].golden)
+        return self._factor(
+            near, self.exact_density(point), {row: self.exact_density(row) for row in near.sure}
+        )
+
+    def bound_new_factor(self, point: int) -> Interval:
+        near = self.near[point]
+        around = {row: self.bound_density(row) for row in near.sure + near.contested}
+        return self._factor(near, self.bound_density(point), around)
+
+    def _identity(self, row: int) -> Hashable:
+        """Rows that share it, and an interval, are alike to a point that has them as neighbours."""
+        options = self.densities(row)
+        return (self.k_distances[row], options[0]) if options and len(options) == 1 else row
+
     def factors(self) -> list[list[Interval]] | None:
         """Every admissible answer, the exact one first. One choice of neighbours explains all of each."""
-        densities = [self.densities(point) for point in self.points]
-
-        def identity(row: int) -> Hashable:
-            options = densities[row]
-            return (self.k_distances[row], options[0]) if options and len(options) == 1 else row
-
-        choices = []
+        identity, choices = list(map(self._identity, self.points)).__getitem__, []
         for near in self.near:
             selections = near.selections(identity)
             if selections is None:
@@ -90,15 +120,16 @@ class Outliers:
         return density.stretched(scene.format.error(len(rows) + 3))
 
     def _factors(self, near: Sequence[Neighbourhood], densities: Sequence[Interval]) -> list[Interval]:
-        factors = []
-        for each, own in zip(near, densities, strict=True):
-            rows = each.sure + each.contested
-            around = _mean(each, {row: densities[row] for row in rows})
-            ends = [_ratio(top, bottom) for top in around for bottom in own]
-            factors.append(Interval(min(ends), max(ends)).stretched(self.scene.format.error(len(rows) + 2)))
-            if max(ends).is_finite():
-                self.scene.note("a sum of density ratios", min(ends), max(ends) * len(rows))
-        return factors
+        return [
+            self._factor(each, own, {row: densities[row] for row in each.sure + each.contested})
+            for each, own in zip(near, densities, strict=True)
+        ]
+
+    def _factor(self, near: Neighbourhood, own: Interval, around: dict[int, Interval]) -> Interval:
+        ends = [_ratio(top, bottom) for top in _mean(near, around) for bottom in own]
+        if max(ends).is_finite():
+            self.scene.note("a sum of density ratios", min(ends), max(ends) * len(around))
+        return Interval(min(ends), max(ends)).stretched(self.scene.format.error(len(around) + 2))
 
 
 def _k_distance(gauge: Gauge, near: Neighbourhood) -> Interval:

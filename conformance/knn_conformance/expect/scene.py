@@ -1,7 +1,7 @@
 """A problem with its exact distances, and the declared rules that apply to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 
@@ -82,6 +82,13 @@ def scene_of(problem: Problem, declaration: Declaration) -> Scene:
     metric, queries = problem.metric, problem.queries
     table = metric.measure_within(queries) if problem.within else metric.measure(queries, problem.rows)
     return Scene(declaration=declaration, table=table, ties=ties_of(declaration), **vars(problem))
+
+
+def scene_of_rows(scene: Scene) -> Scene:
+    """For a novelty score: each row among the others."""
+    # The new points come last and get no distances. They still count towards the box around all points.
+    queries = [*scene.among_rows, *scene.queries]
+    return replace(scene, queries=queries, within=True, table=scene.metric.measure_within(scene.among_rows))
 
 
 def centroid_scene(problem: Problem, declaration: Declaration) -> Scene:

@@ -10,7 +10,7 @@ from knn_conformance.spec.expectation import Alternative, Expectation
 from knn_reference.reals import nearest_double, spell, to_decimal
 
 Box = Any
-"""An Interval, or a list of Boxes."""
+"""An Interval, a list of Boxes, or None for a query with no row in range."""
 
 _TWO_DIGITS_UP = Context(prec=2, rounding=ROUND_CEILING)
 
@@ -35,6 +35,8 @@ def numbers(exact: Any, box: Box, number: NumberFormat) -> Expectation:
     """`exact`, `nearest` and `tolerance`, each in the shape of the answer."""
 
     def three(value: Any, part: Box) -> tuple[Any, Any, Any]:
+        if part is None:
+            return None, None, None
         if isinstance(part, Interval):
             return spell(value), *measured(value, part, number)
         triples = [three(*pair) for pair in zip(value, part, strict=True)]
@@ -60,6 +62,8 @@ def alternatives(
 
 def is_as_narrow(box: Box, golden: Box) -> bool:
     """Whether a bound turned out to allow little more than the golden's own rounding."""
+    if golden is None:
+        return False
     if isinstance(box, Interval):
         return bool(
             box == golden or (box.high.is_finite() and box.high - box.low <= 8 * (golden.high - golden.low))
@@ -73,6 +77,8 @@ def _as_written(interval: Interval, number: NumberFormat) -> Interval:
 
 
 def _ends(box: Box, end: int, number: NumberFormat | None) -> Any:
+    if box is None:
+        return None
     if not isinstance(box, Interval):
         return [_ends(part, end, number) for part in box]
     if number is None:

@@ -19,10 +19,11 @@ class Ballot:
     sure: Sequence[int]
     contested: Sequence[int] = ()
     places: int = 0
+    keeps_ties: bool = False
 
     @staticmethod
     def bounding(gauge: Gauge, near: Neighbourhood) -> "Ballot":
-        return Ballot(gauge, near.sure, near.contested, near.places)
+        return Ballot(gauge, near.sure, near.contested, near.places, near.ties == "keep")
 
     def totals(self) -> list[tuple[Interval, Interval]]:
         """For each class, the weight for it and the weight against it."""
@@ -42,7 +43,7 @@ class Ballot:
                 return sure
             each = Interval.hull(maybe)
             fewest = max(0, self.places - (len(self.contested) - len(maybe)))
-            most = len(maybe) if scene.ties == "keep" else min(self.places, len(maybe))
+            most = len(maybe) if self.keeps_ties else min(self.places, len(maybe))
             return Interval(sure.low + fewest * each.low, sure.high + most * each.high)
 
         voted = {scene.labels[row] for row in rows}

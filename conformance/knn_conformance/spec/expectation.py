@@ -37,7 +37,8 @@ class Alternative(TypedDict):
     """Another admissible value for one row of the answer or, without `row`, for all of it."""
 
     row: NotRequired[Index]
-    low: Annotated[Any, Nested(Number)]
+    low: Annotated[Any, Nested(Number | None)]
+    """Null where the query may have no row in range."""
     high: NotRequired[Annotated[Any, Nested(Number)]]
     """Absent when the value must equal `low`."""
 
@@ -93,10 +94,11 @@ class Expectation(TypedDict, total=False):
     """There were too many admissible selections to list, so the alternatives are sound bounds."""
 
     # Numbers: three arrays of one shape. Whole numbers and labels have `nearest` alone.
-    exact: Annotated[Any, Nested(Exact)]
+    # A query with no row in range has null in each.
+    exact: Annotated[Any, Nested(Exact | None)]
     """A fraction, 40 digits, `inf`, or `double` for exactly the value in `nearest`."""
-    nearest: Annotated[Any, Nested(Number)]
-    tolerance: Annotated[Any, Nested(Tolerance)]
+    nearest: Annotated[Any, Nested(Number | None)]
+    tolerance: Annotated[Any, Nested(Tolerance | None)]
     alternatives: ListOf[Alternative]
 
     # Masks and neighbour lists. A list's distances are in `exact`, `nearest` and `tolerance`.

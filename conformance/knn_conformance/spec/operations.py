@@ -92,6 +92,8 @@ class Operation:
     main: bool = False
     inverse_square: bool = False
     """The operation always weights by inverse squared distance, with keep-ties' floor."""
+    needs_its_arity: bool = False
+    """Older modules may have a helper of this name, so a function counts only if it takes these arguments."""
 
     @property
     def roles(self) -> tuple[Role, ...]:
@@ -101,6 +103,11 @@ class Operation:
     def is_within(self) -> bool:
         """Its queries are its rows."""
         return self.roles[:1] == (Role.ROWS,)
+
+    @property
+    def is_novelty(self) -> bool:
+        """It has queries, and needs the distances between its rows as well."""
+        return self.result is Result.OUTLIER_FACTOR and not self.is_within
 
     def takes(self, role: Role) -> bool:
         return role.argument in self.arguments

@@ -1,11 +1,11 @@
 """What a call asks, as one typed value. Every operation of every profile decodes to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
 from knn_conformance.spec.operations import ROLES, Operation, Result, Role
-from knn_reference import arguments, generic, id_order, keep_ties
+from knn_reference import arguments, density, generic, id_order, keep_ties
 from knn_reference.metrics import GIVEN, SQUARED, Metric, parse_metric
 
 Point = Sequence[Any]
@@ -26,12 +26,23 @@ class Problem:
     labels: Sequence[int] = ()
     classes: Sequence[int] = ()
     """The labels that can be predicted, ascending."""
-    targets: Sequence[float] = ()
+    targets: Sequence[Any] = ()
+    """For each row a number, or a sequence with one for each output."""
     weights: str = "uniform"
     """Of the metric's own distance, so keep-ties' inverse square is `inverse`."""
     average: str = "arithmetic"
     ids: Sequence[Any] = ()
     """What each row is known by, where that is not its number."""
+    kernel: str = density.GAUSSIAN
+    sample_weights: Sequence[float] = ()
+    """Empty where the rows count alike."""
+    among_rows: Sequence[Point] = ()
+    """For a novelty score: the rows again, as queries of each other."""
+
+    @property
+    def outputs(self) -> int | None:
+        """None unless the targets are a matrix."""
+        return len(self.targets[0]) if len(self.targets) and isinstance(self.targets[0], Sized) else None
 
     @property
     def row_count(self) -> int:
@@ -89,9 +100,12 @@ def _of_matrices(operation: Operation, given: Mapping[Role, Any]) -> Problem:
         bandwidth=read(arguments.positive, Role.BANDWIDTH),
         labels=labels,
         classes=classes,
-        targets=read(arguments.vector, Role.TARGETS, ()),
+        targets=generic.read_targets(given[Role.TARGETS]) if Role.TARGETS in given else (),
         weights=weights_of_call(operation, named),
         average=given.get(Role.AVERAGE, Problem.average),
+        kernel=given.get(Role.KERNEL, Problem.kernel),
+        sample_weights=density.read_sample_weights(given.get(Role.SAMPLE_WEIGHTS), len(rows)),
+        among_rows=read(arguments.matrix, Role.ROWS) if operation.is_novelty else (),
     )
 
 

@@ -67,6 +67,8 @@ def numbers_like(value: Any, model: Any, name: str, booleans: bool = False) -> A
 
 
 def is_within(got: Any, nearest: Any, tolerance: Any) -> bool:
+    if got is None or nearest is None:
+        return got is nearest
     if isinstance(nearest, list):
         return got == nearest or (tolerance is not None and all(map(is_within, got, nearest, tolerance)))
     return bool(
@@ -75,6 +77,8 @@ def is_within(got: Any, nearest: Any, tolerance: Any) -> bool:
 
 
 def is_between(got: Any, low: Any, high: Any) -> bool:
+    if got is None or low is None:
+        return got is low
     return all(map(is_between, got, low, high)) if isinstance(low, list) else bool(low <= got <= high)
 
 

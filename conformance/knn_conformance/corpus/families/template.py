@@ -77,6 +77,8 @@ class Template:
     metric: dict[str, Any] = field(default_factory=lambda: {"name": "euclidean"})
     weights: str = "uniform"
     average: str = "arithmetic"
+    kernel: str = "gaussian"
+    sample_weights: Any = None
     joined: bool = False
     """Operations on one set get the queries as further rows, so that they meet the same neighbourhoods."""
     layout: str | None = None
@@ -110,7 +112,10 @@ class Template:
         z, x = (self.points, self.points) if operation.is_within else (self.z, self.x)
         if operation.takes(Role.METRIC) and self.metric["name"] == "precomputed":
             z = self.d or squared_distances(z, x)
-            x = z if operation.is_within else _unused_rows(len(expand(z)[0]))
+            if operation.is_novelty:
+                x = squared_distances(x, x)
+            else:
+                x = z if operation.is_within else _unused_rows(len(expand(z)[0]))
         makers: dict[Role, Callable[[], Any]] = {
             Role.QUERIES: lambda: z,
             Role.ROWS: lambda: x,
@@ -124,6 +129,8 @@ class Template:
             Role.METRIC: lambda: self.metric,
             Role.WEIGHTS: lambda: self.weights,
             Role.AVERAGE: lambda: self.average,
+            Role.KERNEL: lambda: self.kernel,
+            Role.SAMPLE_WEIGHTS: lambda: self.sample_weights,
         }
         return Call(op, {role.argument: makers[role]() for role in operation.roles}, self.layout)
 
@@ -142,6 +149,8 @@ class Template:
             return False
         if op in LOF_STEPS:
             return 1 <= self.k < row_count(self.points)
+        if operation.is_novelty:
+            return 1 <= self.k < row_count(self.x)
         if op == "searchSelf" and row_count(self.points) == 1:
             return False
         return self.k >= 1 or operation.profile != GENERIC or not operation.takes(Role.K)
@@ -153,7 +162,8 @@ class Template:
             words.append(self.metric["name"])
         if "p" in self.metric:
             words.append(f"p{self.metric['p']}".replace(".", "-"))
-        words += [word for word in (self.weights, self.average) if word not in ("uniform", "arithmetic")]
+        choices = (self.weights, self.average, self.kernel)
+        words += [word for word in choices if word not in ("uniform", "arithmetic", "gaussian")]
         return "-".join(words)
 
 

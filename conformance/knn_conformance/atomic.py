@@ -1,11 +1,14 @@
 """Writes a file whole or not at all."""
 
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from knn_conformance.errors import KnncheckError
+
+_PAUSES = (0.01, 0.05, 0.2, 0.5, 1.0)
 
 
 @contextmanager
@@ -19,10 +22,13 @@ def writing(path: Path) -> Iterator[None]:
 
 def require_writable(folder: Path) -> None:
     """Raise OSError unless a file can be made in the folder, which need not exist yet."""
-    from tempfile import TemporaryFile
-
     whole = folder.absolute()
-    TemporaryFile(dir=next(each for each in (whole, *whole.parents) if each.exists())).close()
+    # Not tempfile's, which on Windows takes a refusal for a name in use, and tries millions more.
+    trial = (
+        next(each for each in (whole, *whole.parents) if each.exists()) / f".{os.urandom(8).hex()}.partial"
+    )
+    trial.touch(exist_ok=False)
+    trial.unlink()
 
 
 @contextmanager
@@ -37,11 +43,22 @@ def replacing(path: Path) -> Iterator[Path]:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
-            if target.exists():
-                scratch.chmod(target.stat().st_mode)
-            scratch.replace(target)
+            _move(scratch, target)
         finally:
             scratch.unlink(missing_ok=True)
+
+
+def _move(scratch: Path, target: Path) -> None:
+    if os.name == "nt":
+        # No file is replaced while it is open, and virus scanners open each new one for a moment.
+        for seconds in _PAUSES:
+            with suppress(PermissionError):
+                scratch.replace(target)
+                return
+            time.sleep(seconds)
+    elif target.exists():
+        scratch.chmod(target.stat().st_mode)
+    scratch.replace(target)
 
 
 def write_text(path: Path, text: str) -> None:

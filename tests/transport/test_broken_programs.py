@@ -1,5 +1,6 @@
 """Programs that die, hang or break the protocol: each gets its verdict, and the next call still runs."""
 
+import sys
 import tracemalloc
 
 import pytest
@@ -9,12 +10,24 @@ from knn_conformance.transport.launch import command_launch
 from knn_conformance.transport.wire import MAX_LINE_BYTES
 from support.calls import nearest
 
+WINDOWS = sys.platform == "win32"
+KILLINGS = (
+    [
+        ("os.kill(os.getpid(), signal.SIGTERM)", "exited with status 15"),
+        ("import faulthandler; faulthandler._read_null()", "the Windows status 0xC0000005"),
+    ]
+    if WINDOWS
+    else [
+        ("os.kill(os.getpid(), signal.SIGKILL)", "killed by signal SIGKILL"),
+        ("os.kill(os.getpid(), signal.SIGSEGV)", "killed by signal SIGSEGV"),
+        ("os.killpg(0, signal.SIGKILL)", "was killed"),
+    ]
+)
+FREEZE = "import ctypes; ctypes.windll.kernel32.SuspendThread(ctypes.c_void_p(-2))"
 CRASHES = [
     ("sys.exit(0)", "exited with status 0"),
     ("sys.exit(7)", "exited with status 7"),
-    ("os.kill(os.getpid(), signal.SIGKILL)", "killed by signal SIGKILL"),
-    ("os.kill(os.getpid(), signal.SIGSEGV)", "killed by signal SIGSEGV"),
-    ("os.killpg(0, signal.SIGKILL)", "was killed"),
+    *KILLINGS,
     ("os.close(1); time.sleep(600)", "closed its standard output"),
     ("""write('{"id": 2, "result": [1'); sys.exit()""", "in the middle of a line"),
     ("print('debugging', flush=True)", "not JSON (Expecting value at character 1): debugging"),
@@ -38,7 +51,7 @@ CRASHES = [
 ]
 HANGS = [
     ("time.sleep(600)", "no reply within 0.3 s"),
-    ("os.kill(os.getpid(), signal.SIGSTOP)", "no reply within 0.3 s"),
+    (FREEZE if WINDOWS else "os.kill(os.getpid(), signal.SIGSTOP)", "no reply within 0.3 s"),
     ("signal.signal(signal.SIGTERM, signal.SIG_IGN); time.sleep(600)", "no reply within 0.3 s"),
     ("""write('{"id": 2, "result": 1}'); time.sleep(600)""", "22 bytes and no line end"),
     ("while True: write('1'); time.sleep(0.01)", "no line end"),
@@ -144,7 +157,7 @@ def test_a_failed_restart_is_a_crash(program):
     ("source", "message"),
     [
         ("sys.exit(0)", "exited with status 0"),
-        ("os.abort()", "killed by signal SIGABRT"),
+        ("os.abort()", "status" if WINDOWS else "killed by signal SIGABRT"),
         ("greet(protocol=2)", "protocol 2, but knncheck speaks protocol 1"),
         ("greet(protocol=True)", "protocol true"),
         ("greet(protocol='1')", 'protocol "1"'),
@@ -174,8 +187,8 @@ def test_a_command_that_cannot_be_run(start, tmp_path):
     (tmp_path / "notes").write_text("not a program")
     for command, folder, cause in [
         ("./absent --flag", tmp_path, "absent: No such file"),
-        ("./notes", tmp_path, "notes: Permission denied"),
-        ("true", tmp_path / "nowhere", "No such file.*nowhere"),
+        ("./notes", tmp_path, "notes: Windows runs only" if WINDOWS else "notes: Permission denied"),
+        ("true", tmp_path / "nowhere", "nowhere"),
         ("nul\0byte", tmp_path, "null byte"),
     ]:
         with pytest.raises(KnncheckError, match=f"could not be run.*{cause}"):

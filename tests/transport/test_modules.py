@@ -2,6 +2,7 @@
 
 import os
 import py_compile
+import re
 import subprocess
 import sys
 import venv
@@ -55,14 +56,17 @@ def test_a_module_that_does_not_load(module, source, message):
 
 def test_printing_and_reading_stay_off_the_wire(module):
     session = module("""
-        import atexit, ctypes, os, sys
+        import atexit, ctypes, os, subprocess, sys
         print("at import")
         atexit.register(print, "at exit")
         def derive(state):
             print("python \\ud800")
-            ctypes.CDLL(None).puts(b"libc")
+            libc = ctypes.CDLL("ucrtbase" if os.name == "nt" else None)
+            libc.puts(b"libc")
+            libc.fflush(None)
             os.write(1, b"descriptor\\n")
-            os.system("echo shell; cat")
+            os.system("echo shell")
+            subprocess.run([sys.executable, "-S", "-c", "print(end=open(0).read())"])
             return sys.stdin.read()
     """)
     for _ in range(2):
@@ -73,7 +77,7 @@ def test_printing_and_reading_stay_off_the_wire(module):
 
 def test_the_worker_survives_what_it_can(module):
     session = module("""
-        import os, signal, sys
+        import os, sys
         def derive(state):
             return os.getpid() if state is None else eval(state)
     """)
@@ -81,8 +85,10 @@ def test_the_worker_survives_what_it_can(module):
     for statement in ("sys.exit(0)", "undefined", "derive(state)", "object()", "bytearray(2**60)"):
         assert session.ask(derive(statement), "float64").kind == "crash"
     assert result_of(session) == first
-    reply = session.ask(derive("os.kill(os.getpid(), signal.SIGSEGV)"), "float64")
-    assert "SIGSEGV" in reply.message and 'candidate.py", line 4 in derive' in reply.stderr
+    reply = session.ask(derive("__import__('faulthandler')._read_null()"), "float64")
+    assert (
+        re.search("SIGSEGV|0xC0000005", reply.message) and 'candidate.py", line 4 in derive' in reply.stderr
+    )
     assert result_of(session) != first
 
 
@@ -151,11 +157,13 @@ def test_names_that_are_no_module(tmp_path, start):
 
 
 def test_an_environment_with_neither_knncheck_nor_numpy(module, start, tmp_path):
-    venv.create(tmp_path / "bare", symlinks=True)
+    venv.create(tmp_path / "bare", symlinks=os.name != "nt")
     source = "import sys\ndef derive(state): return sys.prefix\ndef search(): 'Only a helper.'"
     assert result_of(module(source, python="bare")) == str(tmp_path / "bare")
     with pytest.raises(KnncheckError, match="pip install numpy"):
-        _ = module("def nearestK(d, k): pass", python="bare/bin/python").name
+        _ = module(
+            "def nearestK(d, k): pass", python=next(tmp_path.glob("bare/*/activate")).with_name("python")
+        ).name
 
 
 def test_our_own_modules_do_not_bring_our_environment_with_them(monkeypatch):
@@ -168,6 +176,7 @@ def test_our_own_modules_do_not_bring_our_environment_with_them(monkeypatch):
     assert str(WORKER.parents[2]) not in sys.path
 
 
+@pytest.mark.posix
 def test_the_oldest_python(module):
     found = [which("python3.8"), *Path.home().glob(".pyenv/versions/3.8*/bin/python")]
     working = (p for p in found if p and subprocess.run([p, "-V"], capture_output=True).returncode == 0)
@@ -187,12 +196,12 @@ def test_the_oldest_python(module):
         ("absent.py", None, "no such file: absent.py"),
         ("absent.js", None, "no such file: absent.js"),
         ("~nobody-at-all/" + "x" * 5000, None, "no such file"),
-        ("knn.js", None, "--cmd 'node knn.js'"),
+        ("knn.js", None, "--cmd ['\"]node knn.js['\"]"),
         ("binary", None, r"--cmd \./binary"),
-        ("node knn.js", None, "--cmd 'node knn.js'"),
+        ("node knn.js", None, "--cmd ['\"]node knn.js['\"]"),
         ("./", None, "no __init__"),
         ("knn", "python-that-is-absent", "no such Python interpreter"),
-        ("knn", "./binary", "no such Python interpreter"),
+        pytest.param("knn", "./binary", "no such Python interpreter", marks=pytest.mark.posix),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -209,7 +218,12 @@ def test_a_command_is_split_but_not_expanded():
 
 @pytest.mark.parametrize(
     ("command", "message"),
-    [(" ", "empty"), ("node 'knn", "no closing quotation"), ("A=1 node", "sh -c"), ("cd a && b", "sh -c")],
+    [
+        (" ", "empty"),
+        ("node 'knn", "no closing quotation"),
+        ("A=1 node", "needs a shell"),
+        ("cd a && b", "needs a shell"),
+    ],
 )
 def test_commands_that_cannot_be_launched(command, message):
     with pytest.raises(KnncheckError, match=message):

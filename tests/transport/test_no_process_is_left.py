@@ -13,12 +13,14 @@ from knn_conformance.transport import session as session_module
 from knn_conformance.transport.session import Session
 from support.calls import nearest
 
-# All of these hold the wire open. Only Linux can follow a process that leaves its group.
+WINDOWS = sys.platform == "win32"
+# All of these hold the wire open. Two leave the process group, one of them an orphan that ignores SIGTERM.
 FAMILY = """
-escapes = sys.platform == "linux"
-pids = [os.getpid(), subprocess.Popen(["sleep", "120"]).pid]
-pids.append(subprocess.Popen(["sleep", "120"], start_new_session=escapes).pid)
-subprocess.run(["sh", "-c", "trap '' TERM; sleep 120 & echo $! >orphan"], start_new_session=escapes)
+SLEEP = [sys.executable, "-S", "-c", "import time; time.sleep(120)"] if os.name == "nt" else ["sleep", "120"]
+APART = {"start_new_session": True, "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)}
+ORPHAN = f"import signal, subprocess; signal.signal(15, signal.SIG_IGN); pid = subprocess.Popen({SLEEP}).pid"
+pids = [os.getpid(), subprocess.Popen(SLEEP).pid, subprocess.Popen(SLEEP, **APART).pid]
+subprocess.run([sys.executable, "-S", "-c", ORPHAN + "; open('orphan', 'w').write(str(pid))"], **APART)
 pids.append(int(open("orphan").read()))
 greet(name=" ".join(map(str, pids)))
 for request in requests():
@@ -31,10 +33,19 @@ for request in requests():
 """
 
 
+@pytest.fixture(autouse=True, params=["native"] if WINDOWS else ["native", "as-on-macos"])
+def keeping(request, monkeypatch):
+    """Source text that gives another process the same way to find descendants."""
+    if request.param == "native":
+        return ""
+    monkeypatch.setattr("knn_conformance.transport.posix_process._ADOPTS_ORPHANS", False)
+    return "from knn_conformance.transport import posix_process; posix_process._ADOPTS_ORPHANS = False"
+
+
 def family(name):
     processes = [psutil.Process(int(pid)) for pid in name.split()]
     assert len(running(processes)) == 4
-    return [*processes, processes[0].parent()]
+    return processes if WINDOWS else [*processes, processes[0].parent()]
 
 
 def running(processes):
@@ -70,6 +81,28 @@ def test_after_a_good_run(script, monkeypatch, ending):
     assert running(processes) == []
 
 
+def test_one_that_leaves_with_an_empty_environment(program):
+    session = program(
+        """
+        sleep = [sys.executable, "-S", "-c", "import time; time.sleep(120)"]
+        kept = {name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ}
+        greet(name=str(subprocess.Popen(sleep, env=kept, start_new_session=True).pid))
+        time.sleep(120)
+    """,
+        timeout=0.01,
+    )
+    process = psutil.Process(int(session.name))
+    assert session.ask(nearest(), "float64").kind == "timeout"
+    assert running([process]) == []
+
+
+def test_another_candidate_is_left_alone(program):
+    first, second = (program("next(misbehaving(), None)") for _ in range(2))
+    assert first.name == second.name
+    first.finish()
+    assert second.ask(nearest(1), "float64").result == 1
+
+
 def test_after_an_exception(script):
     with pytest.raises(KeyboardInterrupt), Session(script(FAMILY)) as session:
         processes = family(session.name)
@@ -80,20 +113,24 @@ def test_after_an_exception(script):
 def test_when_it_is_never_used(script):
     before = set(psutil.Process().children(recursive=True))
     with Session(script("time.sleep(120)")):
-        assert eventually(lambda: len(set(psutil.Process().children(recursive=True)) - before) == 2)
+        count = 1 if WINDOWS else 2  # With its keeper.
+        assert eventually(lambda: len(set(psutil.Process().children(recursive=True)) - before) >= count)
         processes = set(psutil.Process().children(recursive=True)) - before
     assert running(processes) == []
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
-def test_after_knncheck_gets_a_signal(script, tmp_path, number):
+@pytest.mark.parametrize("name", ["SIGTERM"] if WINDOWS else ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
+def test_after_knncheck_gets_a_signal(script, tmp_path, keeping, name):
+    """On Windows, SIGTERM ends a process as abruptly as SIGKILL does elsewhere."""
+    number = signal.Signals[name]
     driver = f"""
 import signal
+{keeping}
 from knn_conformance.spec.cases import Call
 from knn_conformance.transport.launch import Launch
 from knn_conformance.transport.session import Session
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits these as ignored.
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
+signal.signal(getattr(signal, "SIGHUP", signal.SIGTERM), signal.SIG_DFL)
 with Session(Launch("program", {script(FAMILY).argv!r}), timeout=100) as session:
     print(session.name, flush=True)
     session.ask(Call("nearestK", {{"d": [[1]], "k": 1}}), "float64")
@@ -103,7 +140,7 @@ with Session(Launch("program", {script(FAMILY).argv!r}), timeout=100) as session
         processes = family(parent.stdout.readline())
         assert eventually((tmp_path / "asked").exists)
         parent.send_signal(number)
-        assert parent.wait(30) == -number
+        assert parent.wait(30) == (1 if WINDOWS else -number)
     assert eventually(lambda: running(processes) == [])
 
 

@@ -8,7 +8,6 @@ import pytest
 
 from knn_conformance.errors import KnncheckError
 from knn_conformance.spec.cases import Call
-from knn_conformance.transport import child
 from knn_conformance.transport.adapters import adapter_launch
 from support.calls import nearest
 
@@ -22,6 +21,7 @@ def finished(program):
     return session
 
 
+@pytest.mark.posix
 def test_the_system_has_no_process_to_give(finished, monkeypatch):
     def refuse(*_, **__):
         raise OSError(errno.EAGAIN, "Resource temporarily unavailable")
@@ -31,8 +31,9 @@ def test_the_system_has_no_process_to_give(finished, monkeypatch):
         finished.ask(nearest(1), "float64")
 
 
+@pytest.mark.posix
 def test_the_keeper_does_not_start(finished, monkeypatch, tmp_path):
-    monkeypatch.setattr(child, "_KEEPER", tmp_path / "absent.py")
+    monkeypatch.setattr("knn_conformance.transport.posix_process._KEEPER", tmp_path / "absent.py")
     with pytest.raises(KnncheckError, match="keeper did not start"):
         finished.ask(nearest(1), "float64")
 
@@ -48,6 +49,7 @@ def test_a_program_cannot_plead_that_it_was_not_asked(program):
     assert session.ask(nearest(0), "float64").kind == "crash"
 
 
+@pytest.mark.posix
 def test_looking_for_a_library_leaves_no_process(tmp_path):
     python = tmp_path / "python"
     python.write_text(f"#!/bin/sh\nsleep 120 &\necho $! >'{tmp_path}/pid'\nexit 1\n")

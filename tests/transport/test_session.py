@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import psutil
 import pytest
 
 from knn_conformance.spec.cases import Call
@@ -132,7 +133,7 @@ def test_each_reply_has_the_end_of_its_own_standard_error(program):
     assert session.ask(nearest(), "float64").stderr == ""
     refusal = session.ask(nearest(0), "float64")
     assert (refusal.kind, refusal.message) == ("error", "no")
-    assert refusal.stderr.endswith("last words\n") and len(refusal.stderr) == 4096
+    assert refusal.stderr.endswith("last words\n") and len(refusal.stderr.replace("\n", os.linesep)) == 4096
     assert session.ask(nearest(), "float64").stderr == ""
 
 
@@ -173,11 +174,12 @@ def test_the_trace_shows_every_line_safely(program):
 
 def test_no_descriptor_leaks(script):
     launch = script("for _ in misbehaving(): sys.exit()")
-    before = sorted(os.listdir("/dev/fd"))  # noqa: PTH208
+    held = psutil.Process().num_handles if sys.platform == "win32" else psutil.Process().num_fds
+    before = held()
     with Session(launch) as session:
         kinds = [session.ask(nearest(k), "float64").kind for k in (0, 1, 0, 1)]
     assert kinds == ["crash", "result"] * 2
-    assert sorted(os.listdir("/dev/fd")) == before  # noqa: PTH208
+    assert held() == before
 
 
 def test_it_works_with_our_own_input_closed_and_imports_nothing_heavy(script):

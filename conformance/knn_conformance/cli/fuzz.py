@@ -18,9 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("cases", "With both limits, the first that is reached ends the run.")
     case_options.add_seed_argument(group)
     group.add_argument(
-        "--cases", "--count", type=int, metavar="N", help=f"how many (default {DEFAULT_CASES})"
+        "--cases", "--count", type=int, metavar="N", help=f"how many cases to ask (default {DEFAULT_CASES})"
     )
-    group.add_argument("--seconds", "--time", metavar="SECONDS", help="for how long")
+    group.add_argument("--seconds", "--time", metavar="SECONDS", help="how long to run")
     shrinking.add_arguments(group)
     output.add_report_arguments(parser)
     candidates.add_candidate_arguments(parser)

@@ -38,10 +38,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--check", action="store_true", help="write nothing, and exit 1 if a file would change"
     )
     parser.add_argument(
-        "--format", choices=("yaml", "json"), help="default: yaml; that of each FILE; json with --tailored"
+        "--format",
+        choices=("yaml", "json"),
+        help="default: yaml, or the format of each FILE, or json with --tailored",
     )
     parser.add_argument(
-        "--tailored", action="store_true", help="write the cases that are made for the declaration instead"
+        "--tailored",
+        action="store_true",
+        help="export the larger cases made for the declaration, not the stored ones",
     )
     add_declaration_arguments(parser)
 

@@ -15,16 +15,16 @@ from knn_conformance.errors import KnncheckError, system_failure
 
 # Each is a module of this package with `add_arguments(parser)` and `main(options) -> int`.
 COMMANDS = {
-    "run": "judge a candidate against the fixtures",
+    "run": "check a program against exact answers",
     "init": "write a starter candidate, or a wrapper for your class, and the settings",
-    "generate": "write the fixtures, or add exact answers to your own cases",
-    "show": "print a case with its working",
-    "serve": "be a candidate that answers from the exact reference",
-    "fuzz": "judge a candidate on fresh cases, and shrink what fails",
-    "probe": "work out the declaration that describes a candidate",
-    "agree": "find where candidates differ, and who is right",
+    "generate": "export the built-in cases, or add exact answers to your own",
+    "show": "explain one case step by step, or print a script that repeats it",
+    "serve": "answer JSON requests on standard input with the exact reference",
+    "fuzz": "check a program on random cases, and shrink its failures",
+    "probe": "discover a program's conventions, such as its tie rule",
+    "agree": "compare programs, and say which is right",
     "truth": "write the exact neighbours of your own data",
-    "audit": "judge stored answers, or a candidate, on your own data",
+    "audit": "check saved results, or a program, on your own data",
 }
 NO_VERDICT = 2
 TRACEBACK_VARIABLE = "KNNCHECK_TRACEBACK"
@@ -94,7 +94,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
     parser = _parser(words[0] if words else None)
     options, unknown = parser.parse_known_args(words)
     if unknown:
-        hint = "\n  hint: a command's own options go inside its quotes, as in --cmd 'java -cp . Knn'"
+        hint = '\n  hint: a command\'s own options go inside its quotes, as in --cmd "java -cp . Knn"'
         parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint if '--cmd' in words else ''}")
     return options
 
@@ -103,7 +103,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="knncheck",
         description="An exact reference and conformance suite for nearest-neighbour code.",
-        epilog="Exit status: 0 conforms, 1 discrepancies, 2 no verdict.",
+        epilog="Exit status: 0 pass, 1 failure, 2 no verdict.",
     )
     parser.add_argument("--version", action="version", version=f"knncheck {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -3,6 +3,7 @@
 Documents for programs to read (JSON, scripts, the protocol) go to a stream's `buffer`, which changes no byte.
 """
 
+import errno
 import io
 import os
 import sys
@@ -13,11 +14,13 @@ from typing import Any, TextIO, cast
 from knn_conformance.errors import KnncheckError
 from knn_conformance.escapes import TerminalCode, inert
 
+_IS_WINDOWS = sys.platform == "win32"
+
 
 class OutputLost(KnncheckError):
     def __init__(self, stream_name: str, cause: OSError) -> None:
         super().__init__(f"cannot write to {stream_name}: {cause.strerror or cause}")
-        self.reader_left = isinstance(cause, BrokenPipeError)
+        self.reader_left = isinstance(cause, BrokenPipeError) or (_IS_WINDOWS and cause.errno == errno.EINVAL)
 
 
 class GuardedStream(io.TextIOBase):
@@ -104,6 +107,8 @@ class _DocumentStream(io.BufferedIOBase):
 def guarded_streams() -> Iterator[GuardedStream]:
     """Guard `sys.stdout` and `sys.stderr` for the length of the block, and yield the first."""
     _occupy_closed_descriptors()
+    if _IS_WINDOWS:
+        _write_as_elsewhere()
     output, errors = GuardedStream(sys.stdout, "standard output"), GuardedStream(sys.stderr, "standard error")
     with redirect_stdout(cast(TextIO, output)), redirect_stderr(cast(TextIO, errors)):
         try:
@@ -111,6 +116,18 @@ def guarded_streams() -> Iterator[GuardedStream]:
         finally:
             output.flush()
             errors.flush()
+
+
+def _write_as_elsewhere() -> None:
+    """Left alone, Windows shows colours as codes, and gives a pipe or file a local code page and CRLF."""
+    encoding = None if os.environ.get("PYTHONIOENCODING") else "utf-8"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding=encoding, errors=stream.errors, newline="\n")
+    if sys.stdout is not None and sys.stdout.isatty():
+        import colorama
+
+        colorama.just_fix_windows_console()
 
 
 def _occupy_closed_descriptors() -> None:

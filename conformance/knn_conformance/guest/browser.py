@@ -17,15 +17,22 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
+# Their installers leave these off PATH.
+INSTALLED = (
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    r"%ProgramFiles%\Google\Chrome\Application\chrome.exe",
+    r"%ProgramFiles(x86)%\Microsoft\Edge\Application\msedge.exe",
+)
 # No server listens there: the page's requests are answered from the candidate's folder.
 ORIGIN = "http://knncheck.localhost"
 OFFLINE = ["--disable-background-networking", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
 
 
 def find_browser() -> str | None:
-    """The program that KNNCHECK_BROWSER names, or else the first Chromium on PATH."""
+    """The program that KNNCHECK_BROWSER names, or else the first Chromium on PATH or in a usual place."""
     chosen = os.environ.get("KNNCHECK_BROWSER")
-    return next(filter(None, map(shutil.which, [chosen] if chosen else BROWSERS)), None)
+    usual = [*BROWSERS, *map(os.path.expandvars, INSTALLED)]
+    return next(filter(None, map(shutil.which, [chosen] if chosen else usual)), None)
 
 
 def _serve_file(route: Any, folder: Path) -> None:

@@ -1,11 +1,14 @@
 """Stands between knncheck and a candidate, so that no process outlives either of them.
 
-    python -I -S keeper.py LIFELINE REPORT PROGRAM [ARGUMENT...]
+    python -I -S keeper.py LIFELINE REPORT LIBRARIES PROGRAM [ARGUMENT...]
 
 It starts the program on its own standard streams, and waits until the program ends or the descriptor
 LIFELINE becomes readable, as it does however knncheck dies. Then it kills all that the program started.
 To the descriptor REPORT it writes `+` once it is itself ready, and then the program's exit status, or why
 the program could not be run.
+
+On Linux, LIBRARIES is empty: the system makes every orphan our child. Elsewhere descendants must be searched
+for, and it is the folder that holds psutil.
 
 It must lead a process group of its own. Every run waits for it to start, so it imports very little.
 """
@@ -15,13 +18,20 @@ import select
 import signal
 import sys
 
+TYPE_CHECKING = False  # Importing it from typing would take longer than all else here.
+if TYPE_CHECKING:
+    import psutil
+
+assert sys.platform != "win32"
+
 _PR_SET_CHILD_SUBREAPER = 36
+_SECONDS_BETWEEN_SEARCHES = 0.5
 
 
-def main(lifeline: int, report: int, argv: list[str]) -> None:
+def main(lifeline: int, report: int, libraries: str, argv: list[str]) -> None:
     os.set_inheritable(lifeline, False)
     os.set_inheritable(report, False)
-    _adopt_orphans()
+    family = _Searched(libraries) if libraries else _Adopted()
     signals = _signals_as_bytes()
     os.write(report, b"+")
     try:
@@ -31,7 +41,7 @@ def main(lifeline: int, report: int, argv: list[str]) -> None:
         return
     try:
         os.closerange(0, 3)  # Only the program holds the wire, so each side sees the other close it.
-        status = _wait(program, lifeline, signals)
+        status = _wait(program, lifeline, signals, family)
         if status is None:
             os.kill(program, signal.SIGKILL)
         else:
@@ -40,19 +50,98 @@ def main(lifeline: int, report: int, argv: list[str]) -> None:
         os.write(report, f"knncheck's keeper failed: {error!r}".encode())
     finally:
         try:
-            _kill_descendants()
+            family.kill()
         finally:
             os.killpg(os.getpid(), signal.SIGKILL)
 
 
-def _adopt_orphans() -> None:
+class _Adopted:
     """On Linux a descendant whose parent ends becomes our child, even if it left the process group."""
-    if sys.platform == "linux":
+
+    seconds_between_looks = None
+
+    def __init__(self) -> None:
         try:
             import ctypes
         except ImportError:
             return
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+
+    def look(self) -> None:
+        pass
+
+    def kill(self) -> None:
+        """Kill our children, then theirs, which we inherit, until there are none."""
+        while True:
+            try:
+                os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return
+            children = [int(name) for name in os.listdir("/proc") if self._is_child(name)]  # noqa: PTH208
+            for child in children:
+                os.kill(child, signal.SIGKILL)
+            for child in children:
+                os.waitpid(child, 0)
+            if not children:
+                return
+
+    @staticmethod
+    def _is_child(name: str) -> bool:
+        if not name.isdigit():
+            return False
+        try:
+            os.waitid(os.P_PID, int(name), os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        except ChildProcessError:
+            return False
+        return True
+
+
+class _Searched:
+    """A descendant is in our session, or inherited our mark, or was seen as the child of another."""
+
+    seconds_between_looks = _SECONDS_BETWEEN_SEARCHES
+
+    def __init__(self, libraries: str) -> None:
+        sys.path.append(libraries)
+        import psutil
+
+        self._psutil = psutil
+        self._keeper = psutil.Process()
+        self._known: set[psutil.Process] = (
+            set()
+        )  # Each knows its start, so a reused number is not taken for it.
+        self._mark = f"KNNCHECK_KEEPER_{os.urandom(8).hex()}"
+        os.environ[self._mark] = "1"
+
+    def look(self) -> None:
+        self._known = {each for each in self._known if each.is_running()}
+        self._known.update(self._keeper.children(recursive=True))
+
+    def kill(self) -> None:
+        """Each is stopped as it is found, so that none starts another or leaves one an orphan meanwhile."""
+        self.look()
+        stopped = {self._keeper}
+        while found := {each for each in self._psutil.process_iter() if self._is_ours(each)} - stopped:
+            self._signal(found, signal.SIGSTOP)
+            self._known |= found
+            stopped |= found
+        self._signal(stopped - {self._keeper}, signal.SIGKILL)
+
+    def _is_ours(self, process: "psutil.Process") -> bool:
+        try:
+            if process in self._known or os.getsid(process.pid) == self._keeper.pid:
+                return True
+            is_younger = process.create_time() >= self._keeper.create_time()
+            return is_younger and (process.parent() in self._known or self._mark in process.environ())
+        except (OSError, self._psutil.Error):
+            return False
+
+    def _signal(self, processes: "set[psutil.Process]", number: int) -> None:
+        for process in processes:
+            try:  # noqa: SIM105 (contextlib is slow to import)
+                process.send_signal(number)
+            except self._psutil.Error:
+                pass
 
 
 def _signals_as_bytes() -> int:
@@ -66,11 +155,12 @@ def _signals_as_bytes() -> int:
     return reader
 
 
-def _wait(program: int, lifeline: int, signals: int) -> int | None:
+def _wait(program: int, lifeline: int, signals: int, family: _Adopted | _Searched) -> int | None:
     """The program's exit status, or None once we are told to stop it."""
     lifeline = os.dup(lifeline)  # `select` takes only low numbers.
     while True:
-        ready, _, _ = select.select([lifeline, signals], [], [])
+        ready, _, _ = select.select([lifeline, signals], [], [], family.seconds_between_looks)
+        family.look()
         received = set(os.read(signals, 4096)) if signals in ready else set()
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             if ended[0] == program:
@@ -79,31 +169,5 @@ def _wait(program: int, lifeline: int, signals: int) -> int | None:
             return None
 
 
-def _kill_descendants() -> None:
-    """Kill our children, then theirs, which we inherit, until there are none."""
-    while sys.platform == "linux":
-        try:
-            os.waitpid(-1, os.WNOHANG)
-        except ChildProcessError:
-            return
-        children = [int(name) for name in os.listdir("/proc") if _is_our_child(name)]  # noqa: PTH208
-        for child in children:
-            os.kill(child, signal.SIGKILL)
-        for child in children:
-            os.waitpid(child, 0)
-        if not children:
-            return
-
-
-def _is_our_child(name: str) -> bool:
-    if not name.isdigit():
-        return False
-    try:
-        os.waitid(os.P_PID, int(name), os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return False
-    return True
-
-
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])
+    main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3], sys.argv[4:])

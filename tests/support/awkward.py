@@ -55,6 +55,13 @@ def targets(random, count, positive):
     return [abs(value) or scale for value in values] if positive else values
 
 
+def outputs(random, count, positive, may_be_several):
+    if not may_be_several or random.random() < 0.7:
+        return targets(random, count, positive)
+    columns = [targets(random, count, positive) for _ in range(random.randint(1, 3))]
+    return list(map(list, zip(*columns, strict=True)))
+
+
 def scales(random, dimensions):
     choices = random.choice([(1,), (0.5, 1, 2, 4), (0.1, 3, 7.5, 1e-3)])
     return [random.choice(choices) for _ in range(dimensions)]
@@ -122,7 +129,11 @@ def _arrays(random, operation):
         else random.randint(int(operation.profile == "generic"), n + 1),
         "g": [[int(label == column) for column in range(classes)] for label in labels],
         "labels": [5 - 3 * label for label in labels],
-        "y": targets(random, n, average in ("geometric", "harmonic")),
+        "y": outputs(random, n, average in ("geometric", "harmonic"), operation.profile == "generic"),
+        "kernel": random.choice(KEYS["kernels"].values),
+        "sampleWeights": random.choice(
+            [None, [1, *(w * random.choice([0, 0.3, 1, 1]) for w in targets(random, n - 1, True))]]
+        ),
         "h": (gap or 1) * random.choice([1, 0.3, 0.03, 10]),
         "r": radii.get(name, gap),
         "metric": metric,

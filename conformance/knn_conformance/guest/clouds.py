@@ -73,7 +73,9 @@ def cloud_array(recipe: dict[str, Any]) -> Any:
         rows = rows[recipe["picked_rows"]]
     if part == "rows":
         return rows
-    queries = rows if queries is None else queries[recipe.get("picked", slice(None))]
+    queries = (
+        rows if queries is None or recipe.get("among_rows") else queries[recipe.get("picked", slice(None))]
+    )
     if part == "queries":
         return queries
     distances = sum(np.abs(np.subtract.outer(z, x)) for z, x in zip(queries.T, rows.T))
@@ -86,8 +88,9 @@ def _outcomes(recipe: dict[str, Any], dice: _Dice) -> Any:
 
     count = recipe["rows"]
     if recipe["part"] == "targets":
+        shape = (count, recipe["columns"]) if "columns" in recipe else (count,)
         return (
-            (dice.below(3072, count) + 1024) / 2048 if recipe["positive"] else dice.within(4096, count) / 64
+            (dice.below(3072, *shape) + 1024) / 2048 if recipe["positive"] else dice.within(4096, *shape) / 64
         )
     classes = recipe["classes"]
     if recipe["part"] == "slabs":

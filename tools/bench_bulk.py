@@ -1,15 +1,19 @@
-"""Time the bulk engine beside scikit-learn, FAISS, SciPy's KDTree and the bare matrix product.
+"""Time `knncheck truth` beside scikit-learn, FAISS and SciPy.
 
     python tools/bench_bulk.py [--quick] [--threads N] [GLOB ...]
 
-Each figure is the best of a few interleaved runs, index building included. "2.0x" means twice as fast as that
-peer. The rows under extra/ and real/ run only when named; real/sentences needs onnxruntime,
-tokenizers 1.0 and huggingface_hub, and downloads Xenova/all-MiniLM-L6-v2.
+The rows under files/ time whole processes, from files to a file, beside plain scripts. They and arrays/ are
+the default. The other rows, such as 'awkward/*', time the search of arrays in memory, and run when named.
+
+Each figure is the best of three interleaved runs, index building included. "2.0x" means twice as fast as that
+peer by the clock. The ratio of CPU times follows in brackets.
 """
 
 import argparse
-import importlib
-import inspect
+import os
+import resource
+import subprocess
+import sys
 import tempfile
 import time
 import tracemalloc
@@ -19,6 +23,8 @@ from pathlib import Path
 
 import faiss
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from scipy.spatial import KDTree
 from sklearn.datasets import load_digits
 from sklearn.neighbors import KernelDensity, LocalOutlierFactor, NearestNeighbors
@@ -29,6 +35,43 @@ from knn_conformance.search.outliers import exact_lof
 from knn_conformance.search.search import exact_neighbours
 
 QUERIES = 2048
+K = 10
+
+SCRIPT = """
+import numpy as np
+x, z = np.load("train.npy"), np.load("queries.npy")
+{}
+np.savez("peer.npz", indices=indices, distances=distances)
+"""
+SCIKIT_LEARN = f"""
+from sklearn.neighbors import NearestNeighbors
+distances, indices = NearestNeighbors(n_neighbors={K}, algorithm="brute").fit(x).kneighbors(z)
+"""
+FLAT = f"""
+import faiss
+index = faiss.IndexFlatL2(x.shape[1])
+index.add(x)
+distances, indices = index.search(z, {K})
+"""
+SELECTOR = f"""
+import faiss
+import pyarrow.parquet as pq
+of_rows = pq.ParquetFile("train.parquet").read()["tenant"].to_numpy()
+of_queries = pq.ParquetFile("queries.parquet").read()["tenant"].to_numpy()
+index = faiss.IndexFlatL2(x.shape[1])
+index.add(x)
+distances, indices = np.empty((len(z), {K}), np.float32), np.empty((len(z), {K}), np.int64)
+for tenant in np.unique(of_queries):
+    asked, bitmap = of_queries == tenant, np.packbits(of_rows == tenant, bitorder="little")
+    only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap)))
+    distances[asked], indices[asked] = index.search(z[asked], {K}, params=only)
+"""
+BINARY = f"""
+import faiss
+index = faiss.IndexBinaryFlat(8 * x.shape[1])
+index.add(x)
+distances, indices = index.search(z, {K})
+"""
 
 
 def normal(rng, shape):
@@ -70,6 +113,25 @@ def clustered(rng, shape, spread=10, clusters=50, dtype=np.float32):
     return rows.astype(dtype)
 
 
+def blobs(rng, shape, spread, clusters=100):
+    """Unit normal noise around centres whose coordinates have the standard deviation `spread`."""
+    centres = normal(rng, (clusters, shape[1])) * spread
+    return centres[rng.integers(clusters, size=shape[0])] + normal(rng, shape)
+
+
+def random_bytes(rng, shape):
+    return rng.integers(256, size=shape, dtype=np.uint8)
+
+
+def digits():
+    rows = load_digits().data.astype(np.float32)
+    return rows[:-500], rows[-500:]
+
+
+def cpu_time():
+    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+
+
 def scikit_learn(train, queries, k, metric, algorithm="brute"):
     options = {"metric": metric} if isinstance(metric, str) else {"p": metric["p"]}
     return NearestNeighbors(n_neighbors=k, algorithm=algorithm, **options).fit(train).kneighbors(queries)
@@ -93,22 +155,72 @@ PEERS = ("scikit-learn", "FAISS", "product")
 
 class Bench:
     def __init__(self, quick, threads):
-        self.shrink, self.repeats, self.threads = (5, 2, threads) if quick else (1, 3, threads)
+        self.shrink, self.repeats, self.threads = (5, 1, threads) if quick else (1, 3, threads)
 
     def data(self, make, n, dimensions, m=QUERIES):
         rows = make(np.random.default_rng(0), (n // self.shrink + m, dimensions))
         return rows[:-m], rows[-m:]
 
     def race(self, ours, peers):
-        best = dict.fromkeys(["ours", *peers], np.inf)
+        best = {name: np.full(2, np.inf) for name in ["ours", *peers]}
         for _ in range(self.repeats):
             for name, run in {"ours": ours, **peers}.items():
                 time.sleep(0.15)  # Lets the last contender's threads stop spinning.
-                start = time.perf_counter()
+                start = np.array([time.perf_counter(), cpu_time()])
                 run()
-                best[name] = min(best[name], time.perf_counter() - start)
+                best[name] = np.minimum(best[name], [time.perf_counter(), cpu_time()] - start)
         seconds = best.pop("ours")
-        return "  ".join([f"{seconds:7.3f} s", *(f"{t / seconds:.2f}x {name}" for name, t in best.items())])
+        ratios = ("{:.2f}x ({:.2f}x) {}".format(*times / seconds, name) for name, times in best.items())
+        return "  ".join(["{:7.3f} s ({:.3f} s)".format(*seconds), *ratios])
+
+    def processes(self, data, peers, *options, tenants=None):
+        """Also how many of the last peer's neighbours are ours, which shows that both did the same job."""
+        train, queries = data()
+        with tempfile.TemporaryDirectory() as name:
+            folder, rng = Path(name), np.random.default_rng(1)
+            for side, rows in (("train", train), ("queries", queries)):
+                np.save(folder / f"{side}.npy", rows)
+                if tenants:
+                    pq.write_table(
+                        pa.table({"tenant": rng.integers(tenants, size=len(rows))}),
+                        folder / f"{side}.parquet",
+                    )
+            if tenants:
+                options += (
+                    "--match",
+                    "tenant",
+                    "--train-columns",
+                    "train.parquet",
+                    "--query-columns",
+                    "queries.parquet",
+                )
+            if self.threads:
+                options += ("--threads", str(self.threads))
+            files = ["--train", "train.npy", "--queries", "queries.npy", "--out", "ours.npz"]
+            ours = partial(
+                self.python, folder, "-m", "knn_conformance", "truth", *files, "-k", str(K), *options
+            )
+            ours()  # Compiles the modules, as installing them would have.
+            text = self.race(
+                ours,
+                {
+                    name: partial(self.python, folder, "-c", SCRIPT.format(code))
+                    for name, code in peers.items()
+                },
+            )
+            with np.load(folder / "ours.npz") as exact, np.load(folder / "peer.npz") as other:
+                shared = (other["indices"][:, :, None] == exact["indices"][:, None]).any(axis=2).mean()
+        return f"{text}  {shared:.1%} of the rows are the same"
+
+    def python(self, folder, *arguments):
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        if self.threads:
+            environment["OMP_NUM_THREADS"] = str(self.threads)
+        done = subprocess.run(
+            [sys.executable, *arguments], cwd=folder, env=environment, capture_output=True, text=True
+        )
+        if done.returncode:
+            sys.exit(done.stderr)
 
     def on(self, train, queries, k, metric="euclidean", peers=PEERS):
         ours = partial(exact_neighbours, k=k, metric=metric, threads=self.threads)
@@ -152,62 +264,31 @@ class Bench:
             tracemalloc.stop()
         return f"{times}  {peak / 1e6:.0f} MB allocated at most"
 
-    def real(self, rows, m):
-        """Also how often the peers' rows are not a valid set of ten nearest."""
-        train, queries = rows[:-m], rows[-m:]
-        exact = exact_neighbours(train, queries, 10)
-        tied = sum(exact.ties(i)[-1] not in exact.indices[i] for i in range(m))
-        text = f"{self.on(train, queries, 10)}  ({len(train)} rows; {tied} of {m} queries end in a split tie"
-        for name, peer in (("scikit-learn", scikit_learn), ("FAISS", faiss_flat)):
-            wrong = 0
-            for i, found in enumerate(peer(train, queries, 10, "euclidean")[1]):
-                ties = set(exact.ties(i))
-                wrong += set(found) - ties != set(exact.indices[i]) - ties
-            text += f"; {name} gets {wrong} wrong"
-        return text + ")"
-
-
-def sentence_embeddings(count):
-    """Lines of NumPy's, SciPy's and scikit-learn's docstrings, repeats and all, through MiniLM."""
-    import onnxruntime
-    from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer
-
-    lines = []
-    for module in (
-        "numpy",
-        "scipy.stats",
-        "scipy.signal",
-        "scipy.linalg",
-        "scipy.special",
-        "sklearn.metrics",
-    ):
-        for _, member in inspect.getmembers(importlib.import_module(module), callable):
-            text = inspect.getdoc(member) or ""
-            lines += [
-                line.strip() for line in text.splitlines() if len(line.split()) > 5 and ">>>" not in line
-            ]
-    lines = [lines[i] for i in np.random.default_rng(0).permutation(len(lines))[:count]]
-    download = partial(hf_hub_download, "Xenova/all-MiniLM-L6-v2")
-    tokenizer = Tokenizer.from_file(download("tokenizer.json"))
-    tokenizer.padding = None
-    encode = tokenizer.compile().encode
-    model = onnxruntime.InferenceSession(download("onnx/model.onnx"))
-    means = []
-    for start in range(0, len(lines), 64):
-        ids = np.array([[*encode(line).ids, *[0] * 24][:24] for line in lines[start : start + 64]])
-        mask = np.sign(ids)
-        tokens = model.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids})[0]
-        means.append((tokens * mask[:, :, None]).sum(axis=1))
-    rows = np.vstack(means)
-    return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
-
 
 def rows_of(bench):
     def search(*arguments, **options):
         return partial(bench.search, *arguments, **options)
 
+    def files(make, n, width, *arguments, **options):
+        return partial(bench.processes, partial(bench.data, make, n, width), *arguments, **options)
+
+    both, apart = {"scikit-learn": SCIKIT_LEARN, "FAISS": FLAT}, partial(blobs, spread=3)
+    bits = "--bytes-are", "bits", "--metric"
     rows = {
+        "files/separate-clusters": files(apart, 300_000, 128, both),
+        "files/overlapping-clusters": files(partial(blobs, spread=1), 300_000, 128, both),
+        "files/digits": partial(bench.processes, digits, both),
+        "files/100-tenants": files(apart, 300_000, 128, {"FAISS selector": SELECTOR}, tenants=100),
+        "files/10000-tenants": files(apart, 300_000, 128, {"FAISS selector": SELECTOR}, tenants=10_000),
+        "files/256-bits": files(random_bytes, 300_000, 32, {"FAISS binary": BINARY}, *bits, "hamming"),
+        "files/256-bits-jaccard": files(
+            random_bytes, 300_000, 32, {"FAISS's Hamming": BINARY}, *bits, "jaccard"
+        ),
+        "arrays/digits": lambda: bench.on(*digits(), K, peers=PEERS[:2]),
+        "arrays/separate-clusters": search(300_000, 128, make=apart, peers=PEERS[:2]),
+        "extra/1000-clusters": search(
+            300_000, 128, make=partial(apart, clusters=1000), m=10_000, peers=["FAISS"]
+        ),
         "shape/100000x128-k10": search(100_000, 128),
         "shape/100000x32-k10": search(100_000, 32),
         "shape/50000x768-k100": search(50_000, 768, 100),
@@ -220,8 +301,6 @@ def rows_of(bench):
         "density/20000x2": partial(bench.density, 2),
         "density/20000x16": partial(bench.density, 16),
         "mapped/1000000x128": bench.mapped,
-        "real/digits": lambda: bench.real(load_digits().data.astype(np.float32), 500),
-        "real/sentences": lambda: bench.real(sentence_embeddings(20_000 // bench.shrink), QUERIES),
     }
     awkward = {
         "awkward/grid": grid,
@@ -258,14 +337,13 @@ def rows_of(bench):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("globs", nargs="*", metavar="GLOB", help="rows to run, such as 'shape/*'")
-    parser.add_argument("--quick", action="store_true", help="a fifth of the training rows")
+    parser.add_argument("globs", nargs="*", metavar="GLOB", help="rows to run, or '*' for all")
+    parser.add_argument("--quick", action="store_true", help="a fifth of the training rows, and one run")
     parser.add_argument("--threads", type=int, help="for every contender (default: all cores)")
     options = parser.parse_args()
     with threadpool_limits(options.threads):
         for name, run in rows_of(Bench(options.quick, options.threads)).items():
-            named = any(fnmatch(name, glob) for glob in options.globs)
-            if named or not (options.globs or name.startswith(("extra/", "real/"))):
+            if any(fnmatch(name, glob) for glob in options.globs or ("files/*", "arrays/*")):
                 print(f"{name:34}{run()}", flush=True)
 
 

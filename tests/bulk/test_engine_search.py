@@ -194,7 +194,7 @@ def test_the_first_bad_row_is_named(tuning, where, metric, value, cause):
         ((np.ones(3), None, 1), "must be a matrix"),
         ((np.eye(3) * 1j, None, 1), "real numbers"),
         ((np.eye(3), None, 1, "taxi"), "metric.name"),
-        ((np.eye(3), None, 1, {"name": "euclidean", "scales": [1]}), "1 scales for 3"),
+        ((np.eye(3), None, 1, {"name": "euclidean", "scales": [1]}), "1 entries, but a row has 3"),
         ((np.eye(3)[:2], None, 1, "precomputed"), "square"),
     ],
 )

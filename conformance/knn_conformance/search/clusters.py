@@ -26,7 +26,7 @@ from knn_conformance.search.points import Points
 from knn_conformance.search.product import Product
 from knn_conformance.search.scan import Scan, bundle_ceilings, bundle_count, nth_least
 from knn_conformance.search.tuning import Tuning
-from knn_conformance.search.whole import fits_whole, narrow_whole
+from knn_conformance.search.whole import Whole, fits_whole
 from knn_conformance.search.workers import ALONE, Workers
 
 _SAMPLED = 16
@@ -161,7 +161,9 @@ class Clusters:
         """Centred on the cluster, so that a tight and remote one is told apart too."""
         product = self.product.centred_on(self.train.read(rows[len(rows) // 2, None]))
         if fits_whole(len(rows), len(queries), self.train.dimensions, self.wanted, self.tuning):
-            return narrow_whole(product, self.train, rows, self.queries, queries, self.wanted, self.tuning)
+            return Whole(product, self.train, self.queries, self.wanted, self.tuning).candidates(
+                rows, queries
+            )
         scan = Scan(product, self.train.only(rows), self.queries, self.wanted, self.tuning)
         parts = [
             part for batch in scan.batches(queries) for part in scan.narrow(batch, ALONE, lambda _: None)

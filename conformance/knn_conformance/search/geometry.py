@@ -58,8 +58,10 @@ def geometry_of(
     asked = rows if queries is None else Points.of(queries, "queries")
     if asked.dimensions != rows.dimensions:
         raise KnncheckError(f"queries have {asked.dimensions} columns, but train has {rows.dimensions}")
-    if metric.scales is not None and len(metric.scales) != rows.dimensions:
-        raise KnncheckError(f"there are {len(metric.scales)} scales for {rows.dimensions} columns")
+    try:
+        metric.require_width(rows.dimensions, "a row")
+    except MalformedInput as error:
+        raise KnncheckError(str(error)) from None
     form = kind.on_arrays(metric, rows.dimensions)
     if groups:
         groups = groups.renumbered(len(rows), len(asked))

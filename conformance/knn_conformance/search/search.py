@@ -103,15 +103,14 @@ class _Search:
 
     def _small_groups(self, workers: Workers) -> Iterator[Indices]:
         small = SmallGroups(self._geometry, self._rows, self._queries, self._decider.wanted)
-        tiny, larger = small.plan()
 
         def decided(candidates: Candidates) -> Indices:
             self._decider.decide(candidates, ALONE)
             return candidates.queries
 
-        yield from workers.map(lambda groups: decided(small.every_pair(groups)), tiny)
-        if larger and (scorer := first_scorer(self._geometry)):
-            yield from workers.map(lambda groups: decided(small.scored(scorer, groups)), larger)
+        yield from workers.map(lambda groups: decided(small.every_pair(groups)), small.to_measure())
+        if (batches := small.to_score(workers.count)) and (scorer := first_scorer(self._geometry)):
+            yield from workers.map(lambda jobs: decided(small.scored(scorer, jobs)), batches)
 
     def _climb(self, rows: Indices, queries: Indices, workers: Workers) -> None:
         """Try one filter after another on a group, until all its queries are answered."""

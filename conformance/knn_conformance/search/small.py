@@ -1,19 +1,23 @@
 """The first filter: groups that are small enough to score whole, with little fixed cost for each."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from knn_conformance.search.arrays import Indices, ranges, weighted_spans
+from knn_conformance.search.arrays import Indices, Mask, ranges, split, weighted_spans
 from knn_conformance.search.decide import Candidates
 from knn_conformance.search.geometry import Geometry
 from knn_conformance.search.groups import Members
 from knn_conformance.search.scan import Scorer
-from knn_conformance.search.whole import fits_whole, narrow_whole
+from knn_conformance.search.whole import Whole, fits_whole
 
 _PAIRS_WORTH_SCORING = 128
-_CALL = 1 << 11
-"""The fixed cost of scoring a group, in scores."""
+_CALL, _NEIGHBOUR = 2048, 256
+"""The costs of taking up a group and of ordering a neighbour, in scores."""
+
+Job = tuple[Indices, Indices]
+"""A group's rows, and some of its queries."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,21 +27,10 @@ class SmallGroups:
     queries: Members
     wanted: int
 
-    def plan(self) -> tuple[list[Indices], list[Indices]]:
-        """Batches of groups whose every pair is best measured, and batches of groups to score first."""
-        tuning, heights, widths = self.geometry.tuning, self.rows.counts, self.queries.counts
-        pairs, values = heights * widths, heights * self.geometry.train.dimensions
-        small = (pairs > 0) & fits_whole(heights, widths, self.geometry.train.dimensions, self.wanted, tuning)
-        tiny = (pairs <= _PAIRS_WORTH_SCORING) | (heights <= 2 * self.wanted)
-
-        def batches(groups: Indices, costs: Indices, budget: int) -> list[Indices]:
-            return [groups[span] for span in weighted_spans(costs[groups], budget)]
-
-        costs = pairs + values + _CALL + 256 * widths * self.wanted
-        return (
-            batches(np.flatnonzero(small & tiny), pairs, tuning.decision),
-            batches(np.flatnonzero(small & ~tiny), costs, tuning.small // 2),
-        )
+    def to_measure(self) -> list[Indices]:
+        """Batches of groups so tiny that measuring every pair is cheapest."""
+        groups = np.flatnonzero(self._small & self._tiny)
+        return [groups[span] for span in weighted_spans(self._pairs[groups], self.geometry.tuning.decision)]
 
     def every_pair(self, groups: Indices) -> Candidates:
         widths = self.queries.counts[groups]
@@ -46,20 +39,33 @@ class SmallGroups:
         counts = self.rows.counts[groups]
         return Candidates(queries, counts, self.rows.items[ranges(self.rows.offsets[groups], counts)])
 
-    def scored(self, scorer: Scorer, groups: Indices) -> Candidates:
-        """Without the queries that are left with too many candidates."""
-        geometry = self.geometry
-        return Candidates.joined(
-            [
-                narrow_whole(
-                    scorer,
-                    geometry.train,
-                    self.rows[group],
-                    geometry.queries,
-                    self.queries[group],
-                    self.wanted,
-                    geometry.tuning,
-                )
-                for group in groups.tolist()
-            ]
+    def to_score(self, threads: int) -> list[list[Job]]:
+        """The other small groups, in enough batches for the threads."""
+        tuning, groups = self.geometry.tuning, np.flatnonzero(self._small & ~self._tiny)
+        most = max(tuning.block, -(-int(self.queries.counts[groups].sum()) // threads))
+        jobs = [(self.rows[g], part) for g in groups.tolist() for part in split(self.queries[g], most)]
+        heights, widths = (
+            np.array([(len(rows), len(queries)) for rows, queries in jobs], int).reshape(-1, 2).T
         )
+        costs = (
+            heights * (widths + self.geometry.train.dimensions) + _CALL + _NEIGHBOUR * widths * self.wanted
+        )
+        budget = min(tuning.small // 2, int(costs.sum()) // threads)
+        return [jobs[span] for span in weighted_spans(costs, budget)]
+
+    def scored(self, scorer: Scorer, jobs: list[Job]) -> Candidates:
+        whole = Whole(scorer, self.geometry.train, self.geometry.queries, self.wanted, self.geometry.tuning)
+        return Candidates.joined([whole.candidates(*job) for job in jobs])
+
+    @cached_property
+    def _pairs(self) -> Indices:
+        return self.rows.counts * self.queries.counts
+
+    @cached_property
+    def _small(self) -> Mask:
+        sizes = self.rows.counts, self.queries.counts, self.geometry.train.dimensions
+        return (self._pairs > 0) & fits_whole(*sizes, self.wanted, self.geometry.tuning)
+
+    @cached_property
+    def _tiny(self) -> Mask:
+        return (self._pairs <= _PAIRS_WORTH_SCORING) | (self.rows.counts <= 2 * self.wanted)

@@ -1,5 +1,7 @@
 """A filter for rows that are few enough to score in one piece. It has little fixed cost."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from knn_conformance.search.arrays import Array, Indices, order_by_owner, spans
@@ -20,29 +22,30 @@ def fits_whole(
     return np.asarray(few_values & (queries * wanted <= tuning.pairs // 8))
 
 
-def narrow_whole(
-    scorer: Scorer,
-    train: Points,
-    rows: Indices,
-    points: Points,
-    queries: Indices,
-    wanted: int,
-    tuning: Tuning,
-) -> Candidates:
-    """Candidates among `rows`, for those of `queries` that are not left with too many."""
-    tile, row_sizes = scorer.prepare_rows(train.read(rows))
-    most = 2 * wanted + max(tuning.crowd + len(rows) // 64, _PAIRS_WORTH_A_SCAN // len(queries))
-    bundles, parts = min(bundle_count(wanted), len(rows)), []
-    for block in spans(len(queries), max(tuning.tile * tuning.block // len(rows), tuning.block // 4)):
-        prepared, sizes = scorer.prepare_queries(points.read(queries[block]))
-        scores = np.empty((len(tile), len(prepared)), scorer.dtype)
-        scorer.score(tile, prepared, scores)
-        cutoffs = nth_least(bundle_ceilings(scorer, scores, sizes, row_sizes, bundles), wanted)
-        found, owners = np.divmod(np.flatnonzero(scores <= cutoffs), len(prepared))
-        counts = np.bincount(owners, minlength=len(prepared))
-        answered = np.isfinite(sizes) & (counts <= most)
-        found, owners = found[answered[owners]], owners[answered[owners]]
-        parts.append(
-            Candidates(queries[block][answered], counts[answered], rows[found[order_by_owner(owners)]])
-        )
-    return Candidates.joined(parts)
+@dataclass(frozen=True, eq=False)
+class Whole:
+    scorer: Scorer
+    train: Points
+    queries: Points
+    wanted: int
+    tuning: Tuning
+
+    def candidates(self, rows: Indices, queries: Indices) -> Candidates:
+        """Candidates among `rows`, for those of `queries` that are not left with too many."""
+        scorer, wanted, tuning = self.scorer, self.wanted, self.tuning
+        tile, row_sizes = scorer.prepare_rows(self.train.read(rows))
+        most = 2 * wanted + max(tuning.crowd + len(rows) // 64, _PAIRS_WORTH_A_SCAN // len(queries))
+        bundles, parts = min(bundle_count(wanted), len(rows)), []
+        for block in spans(len(queries), max(tuning.tile * tuning.block // len(rows), tuning.block // 4)):
+            prepared, sizes = scorer.prepare_queries(self.queries.read(queries[block]))
+            scores = np.empty((len(tile), len(prepared)), scorer.dtype)
+            scorer.score(tile, prepared, scores)
+            cutoffs = nth_least(bundle_ceilings(scorer, scores, sizes, row_sizes, bundles), wanted)
+            found, owners = np.divmod(np.flatnonzero(scores <= cutoffs), len(prepared))
+            counts = np.bincount(owners, minlength=len(prepared))
+            answered = np.isfinite(sizes) & (counts <= most)
+            found, owners = found[answered[owners]], owners[answered[owners]]
+            parts.append(
+                Candidates(queries[block][answered], counts[answered], rows[found[order_by_owner(owners)]])
+            )
+        return Candidates.joined(parts)

@@ -78,6 +78,9 @@ def working(threads: int | None) -> Iterator[Workers]:
         threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if threads < 1:
         raise KnncheckError(f"threads must be at least 1, not {threads}")
+    # glibc keeps freed memory for reuse only up to the largest block that it has seen freed. Without this
+    # untouched block, faulting in each step's arrays afresh takes half the time of a small search.
+    np.empty(1 << 24, np.uint8)
     with _BLAS_LIMIT, np.errstate(all="ignore"):
         executor = ThreadPoolExecutor(threads)
         try:

@@ -10,6 +10,8 @@ from knn_reference.algebra import Exact, Real, applied, power, quotient, total
 from knn_reference.arguments import MalformedInput
 
 WEIGHT_POWERS = {"uniform": 0, "inverse": 1, "inverse-square": 2}
+FIRST_ALONE = "first"
+"""The rule under which a nearest row at distance zero has all the weight, whatever the weighting."""
 _LARGEST_EXACT_ROOT = 64
 
 
@@ -33,11 +35,14 @@ class Guard:
 
 
 def weight_guard(spec: str) -> Guard:
-    return Guard.parse(spec, "zero_distance", ("coincident", "floor:EPS", "add:EPS"))
+    return Guard.parse(spec, "zero_distance", ("coincident", FIRST_ALONE, "floor:EPS", "add:EPS"))
 
 
 def weigh(distances: Sequence[Exact], weights: str, guard: Guard) -> list[Exact]:
+    """The distances are those of the neighbours, nearest first."""
     exponent = WEIGHT_POWERS[arguments.choice(weights, "weights", WEIGHT_POWERS)]
+    if guard.rule == FIRST_ALONE and distances and distances[0] == 0:
+        return [int(place == 0) for place in range(len(distances))]
     if exponent == 0:
         return [1] * len(distances)
     if any(distance < 0 for distance in distances):

@@ -8,6 +8,7 @@ give the one with the first rows and the smallest label; `selection.valid_subset
 from bisect import bisect_right
 from collections.abc import Sequence, Sized
 from fractions import Fraction
+from itertools import compress
 from typing import Any
 
 from knn_reference import aggregation, arguments
@@ -137,10 +138,14 @@ def read_targets(y: Any) -> Sequence[Any]:
     )(y, "y")
 
 
-def read_labels(labels: Any, rows: int) -> tuple[list[int], list[int]]:
-    """Each row's label, and the distinct labels in ascending order."""
-    entries = arguments.vector(labels, "labels")
+def read_labels(labels: Any, rows: int) -> tuple[list[Any], list[Any]]:
+    """Each row's label, and the distinct labels in ascending order. Text ascends by code point."""
+    entries = arguments.items(labels, "labels")
     arguments.require_length(entries, "labels", rows, "x")
+    if any(isinstance(label, str) for label in entries):
+        texts = [arguments.text(label, f"labels[{index}]") for index, label in enumerate(entries)]
+        return texts, sorted(set(texts))
+    entries = arguments.vector(labels, "labels")
     for index, label in enumerate(entries):
         if not label.is_integer() or abs(label) >= 2**53:
             raise MalformedInput(
@@ -206,7 +211,7 @@ def _average(values: Sequence[Any], w: Sequence[Exact], weights: str, average: A
         return [_average(column, w, weights, average) for column in zip(*values, strict=True)]
     exact = list(map(Fraction, values))
     if average == "median" and weights == "uniform":
-        return aggregation.median(exact)
+        return aggregation.median(list(compress(exact, w)))
     return aggregation.AVERAGES[average](exact, w)
 
 

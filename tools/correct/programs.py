@@ -178,11 +178,13 @@ class Generic(Floating):
         return {"indices": [rows for rows, _ in near], "distances": [d for _, d in near]}
 
     def _weights(self, d, weights):
+        if self.rules.zero_distance == "first" and len(d) and d.min() == 0:
+            return self.array(np.arange(len(d)) == d.argmin())
         if weights == "uniform":
             return np.ones_like(d)
         divisors = d if weights == "inverse" else d * d
         rule, _, epsilon = self.rules.zero_distance.partition(":")
-        if rule == "coincident":
+        if rule in ("coincident", "first"):
             return self.array(divisors == 0) if (divisors == 0).any() else 1 / divisors
         return 1 / (np.maximum if rule == "floor" else np.add)(divisors, float(epsilon))
 
@@ -194,7 +196,7 @@ class Generic(Floating):
         return [(rows, d[rows]) for rows, d in found]
 
     def _tallied(self, near, labels, weights):
-        ballots = [(labels[rows], self._weights(d, weights)) for rows, d in near]
+        ballots = [(np.asarray(labels)[rows], self._weights(d, weights)) for rows, d in near]
         return np.array(
             [[self.style.total(w * (cast == c)) for c in np.unique(labels)] for cast, w in ballots]
         )
@@ -214,7 +216,7 @@ class Generic(Floating):
         if average == "arithmetic":
             return self.mean(values, w)
         if weights == "uniform":
-            return np.median(values)
+            return np.median(values[w > 0])
         order = np.argsort(values)
         return values[order][np.argmax(np.cumsum(w[order]) >= self.style.total(w) / 2)]
 
@@ -255,7 +257,7 @@ class Generic(Floating):
         ]
 
     def centroid(self, z, x, labels):
-        return self._best(-self.to_centroids(z, x, [labels == c for c in np.unique(labels)]), labels)
+        return self._best(-self.to_centroids(z, x, [np.asarray(labels) == c for c in np.unique(labels)]), labels)
 
     def lof(self, x, k, metric):
         return self.factors(self._near(x, x, k, metric, within=True), self.rules.lof_duplicates)

@@ -7,6 +7,7 @@ from typing import Any, assert_never
 from knn_conformance.judge.runner import operations_present
 from knn_conformance.results import Candidate
 from knn_conformance.spec.declaration import KEYS, Declaration, declare
+from knn_conformance.spec.exclusions import fewest_rows
 from knn_conformance.spec.keys import Key
 from knn_conformance.spec.operations import INDEX, OPERATIONS
 
@@ -30,6 +31,8 @@ def shared_claim(first: Declaration, second: Declaration) -> Declaration | None:
     shared = theirs | ours
     for key in (key for key in keys if key.name in ours and key.name in theirs):
         shared[key.name] = _within_both(key, ours[key.name], theirs[key.name])
+    if {first.values, second.values} == {"int8", "uint8"}:
+        shared["values"] = "bits"  # The one type that both hold.
     for key in (key for key in keys if shared.get(key.name) == []):
         if key.role is None or first.profile == INDEX:  # Every history needs a metric.
             return None
@@ -42,8 +45,10 @@ def _within_both(key: Key, ours: Any, theirs: Any) -> Any:
     match key.kind:
         case "choices" | "counts":
             return [value for value in ours if value in theirs]
+        case "count" if key.name == "min_rows":
+            return max(ours, theirs, key=lambda least: fewest_rows(least, dimensions=0))
         case "count" | "switch" | "share":
-            return max(ours, theirs) if key.name == "min_rows" else min(ours, theirs)
+            return min(ours, theirs)
         case "choice":
             return ours if ours == theirs else max(ours, theirs, key=key.by_strictness.index)
     assert_never(key.kind)

@@ -14,6 +14,7 @@ from knn_conformance.answers.kind import part_at
 from knn_conformance.judge.compare import compare
 from knn_conformance.results import Outcome, Verdict
 from knn_conformance.spec.declaration import KEYS, Declaration
+from knn_conformance.spec.operations import Role
 
 
 class Relater:
@@ -29,6 +30,8 @@ class Relater:
         if are_same(first, second):
             return Relation.IDENTICAL, ()
         ours, theirs = (self._declarations[place] for place in pair)
+        if ours.labels != theirs.labels and first.call.given(Role.LABELS) != second.call.given(Role.LABELS):
+            return Relation.CONVENTION, ("labels",)
         keys = {
             *self._keys_needed(first, ours, second, theirs),
             *self._keys_needed(second, theirs, first, ours),

@@ -21,7 +21,7 @@ from knn_reference.reals import to_decimal
 
 class Average(Numbers, MeasuredKind):
     def build(self, measured: Measured) -> Expectation:
-        return per_query(measured, list(map(_options, measured.gauges, measured.near, measured.exact)))
+        return per_query(measured, list(map(_options, measured.gauges, measured.voters, measured.exact)))
 
     def accepted(self, plain: PlainProgram) -> Expectation:
         targets = plain.given(Role.TARGETS)[plain.near.rows]

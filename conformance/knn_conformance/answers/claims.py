@@ -13,6 +13,7 @@ from knn_conformance.errors import KnncheckError
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.labels import NoSuchLabels, relabelled
 from knn_conformance.spec.operations import Role
 from knn_reference import MalformedInput
 
@@ -30,6 +31,10 @@ def prepare(
     """
     if reason := declaration.excludes(call):
         return call, Expectation(unclaimed=reason)
+    try:
+        call = relabelled(call, declaration.labels)
+    except NoSuchLabels as reason:
+        return call, Expectation(unclaimed=str(reason))
     if call.is_tailored and provisional and (clearly_right := accepted(call, declaration)):
         return call, clearly_right
     call = call.spelt_out() if call.is_tailored else call

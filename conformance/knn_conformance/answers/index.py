@@ -108,7 +108,8 @@ def _folded(call: Call) -> tuple[Fold, list[Id]]:
 @lru_cache
 def as_generic(declaration: Declaration) -> Declaration:
     """Ties go any way, and fewer than k rows give a short list."""
-    keys = {name: getattr(declaration, name) for name in ("precision", "arithmetic", "range", "metrics")}
+    shared = ("precision", "arithmetic", "range", "metrics", "periodic", "radius_order")
+    keys = {name: getattr(declaration, name) for name in shared}
     return declare({"profile": GENERIC, "excess_k": "clamp"}, keys)
 
 

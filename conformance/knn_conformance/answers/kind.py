@@ -19,7 +19,7 @@ from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Expectation
 from knn_conformance.spec.operations import GENERIC
 from knn_conformance.spec.problem import Problem
-from knn_reference.aggregation import Guard, tally, weigh
+from knn_reference.aggregation import FIRST_ALONE, Guard, tally, weigh
 from knn_reference.algebra import Exact, total
 from knn_reference.selection import is_enumerable, select
 
@@ -66,6 +66,15 @@ class Measured:
     @cached_property
     def near(self) -> list[Neighbourhood]:
         return list(map(cache(contests.neighbourhood), self.gauges))
+
+    @cached_property
+    def voters(self) -> list[Neighbourhood]:
+        """The neighbours that a vote or an average is taken over."""
+        if self.scene.weight_guard.rule != FIRST_ALONE:
+            return self.near
+        return [
+            contests.coincident(gauge) or near for gauge, near in zip(self.gauges, self.near, strict=True)
+        ]
 
 
 class AnswerKind(ABC):
@@ -153,7 +162,8 @@ class AnswerKind(ABC):
 
     def guard(self, scene: Scene) -> Guard | None:
         """What keeps a divisor from zero."""
-        return None if scene.weights == "uniform" else scene.weight_guard
+        is_idle = scene.weights == "uniform" and scene.weight_guard.rule != FIRST_ALONE
+        return None if is_idle else scene.weight_guard
 
     def class_names(self, scene: Scene) -> Mapping[int, Any] | Sequence[Any]:
         return {label: label for label in scene.classes}
@@ -163,7 +173,7 @@ class AnswerKind(ABC):
         weights = weigh(scene.table[query].values(chosen), scene.weights, scene.weight_guard)
         columns: dict[str, Column] = {"class": [names[c] for c in scene.labels], "target": scene.targets}
         totals: dict[str, Any] = {}
-        if scene.weights != "uniform":
+        if scene.weights != "uniform" or 0 in weights:
             columns["weight"] = dict(zip(chosen, weights, strict=True))
             totals["total weight"] = total(weights)
         if scene.labels:

@@ -124,11 +124,15 @@ class RadiusList(_RowList):
         listed[queries, rows] = True
         if not np.array_equal(listed, distances <= plain.call.given(Role.RADIUS)):
             return accepted
-        return _listing(plain, Chosen(queries, rows, distances[queries, rows], np.array(counts)))
+        own = distances[queries, rows]
+        if plain.declaration.radius_order == "nearest" and (np.diff(own) < 0)[np.diff(queries) == 0].any():
+            return accepted
+        return _listing(plain, Chosen(queries, rows, own, np.array(counts)))
 
     def matcher(self, call: Call, declaration: Declaration) -> partial[bool]:
-        radius = float(call.given(Role.RADIUS))
-        return partial(match_lists, radius=radius, rounding=_last_rounding(call, declaration))
+        radius, rounding = float(call.given(Role.RADIUS)), _last_rounding(call, declaration)
+        ascending = declaration.radius_order == "nearest"
+        return partial(match_lists, radius=radius, rounding=rounding, ascending=ascending)
 
 
 def _listing(plain: PlainProgram, chosen: Chosen) -> Expectation:

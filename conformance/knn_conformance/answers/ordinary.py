@@ -13,12 +13,14 @@ from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.numeric import Array, np, squared_norms
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.labels import has_text_labels
 from knn_conformance.spec.operations import Role
 from knn_conformance.spec.problem import weights_of_call
+from knn_reference.aggregation import FIRST_ALONE
 
 _LEAST_PAIRS = 100
 """Of a query and a row. Fewer are as quick to derive."""
-_LARGEST_INPUT, _LARGEST_LABEL = 2.0**40, 2**16
+_LARGEST_INPUT = 2.0**40
 _LARGEST_LOGARITHM = 60
 """Of any intermediate. Those of float32 end at 87."""
 _MOST_EXPONENT = 20
@@ -42,7 +44,7 @@ def is_ordinary(stored: Call, sent: Call, declaration: Declaration) -> bool:
     queries, rows = len(sent.given(operation.roles[0])), len(sent.given(Role.ROWS))
     if queries * rows < _LEAST_PAIRS or not 0 < sent.given(Role.K, 1) < rows:
         return False
-    if max(map(abs, sent.given(Role.LABELS, [0]))) > _LARGEST_LABEL:
+    if has_text_labels(sent):
         return False
     plain = recent_program(sent, declaration)
     with np.errstate(all="ignore"):
@@ -76,6 +78,7 @@ def _is_well_posed(plain: PlainProgram) -> bool:
     call, kind, declaration = plain.call, metric_kind(plain.metric.name), plain.declaration
     if (
         weights_of_call(call.operation, call.written) == "uniform"
+        and declaration.zero_distance != FIRST_ALONE
         and not answer_kind(call).needs_distances_near_zero
     ):
         return True

@@ -20,14 +20,17 @@ from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.labels import has_text_labels
 from knn_conformance.spec.operations import OPERATIONS, Role
 from knn_conformance.spec.problem import metric_of, weights_of_call
-from knn_reference.aggregation import WEIGHT_POWERS
+from knn_reference.aggregation import FIRST_ALONE, WEIGHT_POWERS
 from knn_reference.metrics import SQUARED, Metric, parse_metric
 
 _OWN_FACTORS = OPERATIONS["lof"]
 _LINEAR = 2.0**-6
 """A relative error up to which first order describes a weight's effect."""
+_MOST_COUNTED = 2**16
+"""Labels that lie further apart are sorted, not counted."""
 
 
 def plain_distances(call: Call) -> Array:
@@ -172,7 +175,8 @@ class PlainProgram:
     def near(self) -> Chosen:
         """The neighbours under the tie rule, nearest first; or the rows in range."""
         if self.call.operation.takes(Role.RADIUS):
-            return self.chosen(self.distances <= self.call.given(Role.RADIUS))
+            inside = self.distances <= self.call.given(Role.RADIUS)
+            return self._voters(self.nearest_first(inside)) if self._is_first_alone else self.chosen(inside)
         selected, k = self.within_kth, min(self.call.given(Role.K), self.available)
         if self.ties != "keep" and np.count_nonzero(selected) > k * len(selected):
             count, width = selected.shape
@@ -182,7 +186,19 @@ class PlainProgram:
             starts = bounds[1:] - places if self.ties == "last" else bounds[:-1]
             taken = np.repeat(starts + places - np.cumsum(places), places) + np.arange(places.sum())
             np.put(selected, edge[taken], True)
-        return self.nearest_first(selected)
+        near = self.nearest_first(selected)
+        return self._voters(near) if self._is_first_alone else near
+
+    @property
+    def _is_first_alone(self) -> bool:
+        return self.declaration.zero_distance == FIRST_ALONE and self.call.operation.takes(Role.WEIGHTS)
+
+    def _voters(self, near: Chosen) -> Chosen:
+        """A nearest row at distance zero is left alone."""
+        starts = (np.cumsum(near.counts) - near.counts)[near.queries]
+        kept = (near.distances[starts] != 0) | (starts == np.arange(len(starts)))
+        counts = np.bincount(near.queries[kept], minlength=len(near.counts))
+        return Chosen(near.queries[kept], near.rows[kept], near.distances[kept], counts)
 
     def weights(self, near: Chosen) -> tuple[Array, Array]:
         """Each neighbour's weight, and its relative error."""
@@ -215,11 +231,14 @@ class PlainProgram:
 
     @cached_property
     def labels(self) -> tuple[Array, Array]:
-        """The classes, ascending, and the place of each row's among them."""
+        """The classes, ascending, and the place of each row's among them. Text ones are numbered."""
         if self.call.operation.takes(Role.ONE_HOT_LABELS):
             one_hot = self.given(Role.ONE_HOT_LABELS)
             return np.arange(one_hot.shape[1]), one_hot.argmax(axis=1)
         labels = self.given(Role.LABELS)
+        if has_text_labels(self.call) or np.ptp(labels) > _MOST_COUNTED:
+            classes, places = np.unique(labels, return_inverse=True)
+            return np.arange(len(classes)) if has_text_labels(self.call) else classes, places
         least = labels.min()
         occurs = np.bincount(labels - least) > 0
         return np.flatnonzero(occurs) + least, (np.cumsum(occurs) - 1)[labels - least]

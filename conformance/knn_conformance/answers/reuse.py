@@ -60,7 +60,11 @@ def _changes(case: Case, call: Call, declaration: Declaration) -> list[Change]:
     assumed = _defaults(declaration.profile)
     if case.declared:
         assumed = assumed.replace(**case.declared)
-    return [change for change in _differences(assumed, declaration) if KEYS[change[0]].affects(call)]
+    return [
+        (name, old, new)
+        for name, old, new in _differences(assumed, declaration)
+        if KEYS[name].affects(call) and not KEYS[name].spares(call, old, new)
+    ]
 
 
 @lru_cache

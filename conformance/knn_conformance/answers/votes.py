@@ -3,8 +3,10 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
-from knn_conformance.answers.kind import Measured, MeasuredKind, listed
+from knn_conformance.answers.kind import Measured, MeasuredKind, Part, listed, part_at
+from knn_conformance.answers.matching.labels import label_at, match_text_labels
 from knn_conformance.answers.matching.numbers import match_numbers
 from knn_conformance.answers.numbers import Numbers, Options, listed_or_bounded, per_query
 from knn_conformance.answers.plain import PlainProgram, numbers_near
@@ -17,6 +19,7 @@ from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Alternative, Expectation
+from knn_conformance.spec.labels import classes_of, has_text_labels, renamed
 
 
 class _Tallied(Numbers, MeasuredKind):
@@ -32,7 +35,7 @@ class _Tallied(Numbers, MeasuredKind):
                 boxes[0], selections and boxes, lambda: self.read(Ballot.bounding(gauge, near))
             )
 
-        return per_query(measured, list(map(options, measured.gauges, measured.near)), self.is_choice)
+        return per_query(measured, list(map(options, measured.gauges, measured.voters)), self.is_choice)
 
 
 class Votes(_Tallied):
@@ -75,6 +78,26 @@ class Winner(Numbers, MeasuredKind):
     stored = ("nearest",)
     is_choice = True
 
+    def expect(self, call: Call, declaration: Declaration, enumerated: bool) -> Expectation:
+        if not has_text_labels(call):
+            return super().expect(call, declaration, enumerated)
+        numbered = renamed(call, list(range(len(call.problem.classes))))
+        found = super().expect(numbered, declaration, enumerated)
+        return found | Expectation(labels=self.golden(call, found)) if "nearest" in found else found
+
+    def matcher(self, call: Call, declaration: Declaration) -> partial[bool]:
+        if has_text_labels(call):
+            return partial(match_text_labels, classes=classes_of(call))
+        return super().matcher(call, declaration)
+
+    def golden(self, call: Call, expectation: Expectation) -> Any:
+        if not has_text_labels(call):
+            return super().golden(call, expectation)
+        return list(map(partial(label_at, classes=classes_of(call)), expectation["nearest"]))
+
+    def parts(self, call: Call, expectation: Expectation, result: Any, query: int) -> list[Part]:
+        return [Part("", self.golden(call, expectation)[query], part_at(result, query))]
+
     def build(self, measured: Measured) -> Expectation:
         def options(gauge: Gauge, near: Neighbourhood, golden: int | None) -> Options:
             selections = near.selections(measured.scene.labels.__getitem__)
@@ -85,7 +108,7 @@ class Winner(Numbers, MeasuredKind):
             winners = [label for ballot in ballots for label in ballot.winners()]
             return label_options(golden, winners, selections is None, near.may_be_empty)
 
-        found = list(map(options, measured.gauges, measured.near, measured.exact))
+        found = list(map(options, measured.gauges, measured.voters, measured.exact))
         return per_query(measured, found, whole=True)
 
     def accepted(self, plain: PlainProgram) -> Expectation:

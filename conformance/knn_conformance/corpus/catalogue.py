@@ -12,7 +12,7 @@ FAMILIES = (
     *("documented", "plain", "k-edges", "ties", "near-ties", "duplicates", "votes", "centroids"),
     *("targets", "guards", "densities", "radii", "matrices", "metrics", "jaccard", "norms", "ids"),
     *("accepted", "refusals", "magnitudes", "dimensions", "sizes", "crowds", "crossings", "mixes", "layouts"),
-    *("long-sheets", "state", "reported", "histories"),
+    *("long-sheets", "state", "reported", "histories", "number-types", "text-labels"),
 )
 # A family's name is part of its cases' ids, so it stays when its module gets a better one.
 _RENAMED_MODULES = {"long-sheets": "many_samples"}

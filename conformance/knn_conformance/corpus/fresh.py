@@ -91,6 +91,8 @@ def _variants(op: str, declaration: Declaration) -> list[FreshVariant]:
 
 def _dimensions(op: str, declaration: Declaration) -> list[int]:
     claimed = declaration.dimensions or _DIMENSIONS
+    if len(claimed) > len(_DIMENSIONS):  # Small cases stay small under a long range.
+        claimed = (*(size for size in _DIMENSIONS if size in claimed), min(claimed))
     if declaration.profile != ID_ORDER:
         return list(claimed)
     return [size for size in claimed if size == 2 or (op == "distance" and size <= _ID_ORDER_LIMIT)]

@@ -76,6 +76,7 @@ def _argument(role: Role) -> Any:
     flags = Filled[ListOf[Finite | bool]] | RecipeArgument
     by_role = {
         Role.IDS: Filled[Index] | Filled[str],
+        Role.LABELS: Filled[int] | Filled[str] | RecipeArgument,
         Role.WHERE: TagFilter | None,
         Role.MASK: flags,
         Role.ONE_HOT_LABELS: flags,

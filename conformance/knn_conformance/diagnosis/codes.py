@@ -144,6 +144,7 @@ _BY_TOPIC = {
     Topic.GUARD: {
         "coincident-only": "only coincident rows count when there are any",
         "first-coincident-only": "only the first coincident row counts",
+        "first-coincident-decides": "the first coincident row decides alone, whatever the weighting",
         "zero-distance-unguarded": "nothing guards the weight of a zero distance",
         "zero-distance-weight-0": "rows at distance 0 get no weight",
         "zero-distance-weight-1": "rows at distance 0 get the weight 1",

@@ -9,6 +9,7 @@ import numpy as np
 from knn_conformance.diagnosis.simulation_setup import Array, PlainMetric, SimulationSetup
 from knn_conformance.spec.operations import Result
 from knn_reference import id_order
+from knn_reference.aggregation import FIRST_ALONE
 from knn_reference.keep_ties import OUT_OF_REACH
 from knn_reference.selection import by_rank
 
@@ -30,7 +31,7 @@ def nearest(d: Array, k: int, ties: str = "first") -> list[int]:
 
 def guarded_weights(divisors: Array, s: SimulationSetup) -> Array:
     rule, _, epsilon = s.zero_distance.partition(":")
-    if rule == "coincident":
+    if rule in ("coincident", FIRST_ALONE):
         return (divisors == 0) * 1.0 if (divisors == 0).any() else 1 / divisors
     guarded: Array = np.maximum(divisors, float(epsilon)) if rule == "floor" else divisors + float(epsilon)
     return 1 / guarded
@@ -127,6 +128,7 @@ class Simulation:
         near = []
         for query, d in enumerate(self._distances(s)):
             rows = self._rows(s, query, np.flatnonzero(self.inside(self.rank_by(d), s.r)))
+            rows = rows[np.argsort(d[rows], kind="stable")] if s.radius_order == "nearest" else rows
             near.append((rows, self.report(d[rows])))
         return near
 
@@ -139,8 +141,10 @@ class Simulation:
 
     def _neighbours(self, s: SimulationSetup) -> Near:
         """For each query, the chosen rows and their weights."""
-        power = s.weight_power
-        return [(rows, self.weigh(d**power, s) if power else np.ones(len(d))) for rows, d in self._near(s)]
+        power, near = s.weight_power, self._near(s)
+        if s.zero_distance == FIRST_ALONE:
+            near = [(rows, d) if d[:1].all() else (rows[:1], d[:1]) for rows, d in near]
+        return [(rows, self.weigh(d**power, s) if power else np.ones(len(d))) for rows, d in near]
 
     def _weight_matrix(self, s: SimulationSetup) -> list[Array]:
         return [np.bincount(rows, w, s.row_count) for rows, w in self._neighbours(s)]
@@ -228,7 +232,12 @@ def _single(answer: Callable[[Simulation, SimulationSetup], Any]) -> Answering:
 
 
 def _numbers(compute: Callable[[Simulation, SimulationSetup], Any]) -> Answering:
-    return _single(lambda way, s: way.finish(np.asarray(compute(way, s), float), s).tolist())
+    def answer(way: Simulation, s: SimulationSetup) -> Any:
+        found = np.asarray(compute(way, s))
+        is_text = found.dtype.kind == "U"
+        return (found if is_text else way.finish(found.astype(float), s)).tolist()
+
+    return _single(answer)
 
 
 ANSWERING: dict[Result, Answering] = {

@@ -76,6 +76,7 @@ class SimulationSetup:
     ties: str = "keep"
     zero_distance: str = f"floor:{float(WEIGHT_FLOOR.epsilon)}"
     lof_duplicates: str = "unit"
+    radius_order: str = "any"
 
     @cached_property
     def distances(self) -> Array:

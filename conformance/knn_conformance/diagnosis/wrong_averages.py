@@ -35,6 +35,7 @@ def weights() -> Hypotheses:
     coincident = following("coincident-only", "zero_distance", "coincident")
     or_guarded = Simulation(weigh=lambda d, s: guarded_weights(d, s) if d.all() else 1.0 * (d == 0))
     yield replace(coincident, ways=[*coincident.ways, or_guarded])
+    yield following("first-coincident-decides", "zero_distance", "first")
     guards = {
         "weights-not-inverted": lambda d, s: d,
         "zero-distance-unguarded": lambda d, s: 1 / d,

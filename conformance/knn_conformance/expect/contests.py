@@ -5,10 +5,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from knn_conformance.expect.admissible import admits_set
 from knn_conformance.expect.gauge import Gauge
+from knn_conformance.expect.intervals import Unjudgeable
 from knn_conformance.spec.expectation import Group
 from knn_reference.algebra import Exact
 from knn_reference.reals import to_decimal
@@ -121,6 +122,20 @@ def _nearest(gauge: Gauge) -> Neighbourhood:
     if len(groups) == 1 and ties != "any":
         return Neighbourhood(golden, golden, [], 0, ties, tied=True)
     return Neighbourhood(golden, sure, groups, k - len(sure), ties, tied=True)
+
+
+def coincident(gauge: Gauge) -> Neighbourhood | None:
+    """The choice of one among the nearest rows, if those are at distance zero."""
+    scene, rows = gauge.scene, list(takewhile(lambda row: gauge.widest(row).low <= 0, gauge.order))
+    rows = [row for row in rows if gauge.value(row).low <= 0]
+    if not rows or gauge.value(rows[0]).high < 0 or (scene.radius or 0) < 0:
+        return None
+    if not all(gauge.value(row).is_zero for row in rows):
+        raise Unjudgeable("rounding decides whether a distance is zero")
+    # No tie rule orders the rows within a radius.
+    if len(rows) > 1 and (scene.ties in ("any", "keep") or scene.radius is not None):
+        return Neighbourhood([min(rows)], [], [Group(rows=sorted(rows), span=[0, 0])], 1, "any", tied=True)
+    return Neighbourhood(rows[:1], rows[:1], [], 0, scene.ties, tied=len(rows) > 1)
 
 
 def grouped(gauge: Gauge, rows: Sequence[int]) -> list[Group]:

@@ -12,6 +12,7 @@ from knn_conformance.gate.plan import Plan
 from knn_conformance.gate.settings import PYPROJECT, SETTINGS_FILE, settings_in
 from knn_conformance.paths import has_folder, relative
 from knn_conformance.spec.cases import CORPUS_VERSION
+from knn_conformance.spec.declaration import KEYS
 from knn_conformance.transport.session import START_TIMEOUT
 
 
@@ -67,6 +68,7 @@ def toml_lines(table: Mapping[str, Any], notes: Mapping[str, str] | None = None)
     """`notes` become comments beside their keys."""
     lines = []
     for name, value in table.items():
+        value = KEYS[name].written(value) if name in KEYS else value
         # JSON and TOML spell text, numbers, booleans and lists of them alike.
         line = f"{name} = {json.dumps(value, ensure_ascii=False)}"
         lines.append(f"{line}  # {notes[name]}" if notes and name in notes else line)

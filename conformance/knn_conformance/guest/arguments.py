@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from .recipes import as_array, expand, is_cloud, is_recipe
+from .recipes import RECIPE, as_array, expand, is_cloud, is_recipe
 
 ARRAY_TYPES = ("matrix", "vector", "integers")
 _IMMUTABLE = frozenset((type(None), bool, int, float, str))
@@ -17,12 +17,13 @@ def positional(
     args: Mapping[str, Any], types: Mapping[str, str], dtype: str = "float64", layout: str | None = None
 ) -> list[Any]:
     """Fresh values for one call, in the order of `args`. A name with no type stays plain JSON."""
-    values = []
+    values: list[Any] = []
     for name, value in args.items():
         kind = types.get(name)
-        if kind == "ids":  # Text stays a list.
-            kind = None if isinstance(value[0], str) else "integers"
-        if kind in ARRAY_TYPES and is_cloud(value):
+        kind = "integers" if kind == "ids" else kind
+        if kind == "integers" and _is_text(value):
+            values.append(list(expand(value)))
+        elif kind in ARRAY_TYPES and is_cloud(value):
             array = as_array(value).astype("int64" if kind == "integers" else dtype, order="C")
             values.append(_laid_out(array, layout))
         elif kind in ARRAY_TYPES and is_recipe(value):
@@ -42,6 +43,12 @@ def positional(
         else:
             values.append(copied(value))
     return values
+
+
+def _is_text(value: Any) -> bool:
+    """Text ids and labels stay a list."""
+    names = value[RECIPE].get("names") if is_recipe(value) else value
+    return isinstance(names, list) and any(isinstance(name, str) for name in names[:1])
 
 
 def _array(value: list[Any], dtype: str) -> Any:

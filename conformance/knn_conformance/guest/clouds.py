@@ -11,6 +11,8 @@ import math
 from functools import lru_cache
 from typing import Any
 
+from .number_types import spread_over
+
 CLOUD = "cloud"
 _LABEL_STEP, _FIRST_LABEL = 7, -9
 _UNIT_LENGTH = 512
@@ -99,7 +101,12 @@ def _outcomes(recipe: dict[str, Any], dice: _Dice) -> Any:
     else:
         places = dice.order(count)
     codes = dice.order(classes)[places * classes // count]
-    return np.eye(classes)[codes] if "columns" in recipe else _FIRST_LABEL + _LABEL_STEP * codes
+    return (np.eye(classes) if "columns" in recipe else np.array(label_names(recipe)))[codes]
+
+
+def label_names(recipe: dict[str, Any]) -> list[Any]:
+    """The classes of a recipe for labels, ascending."""
+    return recipe.get("names") or [_FIRST_LABEL + _LABEL_STEP * code for code in range(recipe["classes"])]
 
 
 @lru_cache(maxsize=4)
@@ -110,7 +117,26 @@ def _points(*fields: tuple[str, Any]) -> tuple[Any, Any]:
     reach = 1 << (20 - (d - 1).bit_length()) // 2  # So that no squared length is above 2^20.
     rows = _levels(shape, _Dice(cloud["seed"], 0), n, d, reach)
     queries = _queries(cloud, _Dice(cloud["seed"], 1), rows, reach) if cloud["queries"] else None
-    return _valued(rows, cloud, reach), None if queries is None else _valued(queries, cloud, reach)
+    points = [_valued(levels, cloud, reach) for levels in (rows, rows[:1] if queries is None else queries)]
+    if "type" in cloud:
+        points = _in_type(points, cloud)
+    return points[0], None if queries is None else points[1]
+
+
+def _in_type(points: list[Any], cloud: dict[str, Any]) -> list[Any]:
+    """The rows and the queries, across the whole range of a small number type."""
+    if cloud["values"] == "bits":
+        return [1.0 * (each != 0) for each in points]
+    points = list(spread_over(cloud["type"], points[0], points[1], cloud["halvings"]))
+    return list(map(_nonzero, points)) if cloud["values"] == "nonzero" else points
+
+
+def _nonzero(points: Any) -> Any:
+    import numpy as np
+
+    suspects = np.flatnonzero(points[:, -1] == 0)
+    points[suspects[~points[suspects].any(axis=1)], -1] = 1
+    return points
 
 
 def _levels(shape: str, dice: _Dice, n: int, d: int, reach: int) -> Any:
@@ -222,8 +248,7 @@ def _valued(levels: Any, cloud: dict[str, Any], reach: int) -> Any:
     if values == "few":
         points = np.floor(points / (64 if cloud["shape"] in _LEAST_BYTE else reach // 2))
     elif values == "nonzero":
-        suspects = np.flatnonzero(points[:, -1] == 0)
-        points[suspects[~points[suspects].any(axis=1)], -1] = 1
+        points = _nonzero(points)
     elif values != "any":
         raise ValueError(f"there are no values {values!r}")
     points *= 2.0 ** cloud["exponent"]

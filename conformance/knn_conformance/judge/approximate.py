@@ -76,22 +76,22 @@ class ApproximateJudge:
         """The rows that it did return are in order or within the radius, each with its own distance."""
         own, radius = plain.distances[query, rows], plain.call.given(Role.RADIUS)
         allowed = slack + plain.error(own)
-        if radius is None:
-            is_placed = (np.maximum.accumulate(own) - own <= 2 * slack).all() and (
-                got is None or got == sorted(got)
-            )
-        else:
+        is_ordered = (radius is not None and plain.declaration.radius_order == "any") or (
+            (np.maximum.accumulate(own) - own <= 2 * slack).all() and (got is None or got == sorted(got))
+        )
+        is_placed = is_ordered
+        if radius is not None:
             rounded = radius + plain.error(np.array(radius)) * bool(slack)
-            is_placed = (own <= radius + slack).all() and max(got or [radius]) <= rounded
+            is_placed &= (own <= radius + slack).all() and max(got or [radius]) <= rounded
         errors = np.zeros(len(rows)) if got is None else np.nan_to_num(np.abs(got - own), nan=math.inf)
         if is_placed and (errors <= allowed).all():
             return
         if not slack:
             self._judge_exactly(plain, query, names, rows, got)
         elif not is_placed:
-            how = "are not nearest first" if radius is None else "are not all within the radius"
+            how = "are not all within the radius" if is_ordered else "are not nearest first"
             raise Mismatch(
-                f"the query returns {shown(names)}, which {how}", "order" if radius is None else "rows"
+                f"the query returns {shown(names)}, which {how}", "rows" if is_ordered else "order"
             )
         else:
             worst = int(errors.argmax())

@@ -69,6 +69,6 @@ def is_answered_rightly(outcome: Outcome) -> bool:
 def limits_of(declaration: Declaration) -> dict[str, object]:
     return {
         name: value
-        for name, value in declaration.as_dict().items()
+        for name, value in declaration.changes().items()
         if KEYS[name].purpose in (Purpose.LIMIT, Purpose.APPROXIMATION)
     }

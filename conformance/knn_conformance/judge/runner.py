@@ -16,6 +16,7 @@ from knn_conformance.judge.replies import judge_reply
 from knn_conformance.results import Candidate, Outcome, Reply, Run, Verdict
 from knn_conformance.spec.cases import TAILORED, Case
 from knn_conformance.spec.declaration import KEYS, Declaration, declare
+from knn_conformance.spec.labels import is_labelled_as
 from knn_conformance.spec.operations import INDEX, operations_of
 
 # How many failures in a row show that asking on would only waste time.
@@ -80,6 +81,7 @@ def _judge_call(
         getattr(candidate, "works_apart", False)
         and plain_program(call, declaration)
         and not declaration.excludes(call)
+        and is_labelled_as(call, declaration.labels)
     ):
         # Such a call is surely claimed, so its expectation can be worked out while the candidate computes.
         expecting = cache(partial(prepare, case, call, declaration, provisional=True))

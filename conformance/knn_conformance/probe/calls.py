@@ -1,20 +1,25 @@
 """One arrangement of points, turned into a call of any operation of any profile, under any metric."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from knn_conformance.corpus.draw import Draw
+from knn_conformance.guest.number_types import REAL, nearest_held, spread_over
 from knn_conformance.guest.recipes import RECIPE
 from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.kind import MetricKind
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import KEYS, Declaration
+from knn_conformance.spec.exclusions import fewest_rows
+from knn_conformance.spec.labels import NoSuchLabels, relabelled
 from knn_conformance.spec.operations import ID_ORDER, OPERATIONS, Role
 from knn_conformance.spec.problem import Point
 from knn_reference import generic
 from knn_reference.reals import nearest_double
 
+DIMENSIONS = (*range(1, 34), 48, 50, 64, 96, 100, 128, 200, 256, 300, 384, 512, 768, 1024, 1536)
 MOST_SAMPLES = 32
 _CLASSES = 5
 
@@ -27,7 +32,11 @@ class Setup:
     metric: str = Declaration.metrics[0]
     weights: str = Declaration.weights[0]
     average: str = Declaration.averages[0]
+    kernel: str = Declaration.kernels[0]
     scaled: bool = False
+    values: str = Declaration.values
+    labels: str = Declaration.labels
+    min_rows: int | str | None = None
 
     @property
     def kind(self) -> MetricKind:
@@ -35,6 +44,10 @@ class Setup:
 
     def choosing(self, role: Role, value: Any) -> "Setup":
         return replace(self, **{role.argument: value})
+
+    def valid_point(self, point: Point) -> Point:
+        held = point if self.values == REAL else nearest_held(point, self.values).tolist()
+        return self.kind.valid_point(held)
 
     def line(self, positions: Iterable[float]) -> list[list[float]]:
         """Points along the first axis, or beside it if the metric is not defined at the origin."""
@@ -76,10 +89,12 @@ def drawing(seed: int) -> Draw:
 
 
 def scattered(setup: Setup, seed: int, k: int = 1, rows: int = 9, queries: int = 6) -> Arrangement:
-    """Coordinates from -4 to 4 that are exact in float32, or what the metric makes of those."""
-    draw = drawing(seed)
-    points = (draw.points(count, setup.dimensions, 2048, 512) for count in (queries, rows))
-    return Arrangement(next(points), next(points), k).mapped(setup.kind.telling_point)
+    """Coordinates from -4 to 4 that are exact in float32, or what the type and metric make of those."""
+    draw, rows = drawing(seed), max(rows, fewest_rows(setup.min_rows, setup.dimensions))
+    z, x = (draw.points(count, setup.dimensions, 2048, 512) for count in (queries, rows))
+    if setup.values != REAL:
+        x, z = (points.tolist() for points in spread_over(setup.values, x, z))
+    return Arrangement(z, x, k).mapped(setup.kind.telling_point)
 
 
 def takes(op: str, role: Role) -> bool:
@@ -109,19 +124,22 @@ def call_of(op: str, points: Arrangement, setup: Setup) -> Call:
         given = _of_id_order(op, points)
     else:
         setup = setup if takes(op, Role.METRIC) else replace(setup, metric=Setup.metric)
-        points = points.mapped(setup.kind.valid_point)
+        points = points.mapped(setup.valid_point)
         if operation.is_within or operation.roles == (Role.DISTANCES,):
             rows = [*points.rows, points.queries[0]]
             points = replace(points, queries=rows, rows=rows)
         given = {role: _ARGUMENTS[role](points, setup) for role in operation.roles}
         if setup.kind.is_given:
             given[operation.roles[0]] = _distances(points)
-    return Call(op, {role.argument: given[role] for role in operation.roles})
+    call = Call(op, {role.argument: given[role] for role in operation.roles})
+    with suppress(NoSuchLabels):  # The judge then leaves it unclaimed.
+        return relabelled(call, setup.labels)
+    return call
 
 
 def distances_from_first(points: Arrangement, setup: Setup) -> list[float]:
     """In ascending order, as nearest doubles."""
-    points = points.mapped(setup.kind.valid_point)
+    points = points.mapped(setup.valid_point)
     queries = _distances(points) if setup.kind.is_given else points.queries
     found = generic.search(queries[:1], points.rows, len(points.rows), _metric(points, setup))
     return [nearest_double(distance) for distance in found["distances"][0]]

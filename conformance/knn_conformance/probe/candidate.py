@@ -15,7 +15,7 @@ from knn_conformance.probe.observations import KeyEvidence, Observation, Status
 from knn_conformance.results import Candidate, Outcome, Reply, Verdict
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import KEYS, Declaration, claiming_all, declare
-from knn_conformance.spec.operations import GENERIC, PROFILES, Role
+from knn_conformance.spec.operations import GENERIC, OPERATIONS, PROFILES, Result, Role
 
 _DECLINED = (Verdict.REFUSED, Verdict.CRASH, Verdict.TIMEOUT)
 
@@ -79,6 +79,11 @@ class ProbedCandidate:
         setup = setup or self.setup
         return [call_of(op, each, setup) for op in ops if is_specified(op, setup) for each in arrangements]
 
+    def radius_calls(self, arrangements: Sequence[Arrangement]) -> list[Call]:
+        """Those that list the rows within a radius."""
+        ops = [op for op in self.usable_ops if OPERATIONS[op].result is Result.RADIUS_LIST]
+        return self.calls(ops, arrangements)
+
     def adopt(self, **fields: Any) -> None:
         self.setup = replace(self.setup, **fields)
 
@@ -130,7 +135,8 @@ class ProbedCandidate:
     def judge(self, call: Call, asked_as: str | None = None, **keys: Any) -> Outcome:
         """Under the keys found so far and these, with every metric, weighting and average claimed."""
         self.experiments[self.subject][spelling(call)] = call
-        return self._judge(call, declare(self.keys, self._all_arguments, keys), asked_as)
+        forms = {"labels": self.setup.labels} if self.keys["profile"] == GENERIC else {}
+        return self._judge(call, declare(self.keys, self._all_arguments, forms, keys), asked_as)
 
     def leniently(self, call: Call, asked_as: str | None = None, **keys: Any) -> Outcome:
         """A failure only if no arithmetic and no tie rule would excuse it."""

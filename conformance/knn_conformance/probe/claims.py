@@ -8,12 +8,13 @@ from typing import Any
 from knn_conformance.probe.candidate import ProbedCandidate, excused, failing, is_declined, smallest
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.spec.declaration import KEYS, as_flags, declare
+from knn_conformance.spec.keys import Purpose
 
 
 def hold_to_claims(probed: ProbedCandidate, key: str) -> None:
     if key in probed.declared:
         _hold_to_declared(probed, key)
-    elif KEYS[key].selects_calls:
+    elif KEYS[key].selects_calls or KEYS[key].purpose is Purpose.FORM:
         _hold_to_default(probed, key)
 
 

@@ -17,11 +17,13 @@ from knn_conformance.probe.calls import (
     is_specified,
     takes,
 )
-from knn_conformance.probe.candidate import ProbedCandidate, is_right
+from knn_conformance.probe.candidate import ProbedCandidate, failing, is_right, smallest
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome
 from knn_conformance.spec.cases import Call
+from knn_conformance.spec.labels import classes_of
 from knn_conformance.spec.operations import OPERATIONS, Role
+from knn_reference.aggregation import FIRST_ALONE
 
 _MACHINE_EPSILONS = (2.0**-52, 2.0**-23)
 _GAPS = (1.0, 2.0**20)
@@ -42,6 +44,8 @@ def find_zero_distance(probed: ProbedCandidate) -> None:
     # Shares show a weight best, then averages, and labels least.
     ops = sorted(probed.ops(Role.WEIGHTS), key=lambda op: (_gives_labels(op), takes(op, Role.TARGETS)))
     failures: list[KeyEvidence] = []
+    if _find_first_alone(probed, ops):
+        return
     for weights, op in product([name for name in probed.allowed("weights") if name != "uniform"], ops):
         weighing = _Weighing(probed, op, replace(probed.setup, weights=weights))
         if not weighing.is_possible():
@@ -55,6 +59,26 @@ def find_zero_distance(probed: ProbedCandidate) -> None:
         probed.record("zero_distance", None, Status.NOTHING_FITS, failures[:3])
     else:
         probed.unobserved("zero_distance", "none of its answers depends on a weight by distance")
+
+
+def _find_first_alone(probed: ProbedCandidate, ops: Sequence[str]) -> bool:
+    """Whether one of three coincident rows decides alone, under each weighting. If so, that is recorded."""
+    line, k = probed.setup.line, probed.k(5)
+    # Each of the three is outvoted in one arrangement, whichever of them the candidate takes first.
+    arrangements = [
+        Arrangement(line([0]), line([1, 0, 0, -1, 0]), k, labels, [1 + 3 * label for label in labels])
+        for labels in ([1, 0, 1, 1, 1], [1, 1, 0, 1, 1], [1, 1, 1, 1, 0])
+    ]
+    setups = [replace(probed.setup, weights=name) for name in probed.allowed("weights")]
+    calls = [call for setup in setups for call in probed.calls(ops, arrangements, setup)]
+    calls = [call for call in calls if not probed.declined(call)]
+    others = failing(probed.leniently(call, zero_distance="coincident") for call in calls)
+    if not others or failing(probed.leniently(call, zero_distance=FIRST_ALONE) for call in calls):
+        return False
+    fits = KeyEvidence(f"fits {len(calls)} calls with three coincident rows")
+    evidence = [fits, KeyEvidence("not coincident", smallest(others))]
+    probed.record("zero_distance", FIRST_ALONE, Status.FOUND, evidence)
+    return True
 
 
 def _gives_labels(op: str) -> bool:
@@ -146,7 +170,10 @@ class _Weighing:
         return call_of(self._op, self._arrangement(gap, near), self._setup)
 
     def _answer(self, call: Call) -> float:
-        return _last_number(self._probed.ask(call).result)
+        result = self._probed.ask(call).result
+        if _gives_labels(self._op):  # Its labels may have been renamed.
+            return 4 if result == classes_of(call)[-1:] else 1
+        return _last_number(result)
 
     def _divisor(self, gap: float) -> float:
         distance = distances_from_first(self._arrangement(gap), self._setup)[-1]

@@ -15,7 +15,7 @@ from knn_conformance.spec.cases import Call, linked
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.operations import CREATE, INDEX, OPERATIONS, Role, operations_of
 
-SEARCH = "search"
+SEARCH, RADIUS, WITHIN = "search", "radius", "within"
 
 
 def step(op: str, *args: Any) -> Call:
@@ -63,6 +63,17 @@ class ProbedIndex(ProbedCandidate):
         create = step(CREATE, len(z[0]), search.given(Role.METRIC))
         add = step("add", self.ids(rows, ids), x, [row % 2 for row in range(rows)])
         return linked([create, *[add] * bool(rows), *then, step("query", z, search.given(Role.K), where)])[-1]
+
+    def radius_calls(self, arrangements: Sequence[Arrangement]) -> list[Call]:
+        if WITHIN not in (self.candidate.present or self.declaration.claimed_operations):
+            return []
+        calls = []
+        for points in arrangements:
+            *earlier, _ = self.history(call_of(SEARCH, points, self.setup)).history
+            asked = call_of(RADIUS, points, self.setup)
+            within = step(WITHIN, asked.given(Role.QUERIES), asked.given(Role.RADIUS), None)
+            calls.append(linked([*earlier, within])[-1])
+        return calls
 
     def ask(self, call: Call, precision: str | None = None) -> Reply:
         return self._replies_to(self._steps(call), precision)[-1]

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from itertools import product
 
 from knn_conformance.errors import KnncheckError
-from knn_conformance.probe.calls import call_of, plainness, scattered
+from knn_conformance.probe.calls import DIMENSIONS, call_of, plainness, scattered
 from knn_conformance.probe.candidate import is_declined, is_right
 from knn_conformance.probe.histories import SEARCH, ProbedIndex, creation, step
-from knn_conformance.probe.limits import DIMENSIONS
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome, Verdict
 from knn_conformance.spec.cases import Call
@@ -38,25 +37,25 @@ def find_first_history(probed: ProbedIndex) -> None:
         raise KnncheckError(f"{name} lacks {', '.join(lacking)}", f"an index needs {', '.join(MAIN)}")
     declared, refusals = probed.declared, []
     kinds = [declared["ids"]] if "ids" in declared else ["int32", "text"]
+    value_types = [declared["values"]] if "values" in declared else KEYS["values"].values
     metrics = sorted(
         probed.values("metrics"), key=lambda name: (name != probed.setup.metric, plainness(name))
     )
     for dimensions, rows, precision in _first_sizes(probed):
         probed.least_rows, probed.keys["precision"], answered = rows, precision, []
-        for kind, metric in product(kinds, metrics):
+        for values, kind, metric in product(value_types, kinds, metrics):
             probed.use_ids(kind)
-            probed.adopt(dimensions=dimensions, metric=metric)
+            probed.adopt(dimensions=dimensions, metric=metric, values=values)
             outcome = probed.declined(creation(probed.setup)) or _tried(probed, _search(probed))
             if is_right(outcome):
                 return
             if is_declined(outcome):
                 refusals.append(f"{outcome.call.op}: {outcome.detail}")
             else:
-                answered.append((kind, metric))
+                answered.append((kind, probed.setup))
         if answered:
-            kind, metric = answered[0]
+            kind, probed.setup = answered[0]
             probed.use_ids(kind)
-            probed.adopt(metric=metric)
             return
     raise KnncheckError(f"{name} answers no {INDEX} call, so there is nothing to probe", refusals[0])
 

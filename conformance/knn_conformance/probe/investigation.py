@@ -6,7 +6,16 @@ from itertools import count
 from typing import Any
 
 from knn_conformance.judge.runner import operations_present, run_cases
-from knn_conformance.probe import approximation, guards, index_claims, limits, rounding, selection, supported
+from knn_conformance.probe import (
+    approximation,
+    forms,
+    guards,
+    index_claims,
+    limits,
+    rounding,
+    selection,
+    supported,
+)
 from knn_conformance.probe.candidate import ProbedCandidate
 from knn_conformance.probe.claims import hold_to_claims, withdraw_unshown_fault
 from knn_conformance.probe.excuses import check_arithmetic
@@ -20,7 +29,9 @@ from knn_conformance.spec.declaration import KEYS, Declaration, declare
 
 _FOUND_FIRST = {"profile", "operations"}
 _EXPERIMENTS: dict[str, Callable[[Any], None]] = {
-    "min_rows": index_claims.find_min_rows,
+    "values": forms.find_values,
+    "labels": forms.find_labels,
+    "min_rows": limits.find_min_rows,
     "dimensions": limits.find_dimensions,
     "max_k": limits.find_max_k,
     "max_rows": limits.find_max_rows,
@@ -39,6 +50,7 @@ _EXPERIMENTS: dict[str, Callable[[Any], None]] = {
     "ties": selection.find_ties,
     "vote_ties": selection.find_vote_ties,
     "excess_k": selection.find_excess_k,
+    "radius_order": selection.find_radius_order,
     "arithmetic": rounding.find_arithmetic,
     "range": rounding.find_range,
     "ids": index_claims.find_ids,

@@ -1,17 +1,29 @@
-"""`dimensions`, `max_k` and `max_rows`: the sizes that a candidate declines. Its answers are judged later."""
+"""The sizes that a candidate declines: `dimensions`, `max_k`, `max_rows` and `min_rows`."""
 
 from bisect import bisect_left
 from dataclasses import replace
 
-from knn_conformance.probe.calls import MOST_SAMPLES, Arrangement, is_specified, is_within, scattered
+from knn_conformance.probe import index_claims
+from knn_conformance.probe.calls import (
+    DIMENSIONS,
+    MOST_SAMPLES,
+    Arrangement,
+    is_specified,
+    is_within,
+    scattered,
+)
 from knn_conformance.probe.candidate import ProbedCandidate
+from knn_conformance.probe.histories import ProbedIndex
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome
+from knn_conformance.spec.exclusions import ABOVE_DIMENSIONS, fewest_rows
 from knn_conformance.spec.operations import ID_ORDER, Role
 
-DIMENSIONS = (*range(1, 34), 48, 50, 64, 96, 100, 128, 200, 256, 300, 384, 512, 768, 1024, 1536)
+_EVERY_SIZE_UP_TO = 33
 _SAMPLED_DIMENSIONS = (1, 2, 3, 5, 16, 31, 100, 1536)
 _MOST_DECLARED = 20
+_FIRST_ROWS = 9
+"""Those of the first call that each operation answered."""
 _LARGEST_K = 1100
 _MOST_ROWS = 4097
 _LARGEST_K_AMONG_ROWS = 130
@@ -33,6 +45,8 @@ def find_dimensions(probed: ProbedCandidate) -> None:
 
     declared = probed.declared.get("dimensions", ())
     sizes = sorted(declared or DIMENSIONS)
+    if len(sizes) > len(DIMENSIONS):
+        sizes = sorted({sizes[0], sizes[-1], *set(sizes).intersection(DIMENSIONS)})
     sizes = [size for size in sizes if is_specified(ops[0], replace(probed.setup, dimensions=size))]
     sampled = [
         size for size in sizes if size in (*_SAMPLED_DIMENSIONS, sizes[-1], *declared[:_MOST_DECLARED])
@@ -43,11 +57,45 @@ def find_dimensions(probed: ProbedCandidate) -> None:
         return
     refusals = {size: outcome for size in sizes if (outcome := refusal(size))}
     accepted = [size for size in sizes if size not in refusals]
+    if not declared and accepted and accepted[-1] < min(refusals) and accepted[-1] >= _EVERY_SIZE_UP_TO:
+        first = bisect_left(range(min(refusals)), True, lo=accepted[-1], key=lambda size: bool(refusal(size)))
+        accepted = list(range(1, first))
     if accepted and probed.setup.dimensions not in accepted:
         probed.adopt(dimensions=accepted[-1])
     text = f"it declines {len(refusals)} of {len(sizes)} sizes from {sizes[0]:,} to {sizes[-1]:,}"
+    if declared and accepted:
+        accepted = [size for size in declared if size not in refusals]
     status = Status.FOUND if accepted else Status.NOTHING_FITS
     probed.record("dimensions", accepted or None, status, [KeyEvidence(text, refusals[min(refusals)])])
+
+
+def find_min_rows(probed: ProbedCandidate) -> None:
+    if isinstance(probed, ProbedIndex):
+        index_claims.find_min_rows(probed)
+        return
+    # An operation on one set of points needs two of them by its definition.
+    ops = [op for op in probed.ops(Role.QUERIES) if not is_within(op)]
+    if not ops:
+        probed.unobserved("min_rows", "none of its operations searches rows for separate queries")
+        return
+
+    def refusal(rows: int, dimensions: int = probed.setup.dimensions) -> Outcome | None:
+        setup = replace(probed.setup, dimensions=dimensions, min_rows=None)
+        calls = probed.calls(ops, [scattered(setup, seed=2, rows=rows, queries=1)], setup)
+        return next(filter(None, map(probed.declined, calls)), None)
+
+    dimensions, wider = probed.setup.dimensions, probed.dimensions_near(probed.setup.dimensions + 3)
+    least = fewest_rows(probed.declared.get("min_rows"), dimensions) or 1
+    if not refusal(least):
+        text = f"it answers on {least:,} row{'s' * (least > 1)}"
+        probed.record("min_rows", None, Status.FOUND, [KeyEvidence(text)])
+        return
+    enough = max(fewest_rows(probed.setup.min_rows, dimensions), _FIRST_ROWS)
+    least = bisect_left(range(enough), True, lo=1, key=lambda rows: not refusal(rows))
+    follows = least == dimensions + 1 and refusal(wider, wider) and not refusal(wider + 1, wider)
+    probed.adopt(min_rows=ABOVE_DIMENSIONS if follows else least)
+    text = f"in {dimensions} dimensions it answers on {least:,} rows, but not on {least - 1:,}"
+    probed.record("min_rows", probed.setup.min_rows, Status.FOUND, [KeyEvidence(text, refusal(least - 1))])
 
 
 def find_max_k(probed: ProbedCandidate) -> None:

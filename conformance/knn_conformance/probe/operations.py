@@ -8,8 +8,9 @@ from typing import Any
 from knn_conformance.errors import KnncheckError
 from knn_conformance.judge.runner import declaration_of
 from knn_conformance.metrics import METRIC_KINDS
-from knn_conformance.probe import index_claims
+from knn_conformance.probe import forms, index_claims
 from knn_conformance.probe.calls import (
+    DIMENSIONS,
     Setup,
     call_of,
     has_density_guard,
@@ -20,7 +21,6 @@ from knn_conformance.probe.calls import (
 )
 from knn_conformance.probe.candidate import ProbedCandidate, is_declined, is_right
 from knn_conformance.probe.histories import ProbedIndex, creation
-from knn_conformance.probe.limits import DIMENSIONS
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Candidate, Outcome, Verdict
 from knn_conformance.spec.declaration import KEYS
@@ -43,6 +43,9 @@ def first_contact(candidate: Candidate, given: Mapping[str, Any]) -> ProbedCandi
         probed.adopt(dimensions=min(sizes, key=lambda size: (size == 1, size)))
     probed.adopt(**{role.argument: getattr(declaration, key.name)[0] for role, key in _CHOICES.items()})
     probed.adopt(metric=min(declaration.metrics, key=plainness))
+    probed.adopt(values=declaration.values, labels=declaration.labels)
+    if declaration.profile != INDEX:
+        probed.adopt(min_rows=declaration.min_rows)
     _find_operations(probed)
     return probed
 
@@ -90,6 +93,7 @@ def _find_operations(probed: ProbedCandidate) -> None:
     declared, known = probed.declared.get("operations"), operations_of(probed.keys["profile"])
     named = declared if probed.candidate.present is None else probed.candidate.present
     ops = [op for op in known if named is None or op in named]
+    forms.adopt_first_forms(probed, ops, _first_call)
     outcomes = {op: _first_call(probed, op, probed.setup) for op in ops}
     settled = {field for op in ops if is_right(outcomes[op]) for field in _fields(op)}
     for op in sorted(ops, key=lambda op: len(_fields(op))):

@@ -1,4 +1,4 @@
-"""`ties`, `vote_ties` and `excess_k`.
+"""`ties`, `vote_ties`, `excess_k` and `radius_order`.
 
 The points are mirror images, at whole numbers whose mean is zero, so that every arithmetic reproduces their
 ties. They can therefore be judged as if it were exact.
@@ -7,8 +7,17 @@ ties. They can therefore be judged as if it were exact.
 from dataclasses import replace
 
 from knn_conformance.answers import ANSWER_KINDS
-from knn_conformance.probe.calls import Arrangement, Setup, drawing, has_density_guard, is_within, takes
-from knn_conformance.probe.candidate import ProbedCandidate
+from knn_conformance.probe.calls import (
+    Arrangement,
+    Setup,
+    drawing,
+    has_density_guard,
+    is_within,
+    scattered,
+    takes,
+)
+from knn_conformance.probe.candidate import ProbedCandidate, failing, is_right, smallest
+from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.probe.strictest import choose
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import KEYS
@@ -98,6 +107,20 @@ def find_vote_ties(probed: ProbedCandidate) -> None:
         "with tied votes, in shuffled rows and labels",
         lambda call, rule: probed.judge(call, arithmetic="exact", vote_ties=rule),
     )
+
+
+def find_radius_order(probed: ProbedCandidate) -> None:
+    sizes = [scattered(probed.setup, seed=rows, k=rows // 2, rows=rows, queries=4) for rows in (8, 30, 300)]
+    calls = probed.radius_calls(sizes)
+    calls = [call for call in calls if is_right(probed.leniently(call, radius_order="any"))]
+    unsorted = failing(probed.leniently(call, radius_order="nearest") for call in calls)
+    if not calls:
+        probed.unobserved("radius_order", "it lists no rows within a radius rightly")
+    elif unsorted:
+        probed.record("radius_order", "any", Status.FOUND, [KeyEvidence("not nearest", smallest(unsorted))])
+    else:
+        fits = KeyEvidence(f"nearest fits {len(calls)} calls of up to 300 rows")
+        probed.record("radius_order", "nearest", Status.FOUND, [fits], ["any"])
 
 
 def find_excess_k(probed: ProbedCandidate) -> None:

@@ -38,6 +38,7 @@ _TIE_RULES = {
 }
 _GUARDS = {
     "coincident": "where rows coincide with the query, only they count",
+    "first": "where the nearest row coincides with the query, it alone counts",
     "floor": "a divisor below {} is raised to that",
     "add": "{} is added to each divisor",
     "unit": "a sum of reaches that is zero counts as 1",

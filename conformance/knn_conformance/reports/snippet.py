@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from knn_conformance.answers import answer_kind, golden
-from knn_conformance.answers.matching import frames, mismatch, numbers, rows, values
+from knn_conformance.answers.matching import frames, labels, mismatch, numbers, rows, values
 from knn_conformance.expect import admissible
-from knn_conformance.guest import arguments, clouds, encoding, loading, recipes, serving
+from knn_conformance.guest import arguments, clouds, encoding, loading, number_types, recipes, serving
 from knn_conformance.reports.text import comment, indented
 from knn_conformance.results import Outcome
 from knn_conformance.spec.declaration import Declaration
@@ -22,6 +22,7 @@ _SOURCES = (
     mismatch,
     values,
     numbers,
+    labels,
     admissible,
     rows,
     frames,
@@ -31,6 +32,7 @@ _SOURCES = (
     serving,
     recipes,
     clouds,
+    number_types,
 )
 _FOOT = """if __name__ == "__main__":
     try:

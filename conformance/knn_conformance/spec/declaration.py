@@ -6,8 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from knn_conformance.errors import KnncheckError, unknown
+from knn_conformance.guest.number_types import REAL, VALUE_TYPES
+from knn_conformance.spec import exclusions
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.keys import Key, Purpose
+from knn_conformance.spec.labels import INTEGER, LABEL_KINDS, is_labelled_as
 from knn_conformance.spec.operations import (
     GENERIC,
     ID_ORDER,
@@ -18,7 +21,7 @@ from knn_conformance.spec.operations import (
     Role,
     operations_of,
 )
-from knn_conformance.spec.sizes import dimensions_of, k_of, outputs_of, rows_of
+from knn_conformance.spec.sizes import k_of, rows_of
 from knn_reference.metrics import GIVEN, NAMES
 
 METRICS = NAMES
@@ -33,73 +36,6 @@ def _key(default: Any, purpose: Purpose, kind: str, help: str, *values: str, **t
     """A field of `Declaration`, with the rest of its `Key`."""
     described = {"help": help, "kind": kind, "purpose": purpose, "values": values}
     return field(default=default, metadata=described | traits)
-
-
-def _above_max_k(call: Call, most: int) -> str | None:
-    return "k is above max_k" if (k_of(call) or 0) > most else None
-
-
-def _above_max_rows(call: Call, most: int) -> str | None:
-    return "the rows are above max_rows" if rows_of(call) > most else None
-
-
-def _other_dimensions(call: Call, claimed: tuple[int, ...]) -> str | None:
-    return None if dimensions_of(call) in (None, *claimed) else "needs other dimensions"
-
-
-def _other_metric(call: Call, claimed: tuple[str, ...]) -> str | None:
-    metric = call.metric
-    return f"needs metric {metric.get('name')}" if metric and metric.get("name") not in claimed else None
-
-
-def _needs_scales(call: Call, claimed: bool) -> str | None:
-    return "needs scales" if call.metric.get("scales") is not None and not claimed else None
-
-
-def _needs_box(call: Call, claimed: bool) -> str | None:
-    return "needs periodic" if call.metric.get("box") is not None and not claimed else None
-
-
-def _needs_multi_output(call: Call, claimed: bool) -> str | None:
-    return "needs multi_output" if not claimed and outputs_of(call) is not None else None
-
-
-def _other_choice(role: Role) -> Callable[[Call, tuple[str, ...]], str | None]:
-    def excludes(call: Call, claimed: tuple[str, ...]) -> str | None:
-        choice = call.given(role, claimed[0])
-        return None if choice in claimed else f"needs {role.argument} {choice}"
-
-    return excludes
-
-
-def _other_ids(call: Call, claimed: str) -> str | None:
-    ids = call.given(Role.IDS)
-    needed = (
-        claimed
-        if not ids
-        else "text"
-        if isinstance(ids[0], str)
-        else "int64"
-        if max(ids) >= 2**31
-        else "int32"
-    )
-    return None if needed == claimed or (needed, claimed) == ("int32", "int64") else f"needs ids {needed}"
-
-
-def _reuses_an_id(call: Call, claimed: bool) -> str | None:
-    if claimed or call.op != "add":
-        return None
-    steps = (call.history.first_removed.get(name, call.step) for name in call.given(Role.IDS))
-    return "needs reuse_ids" if min(steps, default=call.step) < call.step else None
-
-
-def _needs_filters(call: Call, claimed: bool) -> str | None:
-    return "needs filters" if call.given(Role.WHERE) is not None and not claimed else None
-
-
-def _below_min_rows(call: Call, least: int) -> str | None:
-    is_too_soon = call.step == 1 and (call.op != "add" or len(call.given(Role.IDS)) < least)
-    return "the first rows are below min_rows" if is_too_soon else None
 
 
 def _may_tie(call: Call) -> bool:
@@ -133,41 +69,57 @@ class Declaration:
         "ordinary", Purpose.CLAIM, "choice", "whether overflow and underflow are avoided", "ordinary", "full",
         by_strictness=("full", "ordinary"),
     )
-    max_k: int | None = _key(None, Purpose.LIMIT, "count", "the largest k supported", excludes=_above_max_k)
+    max_k: int | None = _key(
+        None, Purpose.LIMIT, "count", "the largest k supported", excludes=exclusions.above_max_k,
+    )
     max_rows: int | None = _key(
-        None, Purpose.LIMIT, "count", "the most rows supported", excludes=_above_max_rows,
+        None, Purpose.LIMIT, "count", "the most rows supported", excludes=exclusions.above_max_rows,
     )
     dimensions: tuple[int, ...] | None = _key(
-        None, Purpose.LIMIT, "counts", "the numbers of dimensions supported", excludes=_other_dimensions,
+        None, Purpose.LIMIT, "counts", "the numbers of dimensions supported, such as 2,3 or 1-127",
+        excludes=exclusions.other_dimensions,
+    )
+    min_rows: int | str | None = _key(
+        None, Purpose.LIMIT, "count", "the fewest rows supported, or in an index's first add",
+        exclusions.ABOVE_DIMENSIONS, profiles=(GENERIC, INDEX), excludes=exclusions.below_min_rows,
+    )
+    values: str = _key(
+        REAL, Purpose.LIMIT, "choice", "the type that holds the coordinates", *VALUE_TYPES,
+        profiles=(GENERIC, INDEX), excludes=exclusions.other_values, by_strictness=VALUE_TYPES,
     )
     metrics: tuple[str, ...] = _key(
         ("euclidean",), Purpose.CLAIM, "choices", "the metrics supported", *METRICS,
-        profiles=(GENERIC, INDEX), excludes=_other_metric, role=Role.METRIC,
+        profiles=(GENERIC, INDEX), excludes=exclusions.other_metric, role=Role.METRIC,
     )
     scales: bool = _key(
         False, Purpose.CLAIM, "switch", "whether per-coordinate scales are supported",
-        profiles=(GENERIC,), excludes=_needs_scales,
+        profiles=(GENERIC,), excludes=exclusions.needs_scales,
     )
     periodic: bool = _key(
         False, Purpose.CLAIM, "switch", "whether coordinates may wrap around in a box",
-        profiles=(GENERIC, INDEX), excludes=_needs_box,
+        profiles=(GENERIC, INDEX), excludes=exclusions.needs_box,
     )
     weights: tuple[str, ...] = _key(
         ("uniform",), Purpose.CLAIM, "choices", "the weightings supported",
         "uniform", "inverse", "inverse-square",
-        profiles=(GENERIC,), excludes=_other_choice(Role.WEIGHTS), role=Role.WEIGHTS,
+        profiles=(GENERIC,), excludes=exclusions.other_choice(Role.WEIGHTS), role=Role.WEIGHTS,
     )
     averages: tuple[str, ...] = _key(
         ("arithmetic",), Purpose.CLAIM, "choices", "the averages supported", *AVERAGES,
-        profiles=(GENERIC,), excludes=_other_choice(Role.AVERAGE), role=Role.AVERAGE,
+        profiles=(GENERIC,), excludes=exclusions.other_choice(Role.AVERAGE), role=Role.AVERAGE,
     )
     kernels: tuple[str, ...] = _key(
         ("gaussian",), Purpose.CLAIM, "choices", "the kernels that density supports", *KERNELS,
-        profiles=(GENERIC,), excludes=_other_choice(Role.KERNEL), role=Role.KERNEL,
+        profiles=(GENERIC,), excludes=exclusions.other_choice(Role.KERNEL), role=Role.KERNEL,
     )
     multi_output: bool = _key(
         False, Purpose.CLAIM, "switch", "whether a row may have several targets",
-        profiles=(GENERIC,), excludes=_needs_multi_output,
+        profiles=(GENERIC,), excludes=exclusions.needs_multi_output,
+    )
+    labels: str = _key(
+        INTEGER, Purpose.FORM, "choice", "what labels are", *LABEL_KINDS,
+        profiles=(GENERIC,), affects=lambda call: call.operation.takes(Role.LABELS),
+        spares=lambda call, *kinds: all(is_labelled_as(call, kind) for kind in kinds),
     )
     ties: str = _key(
         "any", Purpose.RULE, "choice", "which rows win at equal distance", "any", "first", "last", "keep",
@@ -184,9 +136,16 @@ class Declaration:
         profiles=(GENERIC,), affects=lambda call: (k_of(call) or 0) >= rows_of(call),
         keeps_passes=(("any", "clamp"),), by_strictness=("refuse", "clamp", "any"),
     )
+    # An order is checked against the stored distances, so no answer has to be derived anew.
+    radius_order: str = _key(
+        "any", Purpose.RULE, "choice", "the order of the rows within a radius", "any", "nearest",
+        profiles=(GENERIC, INDEX), affects=lambda call: False, by_strictness=("nearest", "any"),
+    )
     zero_distance: str = _key(
-        "coincident", Purpose.GUARD, "choice", "the guard on a weight", "coincident", "floor:EPS", "add:EPS",
-        profiles=(GENERIC,), affects=lambda call: call.given(Role.WEIGHTS, "uniform") != "uniform",
+        "coincident", Purpose.GUARD, "choice", "what a row at distance zero weighs",
+        "coincident", "first", "floor:EPS", "add:EPS",
+        profiles=(GENERIC,), affects=lambda call: call.operation.takes(Role.WEIGHTS),
+        spares=lambda call, *rules: call.given(Role.WEIGHTS) == "uniform" and "first" not in rules,
     )
     lof_duplicates: str = _key(
         "infinite", Purpose.GUARD, "choice", "the guard on a local density", "infinite", "add:EPS", "unit",
@@ -194,19 +153,15 @@ class Declaration:
     )
     ids: str = _key(
         "int32", Purpose.CLAIM, "choice", "the kind of ids", "int32", "int64", "text",
-        profiles=(INDEX,), excludes=_other_ids, by_strictness=("text", "int64", "int32"),
+        profiles=(INDEX,), excludes=exclusions.other_ids, by_strictness=("text", "int64", "int32"),
     )
     reuse_ids: bool = _key(
         True, Purpose.CLAIM, "switch", "whether a removed id may be added again",
-        profiles=(INDEX,), excludes=_reuses_an_id,
+        profiles=(INDEX,), excludes=exclusions.reuses_an_id,
     )
     filters: bool = _key(
         False, Purpose.CLAIM, "switch", "whether a query may name tags",
-        profiles=(INDEX,), excludes=_needs_filters,
-    )
-    min_rows: int | None = _key(
-        None, Purpose.LIMIT, "count", "the fewest rows in the first add",
-        profiles=(INDEX,), excludes=_below_min_rows,
+        profiles=(INDEX,), excludes=exclusions.needs_filters,
     )
     min_recall: float | None = _key(
         None, Purpose.APPROXIMATION, "share", "the recall of an approximate index", profiles=(INDEX,),
@@ -272,6 +227,8 @@ def declare(*layers: Mapping[str, Any]) -> Declaration:
         if profile not in KEYS[name].profiles:
             owner = KEYS[name].profiles[0]
             raise KnncheckError(f"{name} is a key of the {owner} profile; {profile} fixes that itself")
+    if profile == INDEX and keys.get("min_rows") == exclusions.ABOVE_DIMENSIONS:
+        raise KnncheckError("min_rows of an index is a whole number")
     for name in keys.get("operations", ()):
         if OPERATIONS[name].profile != profile:
             raise unknown(f"{profile} operation", name, operations_of(profile))
@@ -294,6 +251,7 @@ def as_flags(keys: Mapping[str, Any]) -> list[str]:
     """Declaration keys as command-line words."""
     words = []
     for name, value in keys.items():
+        value = KEYS[name].written(value)
         text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
         words += [KEYS[name].flag, text.lower() if isinstance(value, bool) else text]
     return words

@@ -100,6 +100,8 @@ class Expectation(TypedDict, total=False):
     nearest: Annotated[Any, Nested(Number | None)]
     tolerance: Annotated[Any, Nested(Tolerance | None)]
     alternatives: ListOf[Alternative]
+    labels: ListOf[str | None]
+    """Where labels are text: the winners, which `nearest` and `alternatives` number by code point."""
 
     # Masks and neighbour lists. A list's distances are in `exact`, `nearest` and `tolerance`.
     indices: ListOf[ListOf[Index]]

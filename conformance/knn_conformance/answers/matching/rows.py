@@ -64,8 +64,9 @@ def match_lists(
     ties: str | None = None,
     radius: float | None = None,
     rounding: tuple[float, float] | None = None,
+    ascending: bool = False,
 ) -> bool:
-    """Without a tie rule the rows may come in any order.
+    """Without a tie rule the rows may come in any order or, if `ascending`, in any that rounding allows.
 
     With `rounding`, which is that of `_leeway`, the reported distances must themselves ascend or lie within
     the radius.
@@ -76,14 +77,17 @@ def match_lists(
     if distances is not None:
         a_list(distances, "distances", len(golden))
     with suppress(OverflowError):  # An integer beyond the doubles gets its message below.
-        if _is_plainly_golden(expectation, indices, distances, radius):
+        if _is_plainly_golden(expectation, indices, distances, radius, ascending):
             return True
 
     def match_rows(query: int) -> bool:
         name, contested = f"indices[{query}]", contests.get(query, ())
         listed = _row_numbers(indices[query], name)
         if ties is None:
-            return _match_set(listed, golden[query], contested, name)
+            is_exact = _match_set(listed, golden[query], contested, name)
+            if ascending:
+                _require_nearest_first(listed, _known_values(expectation, query, contested), name)
+            return is_exact
         return listed == golden[query] or _match_order(listed, golden[query], contested, ties, name)
 
     def match_distances(query: int) -> None:
@@ -93,14 +97,14 @@ def match_lists(
         _match_values(expectation, query, contests.get(query, ()), placed, name, "distances")
         if rounding and radius is not None:
             _require_inside(values, radius, rounding, name)
-        elif rounding and values != sorted(values):
+        if rounding and (radius is None or ascending) and values != sorted(values):
             _require_ascending(values, rounding, name)
 
     return every_row(len(golden), match_rows, *([] if distances is None else [match_distances]))
 
 
 def _is_plainly_golden(
-    expectation: Expectation, indices: list[Any], distances: Any, radius: float | None
+    expectation: Expectation, indices: list[Any], distances: Any, radius: float | None, ascending: bool
 ) -> bool:
     """A quick look at the whole answer, which spares most right ones the work on each query."""
     if indices != expectation["indices"] or not set(map(type, chain.from_iterable(indices))) <= {int}:
@@ -116,7 +120,9 @@ def _is_plainly_golden(
         errors = map(abs, map(sub, got, chain.from_iterable(expectation["nearest"])))
         if not all(map(le, errors, chain.from_iterable(expectation["tolerance"]))):
             return False
-    return distances == list(map(sorted, distances)) if radius is None else max(got, default=radius) <= radius
+    if (radius is None or ascending) and distances != list(map(sorted, distances)):
+        return False
+    return radius is None or max(got, default=radius) <= radius
 
 
 def _leeway(distance: float, relative: float, absolute: float) -> float:
@@ -134,6 +140,16 @@ def _require_ascending(values: list[float], rounding: tuple[float, float], name:
             pair = f"{name}[{highest}] is {values[highest]!r} and {name}[{place}] is {value!r}"
             raise Mismatch(f"the distances should ascend, but {pair}", "order")
         highest = place if value > values[highest] else highest
+
+
+def _require_nearest_first(listed: list[int], known: dict[int, tuple[float, float]], name: str) -> None:
+    farthest, least = None, -math.inf
+    for row in filter(known.__contains__, listed):
+        distance, tolerance = known[row]
+        if distance + tolerance < least:
+            raise Mismatch(f"{name} should be nearest first, but row {farthest} precedes row {row}", "order")
+        if distance - tolerance > least:
+            farthest, least = row, distance - tolerance
 
 
 def _require_inside(values: list[float], radius: float, rounding: tuple[float, float], name: str) -> None:
@@ -237,15 +253,10 @@ def _wrong_rows(listed: list[int], golden: list[int], contests: Sequence[Contest
     return max(len(lacks) + short, len(adds) + excess)
 
 
-def _match_values(
-    expectation: Expectation,
-    query: int,
-    contests: Sequence[Contest],
-    values: dict[int, tuple[int, Any]],
-    name: str,
-    part: str,
-) -> None:
-    """`values` gives, for each chosen row, a place in the answer and the number found there."""
+def _known_values(
+    expectation: Expectation, query: int, contests: Sequence[Contest]
+) -> dict[int, tuple[float, float]]:
+    """The number and the tolerance of each row that a query may select."""
     known = {
         row: (group["nearest"], group["tolerance"])
         for contest in contests
@@ -255,7 +266,19 @@ def _match_values(
     }
     stored = zip(expectation["nearest"][query], expectation["tolerance"][query])
     known.update(zip(expectation["indices"][query], stored))
-    misses = []
+    return known
+
+
+def _match_values(
+    expectation: Expectation,
+    query: int,
+    contests: Sequence[Contest],
+    values: dict[int, tuple[int, Any]],
+    name: str,
+    part: str,
+) -> None:
+    """`values` gives, for each chosen row, a place in the answer and the number found there."""
+    known, misses = _known_values(expectation, query, contests), []
     for row, (place, value) in values.items():
         if row in known and (type(value) is not float or not is_within(value, *known[row])):
             try:

@@ -8,7 +8,9 @@ from knn_conformance.corpus.families.near_ties import ladder
 from knn_conformance.corpus.families.plain import scattered
 from knn_conformance.corpus.families.targets import TARGETS
 from knn_conformance.corpus.families.template import Template
+from knn_conformance.guest.number_types import HALVINGS, REAL, spread_over
 from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.exclusions import fewest_rows
 
 # Under each range and precision: the largest binary exponent of a scale.
 _EXPONENTS = {
@@ -60,6 +62,10 @@ _SHAPES: tuple[Callable[[Draw, int], Template], ...] = (
 def random_shape(draw: Draw, dimensions: int, declaration: Declaration) -> Template:
     """Points and lengths, now and then moved far out or rescaled within the declared range."""
     template = (_crowd if draw.one_in(40) else draw.choice(_SHAPES))(draw, dimensions)
+    if (lacking := fewest_rows(declaration.min_rows, dimensions) - len(template.x)) > 0:
+        template = template.but(x=[*template.x, *draw.points(lacking, dimensions, 90, 10)])
+    if declaration.values != REAL:
+        return _in_type(template, declaration.values, draw.choice(HALVINGS))
     if draw.one_in(6):
         bits = draw.between(8, 20 if declaration.precision == "float32" else 46)
         offset = draw.choice((1, -1, 1.1)) * math.ldexp(1, bits)
@@ -68,6 +74,13 @@ def random_shape(draw: Draw, dimensions: int, declaration: Declaration) -> Templ
         limit = _EXPONENTS[declaration.range, declaration.precision]
         return template.scaled(draw.between(-limit, limit)).but(name=f"{template.name}-scaled")
     return template
+
+
+def _in_type(template: Template, value_type: str, halvings: int) -> Template:
+    x, z = spread_over(value_type, template.x, template.z, halvings)
+    stretch = (x.max() - x.min() or 1) / (max(map(max, template.x)) - min(map(min, template.x)) or 1)
+    r, h = (length and float(length * stretch) for length in (template.r, template.h))
+    return template.but(name=f"{template.name}-{value_type}", x=x.tolist(), z=z.tolist(), r=r, h=h)
 
 
 def random_targets(draw: Draw, rows: int, positive: bool) -> list[float]:

@@ -20,10 +20,12 @@ from knn_conformance.corpus.tailored.sizes import (
     grid_of,
     whole_design,
 )
+from knn_conformance.guest.number_types import REAL
 from knn_conformance.metrics import METRIC_KINDS, metric_kind
 from knn_conformance.spec.cases import Case
 from knn_conformance.spec.declaration import KEYS, Declaration
 from knn_conformance.spec.operations import GENERIC, ID_ORDER, INDEX, Operation, Role, operations_of
+from knn_reference.aggregation import FIRST_ALONE
 
 _POWERS = (3.0, 1.5, 4.0, 3.0, 2.0, 3.0, 1.0)
 _HARDER_DATA = ("bell", "remote", "shifted", "deep")
@@ -60,7 +62,7 @@ def case_named(name: str) -> Case | None:
     if (variant.metric in METRIC_KINDS) != operation.takes(Role.METRIC):
         return None
     metric = kind_of_metric(operation, variant)
-    own = Declaration(operation.profile, dimensions=(size.dimensions,))
+    own = Declaration(operation.profile, dimensions=(size.dimensions,), values=factors.values)
     grid = grid_of(operation, metric.is_given, own, deep=True)
     holds = (
         0 < size.dimensions <= MOST_DIMENSIONS
@@ -71,6 +73,7 @@ def case_named(name: str) -> Case | None:
         and grid.holds(size[:4])
         and size.data in (*DATA, *_HARDER_DATA)
         and size.lie in LIES
+        and factors.values in KEYS["values"].values
         and factors.power in (_POWERS if metric.takes_power else [None])
         and (metric.is_norm or not variant.scaled)
         and variant.weights in (None, *KEYS["weights"].values)
@@ -173,6 +176,8 @@ def _suited(operation: Operation, variant: Variant, size: Size, declaration: Dec
         harder["offset"] = "remote" if is_double else "shifted"
         if is_double and not metric.takes_power and size.dimensions <= _MOST_DEEP_DIMENSIONS:
             harder["geometric"] = "deep"
+    if declaration.values != REAL:  # The type's own range is what makes its data hard.
+        harder = {"fine": "bell", "jittered": "lattice"}
     size = size._replace(data=harder.get(size.data, size.data))
     if variant.average == "geometric":
         size = size._replace(k=min(size.k, _MOST_GEOMETRIC_K))
@@ -181,7 +186,8 @@ def _suited(operation: Operation, variant: Variant, size: Size, declaration: Dec
     if _is_picked(operation):
         blurs_zero = declaration.arithmetic == "wide" or not metric.ties_can_bind
         is_open = declaration.ties == "any" and operation.profile == GENERIC
-        if blurs_zero and _divides(operation, variant):
+        tests_for_zero = declaration.zero_distance == FIRST_ALONE and operation.takes(Role.WEIGHTS)
+        if blurs_zero and (tests_for_zero or _divides(operation, variant)):
             picked, size = (
                 "apart",
                 size._replace(lie="among" if size.lie == "on" and size.queries else size.lie),
@@ -189,4 +195,4 @@ def _suited(operation: Operation, variant: Variant, size: Size, declaration: Dec
         elif is_open or blurs_zero or metric.takes_power or declaration.arithmetic == "rescaled":
             picked = "untied"
     power = _POWERS[(size.rows + size.dimensions + size.k) % len(_POWERS)] if metric.takes_power else None
-    return Factors(operation.name, variant, power, size, picked, 0)
+    return Factors(operation.name, variant, power, size, picked, 0, declaration.values)

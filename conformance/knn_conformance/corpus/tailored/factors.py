@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from knn_conformance.corpus.tailored.sizes import Size
+from knn_conformance.guest.number_types import REAL
 from knn_conformance.spec.cases import TAILORED
 from knn_conformance.spec.operations import OPERATIONS, Operation
 
@@ -11,7 +12,7 @@ _NAME = re.compile(
     r"(?P<op>[a-zA-Z]+)(?:-(?P<metric>[a-z]+))?(?:-p(?P<power>[0-9.]+))?(?P<scaled>-scaled)?"
     r"(?:-w_(?P<weights>[a-z_]+))?(?:-a_(?P<average>[a-z]+))?"
     r"-d(?P<dimensions>\d+)-n(?P<rows>\d+)-q(?P<queries>\d+)-k(?P<k>\d+)-(?P<data>[a-z]+)-(?P<lie>[a-z]+)"
-    r"(?:-(?P<picked>untied|apart))?-(?P<draw>\d+)"
+    r"(?:-(?P<picked>untied|apart))?(?:-v_(?P<values>[a-z0-9]+))?-(?P<draw>\d+)"
 )
 
 
@@ -35,6 +36,7 @@ class Factors:
     """`untied` keeps queries with a clear gap after the k-th row. `apart` also drops those on a row."""
     draw: int
     """Tells apart cases whose other factors are the same."""
+    values: str = REAL
 
     @property
     def operation(self) -> Operation:
@@ -52,6 +54,7 @@ class Factors:
             variant.average not in (None, "arithmetic") and f"a_{variant.average}",
             f"d{size.dimensions}-n{size.rows}-q{size.queries}-k{size.k}-{size.data}-{size.lie}",
             self.picked,
+            self.values != REAL and f"v_{self.values}",
             str(self.draw),
         )
         return (
@@ -74,5 +77,6 @@ def factors_of(case_id: str) -> Factors | None:
     dimensions, rows, queries, k = (int(found[name]) for name in Size._fields[:4])
     size = Size(dimensions, rows, queries, k, found["data"], found["lie"])
     power = float(found["power"]) if found["power"] else None
-    factors = Factors(found["op"], variant, power, size, found["picked"], int(found["draw"]))
+    values = found["values"] or REAL
+    factors = Factors(found["op"], variant, power, size, found["picked"], int(found["draw"]), values)
     return factors if f"/{factors.id}".endswith(f"/{case_id}") else None

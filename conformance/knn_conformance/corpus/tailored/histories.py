@@ -9,6 +9,7 @@ from itertools import count, permutations
 
 from knn_conformance.corpus.draw import Draw
 from knn_conformance.corpus.tailored.walks import FILTERS, REUSE, Walk, WalkPlan
+from knn_conformance.guest.number_types import REAL, VALUE_TYPES
 from knn_conformance.metrics import METRIC_KINDS, metric_kind
 from knn_conformance.spec.cases import TAILORED, TAILORED_SINCE, Call, Case, LazyHistory, linked
 from knn_conformance.spec.declaration import KEYS, METRICS, Declaration
@@ -27,7 +28,7 @@ _MOST_NUMBERS = 40_000
 _LARGEST_K = 1100
 _NAME = re.compile(
     r"(?P<theme>[a-z]+)-(?P<metric>[a-z]+)-d(?P<dimensions>\d+)-n(?P<rows>\d+)-k(?P<most_k>\d+)-(?P<ids>\w+)"
-    r"(?:-first(?P<first_rows>\d+))?-(?P<features>[a-z.]+)-(?P<draw>\d+)"
+    r"(?:-first(?P<first_rows>\d+))?-(?P<features>[a-z.]+)(?:-v_(?P<values>[a-z0-9]+))?-(?P<draw>\d+)"
 )
 
 
@@ -238,7 +239,10 @@ def history_named(name: str) -> Case | None:
         each for each in FEATURES if found["features"] == "all" or each in found["features"].split(".")
     )
     plan = WalkPlan(found["theme"], found["metric"], d, rows, most_k, found["ids"], features, first, draw)
-    is_sane = min(d, rows, most_k) > 0 and max(rows, first) * d <= 50 * _MOST_NUMBERS
+    plan = replace(plan, values=found["values"] or REAL)
+    is_sane = (
+        plan.values in VALUE_TYPES and min(d, rows, most_k) > 0 and max(rows, first) * d <= 50 * _MOST_NUMBERS
+    )
     is_known = plan.metric in METRIC_KINDS and not metric_kind(plan.metric).is_given
     return _case(plan) if is_sane and is_known and _id(plan).endswith(found[0]) else None
 
@@ -253,7 +257,7 @@ def _plans(declaration: Declaration, present: Collection[str], deep: bool) -> It
     }
     metrics = [name for name in METRICS if name in declaration.metrics and not metric_kind(name).is_given]
     dimensions = sorted(declaration.dimensions or ()) or _DIMENSIONS
-    first, most_rows = declaration.min_rows or 0, declaration.max_rows or 10**9
+    first, most_rows = int(declaration.min_rows or 0), declaration.max_rows or 10**9
     for metric in metrics if first <= most_rows else ():
         share = (4 if metric == metrics[0] else 1) * (4 if deep else 1)
         for theme, (_, needed) in _THEMES.items():
@@ -283,6 +287,7 @@ def _plans(declaration: Declaration, present: Collection[str], deep: bool) -> It
                     tuple(each for each in FEATURES if each in features),
                     first,
                     number,
+                    declaration.values,
                 )
 
 
@@ -306,7 +311,8 @@ def _id(plan: WalkPlan) -> str:
     sizes = f"d{plan.dimensions}-n{plan.rows}-k{plan.most_k}-{plan.ids}" + f"-first{plan.first_rows}" * bool(
         plan.first_rows
     )
-    return f"{INDEX}/{TAILORED}/{plan.theme}-{plan.metric}-{sizes}-{features}-{plan.draw}"
+    values = f"-v_{plan.values}" * (plan.values != REAL)
+    return f"{INDEX}/{TAILORED}/{plan.theme}-{plan.metric}-{sizes}-{features}{values}-{plan.draw}"
 
 
 def _case(plan: WalkPlan) -> Case:

@@ -8,6 +8,7 @@ from knn_conformance.answers.plain import plain_distances
 from knn_conformance.corpus.draw import Draw
 from knn_conformance.corpus.tailored.factors import Factors, Variant
 from knn_conformance.guest.clouds import CLOUD
+from knn_conformance.guest.number_types import HALVINGS, REAL
 from knn_conformance.guest.recipes import RECIPE
 from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.kind import MetricKind
@@ -19,6 +20,7 @@ from knn_reference.metrics import GIVEN, SQUARED
 # Distances both above and below 1, where a square is larger or smaller than its root.
 _EXPONENTS = (-9, -9, -13, -5, 0)
 _UNIT_EXPONENT = -9
+_KERNEL_HALVINGS = 14
 _SCALES = (1, 2, 0.5)
 _CLASSES = (2, 3, 3, 5, 17)
 _MANY_CLASSES = 300
@@ -63,6 +65,9 @@ class _Inputs:
             if is_fixed
             else draw.choice(_EXPONENTS),
         }
+        if factors.values != REAL:
+            halvings = _KERNEL_HALVINGS if self.operation.takes(Role.BANDWIDTH) else draw.choice(HALVINGS)
+            self.cloud |= {"type": factors.values, "halvings": halvings}
         self.classes = draw.choice(_CLASSES)
         if self.operation.takes(Role.LABELS) and self.size.queries <= 33 and draw.one_in(12):
             self.classes = _MANY_CLASSES

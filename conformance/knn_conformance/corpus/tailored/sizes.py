@@ -8,7 +8,9 @@ from typing import Any, NamedTuple, cast
 from knn_conformance.answers import ANSWER_KINDS
 from knn_conformance.corpus.draw import Draw
 from knn_conformance.corpus.tailored.covering import Row, covering, one_of_each
+from knn_conformance.guest.number_types import REAL
 from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.exclusions import fewest_rows
 from knn_conformance.spec.operations import KEEP_TIES, Operation, Role
 
 DIMENSIONS = (
@@ -93,7 +95,8 @@ _TRIALS = 150
 MOST_DIMENSIONS = 16_384
 """A claim to more is asked no tailored case of that size."""
 _MOST_NAMED = len(DIMENSIONS)
-# The kernel's normaliser has powers of the dimension, which must stay in the ordinary range.
+# The kernel's normaliser has powers of the dimension, which must stay in the ordinary range. A small number
+# type needs wider kernels, and so fewer dimensions.
 _MOST_KERNEL_DIMENSIONS = {"float32": 33, "float64": 257}
 _CUBE = 257**3
 
@@ -165,14 +168,17 @@ def grid_of(operation: Operation, is_given: bool, declaration: Declaration, deep
     is_within = operation.is_within or kind.is_square
     scale = _DEEP_SCALE if deep else 1
     dimensions = (2,) if is_given else _dimensions(declaration.dimensions)
-    widest = max(dimensions, default=0) if declaration.dimensions else 0
+    widest = max(dimensions, default=0) if 0 < len(declaration.dimensions or ()) <= _MOST_NAMED else 0
     rows = ROWS + (DEEP_ROWS if deep else ())
     if takes(Role.BANDWIDTH):
-        dimensions = tuple(d for d in dimensions if d <= _MOST_KERNEL_DIMENSIONS[declaration.precision])
+        most = _MOST_KERNEL_DIMENSIONS[declaration.precision] // (1 if declaration.values == REAL else 8)
+        dimensions = tuple(d for d in dimensions if d <= most)
     # The exact answer of these looks at every row, or at every pair of them.
     most_rows = 10007 if takes(Role.BANDWIDTH) else 257 if is_within and not kind.is_ordered else unbounded
     if declaration.max_rows and declaration.max_rows < min(most_rows, rows[-1]):
         most_rows, rows = declaration.max_rows, (*rows, declaration.max_rows)
+    if least_rows := fewest_rows(declaration.min_rows, min(dimensions, default=0)):
+        rows = (*(n for n in rows if n > least_rows), least_rows)
     selects = takes(Role.K) or takes(Role.RADIUS)
     ks: tuple[Hashable, ...] = KS if selects else SIXTEENTHS if takes(Role.BANDWIDTH) else (1,)
     if kind.noun == "class":

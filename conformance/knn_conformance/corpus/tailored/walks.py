@@ -7,6 +7,7 @@ from typing import Any
 
 from knn_conformance.corpus.draw import Draw
 from knn_conformance.guest.clouds import CLOUD, cloud_array
+from knn_conformance.guest.number_types import HALVINGS, REAL
 from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.cases import Call
@@ -53,6 +54,7 @@ class WalkPlan:
     first_rows: int
     """The first `add` has at least this many, and nothing but `create` comes before it. 0 for no limit."""
     draw: int
+    values: str = REAL
 
 
 class Walk:
@@ -68,6 +70,8 @@ class Walk:
         self._cloud = {"shape": self.draw.choice(shapes), "rows": 4 * plan.rows + 400, "queries": 0}
         self._cloud |= {"dimensions": plan.dimensions, "values": self._kind.coordinates, "seed": seed}
         self._cloud |= {"exponent": self.draw.choice((-9, -6))}
+        if plan.values != REAL:  # Arrays cannot judge a history of subnormal float16s.
+            self._cloud |= {"type": plan.values, "halvings": self.draw.choice(HALVINGS[:-1])}
         self._points: list[list[float]] = cloud_array({CLOUD: self._cloud, "part": "rows"}).tolist()
         self._taken = count()
         self._new_ids = self._ids()

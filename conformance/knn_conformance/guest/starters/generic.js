@@ -13,7 +13,10 @@ const sum = (values) => values.reduce((total, value) => total + value, 0);
 const mean = (values) => sum(values) / values.length;
 const largest = (values) => values.reduce((a, b) => Math.max(a, b));
 const ascending = (a, b) => a - b;
-const classesOf = (labels) => [...new Set(labels)].sort(ascending);
+// Text labels ascend by code point. JavaScript's own order is that of UTF-16.
+const codePoints = (text) => Array.from(text, (c) => c.codePointAt(0).toString(16).padStart(6, "0")).join("");
+const byLabel = (a, b) => (typeof a !== "string" ? a - b : codePoints(a) < codePoints(b) ? -1 : 1);
+const classesOf = (labels) => [...new Set(labels)].sort(byLabel);
 
 function dot(a, b) {
   let total = 0;

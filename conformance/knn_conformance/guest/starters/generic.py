@@ -88,7 +88,7 @@ def _weights(d: Array, rule: str) -> Array:
 
 def shares(z: Array, x: Array, labels: Array, k: int, metric: dict[str, Any], weights: str) -> Array:
     near = search(z, x, k, metric)
-    w, voters = _weights(near["distances"], weights), labels[near["indices"]]
+    w, voters = _weights(near["distances"], weights), np.asarray(labels)[near["indices"]]
     votes = np.column_stack([(w * (voters == label)).sum(axis=1) for label in np.unique(labels)])
     return votes / w.sum(axis=1, keepdims=True)
 
@@ -125,8 +125,8 @@ def regress(
 
 
 def centroid(z: Array, x: Array, labels: Array) -> Array:
-    classes = np.unique(labels)
-    centroids = np.array([x[labels == label].mean(axis=0, dtype=float) for label in classes])
+    classes, places = np.unique(labels, return_inverse=True)
+    centroids = np.array([x[places == place].mean(axis=0, dtype=float) for place in range(len(classes))])
     winners = pairwise(z, centroids, {"name": "sqeuclidean"}).argmin(axis=1)
     return classes[winners]
 

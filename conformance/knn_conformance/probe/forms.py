@@ -1,0 +1,130 @@
+"""`values` and `labels`: the numbers and the labels that a candidate can take in."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from knn_conformance.guest.number_types import REAL, VALUE_TYPES
+from knn_conformance.probe.calls import Arrangement, Setup, call_of, scattered, takes
+from knn_conformance.probe.candidate import ProbedCandidate, failing, is_declined, is_right, smallest
+from knn_conformance.probe.observations import KeyEvidence, Status
+from knn_conformance.results import Outcome
+from knn_conformance.spec.cases import Call
+from knn_conformance.spec.labels import INTEGER, TEXT
+from knn_conformance.spec.operations import GENERIC, Role
+from knn_conformance.spec.spans import spelt
+
+_MANY_ROWS = 130
+_LARGEST_LABEL = 2**53 - 1
+
+
+def adopt_first_forms(
+    probed: ProbedCandidate, ops: Sequence[str], first_call: Callable[[ProbedCandidate, str, Setup], Outcome]
+) -> None:
+    """Where the plainest calls fail, adopt more rows, a smaller type or text labels if that mends them."""
+
+    def adopt_mending(asked: Sequence[str], key: str, options: Sequence[object]) -> None:
+        if key in probed.declared or any(is_right(first_call(probed, op, probed.setup)) for op in asked):
+            return
+        for option in options:
+            before = probed.setup
+            probed.adopt(**{key: option})
+            if asked and all(is_right(first_call(probed, op, probed.setup)) for op in asked[:1]):
+                return
+            probed.setup = before
+
+    if probed.keys["profile"] == GENERIC:
+        if all(is_declined(first_call(probed, op, probed.setup)) for op in ops):
+            adopt_mending(ops, "min_rows", [_MANY_ROWS])
+        adopt_mending(ops, "values", VALUE_TYPES[1:])
+        adopt_mending([op for op in ops if takes(op, Role.LABELS)], "labels", [TEXT])
+
+
+def _judged(probed: ProbedCandidate, call: Call, **keys: str) -> Outcome:
+    """Rounding plays no part."""
+    asked_as = probed.declaration.precision
+    return probed.declined(call) or probed.leniently(
+        call, asked_as, precision="float32", range="full", **keys
+    )
+
+
+def find_values(probed: ProbedCandidate) -> None:
+    """The widest type whose whole range it gets right."""
+    ops = sorted(probed.ops(Role.ROWS), key=lambda op: not takes(op, Role.K))[:1]
+    if not ops or probed.setup.kind.is_given or probed.declaration.distance_error:
+        probed.unobserved("values", "no answer shows which coordinates it holds exactly")
+        return
+
+    def failures(value_type: str) -> list[Outcome]:
+        setup = replace(probed.setup, values=value_type)
+        arrangements = [scattered(setup, seed, k=probed.k(2), queries=12) for seed in (1, 2)]
+        if value_type == REAL:  # Beyond float16: rows that differ in the 14th bit, and larger ones.
+            close = Arrangement(setup.line([1 + 2**-13]), setup.line([1, 1 + 2**-13, 3]))
+            arrangements += [close, arrangements[0].moved(factor=2.0**15)]
+        calls = probed.calls(ops, arrangements, setup)
+        return failing(_judged(probed, call, values=value_type) for call in calls)
+
+    wanted = probed.declared.get("values", REAL)
+    if not (failed := failures(wanted)):
+        probed.record("values", wanted, Status.FOUND, [KeyEvidence(f"right across the range of {wanted}")])
+        return
+    evidence = KeyEvidence(f"not {wanted}", smallest(failed))
+    narrower = VALUE_TYPES[VALUE_TYPES.index(wanted) + 1 :] if "values" not in probed.declared else ()
+    # Only a small type that mends every failure says more of them than the other experiments will.
+    if fitting := next((name for name in narrower if not failures(name)), None):
+        probed.adopt(values=fitting)
+        right = KeyEvidence(f"right across the range of {fitting}")
+        probed.record("values", fitting, Status.FOUND, [right, evidence])
+    elif "values" in probed.declared:
+        probed.record("values", None, Status.NOTHING_FITS, [evidence])
+    else:
+        probed.unobserved("values", "it fails the same calls in every type")
+
+
+def find_labels(probed: ProbedCandidate) -> None:
+    ops = probed.ops(Role.LABELS)
+    if not ops:
+        probed.unobserved("labels", "none of its operations takes labels")
+        return
+
+    def failure(kind: str, low: int = 0) -> Outcome | None:
+        """With two labels, of which each must win once."""
+        probed.adopt(labels=kind)
+        points = scattered(probed.setup, seed=3, rows=2)
+        labels = [low + row % 2 for row in range(len(points.rows))]
+        points = replace(points, queries=points.rows[:2], labels=labels)
+        outcomes = (_judged(probed, call_of(op, points, probed.setup)) for op in ops)
+        return next(iter(failing(outcomes)), None)
+
+    declared = probed.declared.get("labels")
+    if declared:
+        ends = [failure(declared, low) for low in (-_LARGEST_LABEL, _LARGEST_LABEL - 1)]
+        failed = next(filter(None, ends), None)
+        evidence = KeyEvidence("it fails at an end of their range" if failed else "right with them", failed)
+        probed.record("labels", None, Status.NOTHING_FITS if failed else Status.FOUND, [evidence])
+    elif failed := failure(INTEGER):
+        if failure(TEXT):
+            probed.adopt(labels=INTEGER)
+            probed.unobserved("labels", "it fails the same calls with numbers and with text")
+        else:
+            probed.record("labels", TEXT, Status.FOUND, [KeyEvidence("right with text only", failed)])
+    else:
+        _find_span(probed, lambda low: failure(INTEGER, low))
+
+
+def _find_span(probed: ProbedCandidate, failure: Callable[[int], Outcome | None]) -> None:
+    """`failure` asks with the labels from this one up, and it has none at 0."""
+
+    def reach(low_at: Callable[[int], int], most: int) -> int:
+        if not failure(low_at(most)):
+            return most
+        return bisect_left(range(most), True, lo=1, key=lambda step: bool(failure(low_at(step)))) - 1
+
+    low, high = -reach(lambda step: -step, _LARGEST_LABEL), reach(int, _LARGEST_LABEL - 1) + 1
+    if (low, high) == (-_LARGEST_LABEL, _LARGEST_LABEL):
+        probed.record("labels", INTEGER, Status.FOUND, [KeyEvidence("right with labels up to 2^53 in size")])
+        return
+    beyond = failure(high) if high < _LARGEST_LABEL else failure(low - 1)
+    probed.adopt(labels=spelt(range(low, high + 1)))
+    text = f"right with labels from {low:,} to {high:,}, but not beyond"
+    probed.record("labels", probed.setup.labels, Status.FOUND, [KeyEvidence(text, beyond)])

@@ -222,10 +222,11 @@ def test_mistakes_with_text_are_caught(spoilt):
 def test_a_wrong_text_label_is_explained_shrunk_and_scripted(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "knn.py").write_text(plain_source({".argmax(": ".argmin("}, labels="text"))
-    assert main(["run", "knn.py", "--only", "words-classify", "--shrink", "--snippet", "again.py"]) == 1
+    assert main(["run", "knn.py", "--only", "words-classify", "--shrink"]) == 1
     assert "'wolf'" in capsys.readouterr().out
+    main(["show", "generic/text-labels/words-classify", "knn.py", "--snippet"])
     with pytest.raises(AssertionError, match="should be '"):
-        exec(compile((tmp_path / "again.py").read_text(), "again.py", "exec"), {"__name__": "__main__"})
+        exec(capsys.readouterr().out, {"__name__": "__main__"})
 
 
 @pytest.mark.parametrize(

@@ -257,7 +257,9 @@ class Generic(Floating):
         ]
 
     def centroid(self, z, x, labels):
-        return self._best(-self.to_centroids(z, x, [np.asarray(labels) == c for c in np.unique(labels)]), labels)
+        return self._best(
+            -self.to_centroids(z, x, [np.asarray(labels) == c for c in np.unique(labels)]), labels
+        )
 
     def lof(self, x, k, metric):
         return self.factors(self._near(x, x, k, metric, within=True), self.rules.lof_duplicates)

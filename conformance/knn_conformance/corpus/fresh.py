@@ -82,10 +82,11 @@ def _variants(op: str, declaration: Declaration) -> list[FreshVariant]:
     operation = OPERATIONS[op]
     metrics = declaration.metrics if operation.takes(Role.METRIC) else Declaration.metrics
     weightings = declaration.weights if operation.takes(Role.WEIGHTS) else Declaration.weights
+    divides = op in LOF_STEPS or operation.is_novelty
     return [
         FreshVariant(metric, weights)
         for metric, weights in product(metrics, weightings)
-        if not metric_kind(metric).can_be_negative or (weights == "uniform" and op not in LOF_STEPS)
+        if not metric_kind(metric).can_be_negative or (weights == "uniform" and not divides)
     ]
 
 
@@ -133,7 +134,7 @@ def _furnished(
     least = 1 if declaration.profile == GENERIC or op in LOF_STEPS or not draw.one_in(8) else 0
     average = draw.choice(declaration.averages)
     classes = _LABELS[: draw.between(2, len(_LABELS))]
-    return shape.under(variant.metric, **keys).but(
+    template = shape.under(variant.metric, **keys).but(
         k=_k(draw, least, rows + 1, declaration),
         y=random_targets(draw, rows, positive=average in ("geometric", "harmonic")),
         labels=[draw.choice(classes) for _ in range(rows)],
@@ -141,6 +142,13 @@ def _furnished(
         average=average,
         layout=draw.choice(LAYOUTS[:2]) if draw.one_in(10) else None,
     )
+    if declaration.multi_output and OPERATIONS[op].takes(Role.TARGETS) and draw.one_in(3):
+        columns = [template.y, *(draw.shuffled(template.y) for _ in range(draw.below(3)))]
+        return template.but(y=list(map(list, zip(*columns, strict=True))))
+    if OPERATIONS[op].takes(Role.KERNEL):
+        weights = random_targets(draw, rows, positive=True) if draw.one_in(2) else None
+        return template.but(kernel=draw.choice(declaration.kernels), sample_weights=weights)
+    return template
 
 
 def _call(template: Template, op: str) -> Call:

@@ -19,7 +19,8 @@ from knn_conformance.spec.operations import GENERIC, ID_ORDER, INDEX, OPERATIONS
 
 FORMAT = 1
 DEFAULT_ARGUMENTS: dict[str, dict[Role, Any]] = {
-    GENERIC: {Role.METRIC: "euclidean", Role.WEIGHTS: "uniform", Role.AVERAGE: "arithmetic"},
+    GENERIC: {Role.METRIC: "euclidean", Role.WEIGHTS: "uniform", Role.AVERAGE: "arithmetic"}
+    | {Role.KERNEL: "gaussian", Role.SAMPLE_WEIGHTS: None},
     INDEX: {Role.METRIC: "euclidean", Role.WHERE: None},
     # The reader makes the scales, with a 1 for each coordinate.
     ID_ORDER: {Role.METRIC: "L2", Role.POWER: 2, Role.SCALES: None},
@@ -83,10 +84,12 @@ def _argument(role: Role) -> Any:
         Role.METRIC: MetricRecord | _MetricName,
         Role.WEIGHTS: _one_of(*KEYS["weights"].values),
         Role.AVERAGE: _one_of(*KEYS["averages"].values),
+        Role.KERNEL: _one_of(*KEYS["kernels"].values),
+        Role.TARGETS: Filled[Finite] | Filled[ListOf[Finite]] | RecipeArgument,
+        Role.SAMPLE_WEIGHTS: Filled[Finite] | RecipeArgument | None,
     }
     by_python_type: dict[str | None, Any] = {
         "matrix": Filled[ListOf[Finite]] | RecipeArgument,
-        "vector": Filled[Finite] | RecipeArgument,
         "integers": Filled[int] | RecipeArgument,
         "integer": Index,
         "number": Finite,

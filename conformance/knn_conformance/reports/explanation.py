@@ -13,7 +13,7 @@ from knn_conformance.answers.kind import ABSENT, Part
 from knn_conformance.metrics import metric_kind
 from knn_conformance.reports.allowances import allowances
 from knn_conformance.reports.story import earlier_steps, story_of
-from knn_conformance.reports.text import Verbatim, clip, last_lines, listing, plural, spell
+from knn_conformance.reports.text import Verbatim, clip, last_lines, listing, spell
 from knn_conformance.reports.working import RankedRow, Working, working_of
 from knn_conformance.results import Outcome, Reply
 from knn_conformance.spec.cases import Call
@@ -254,9 +254,8 @@ def _steps(working: Working) -> Iterator[str]:
     chosen = named(working.chosen) if working.chosen else "nothing"
     if working.radius is not None:
         yield f"r = {working.radius!r}, boundary included, selects {chosen}"
-    elif working.bandwidth is not None:
-        terms = f"the mean of exp(exponent) over {plural(working.available, 'row')}"
-        yield f"the density is {terms}, divided by (2 pi h^2)^({len(working.query or ())}/2)"
+    elif working.formula:
+        yield working.formula
     elif working.k is not None:
         if len(working.level) > 1:
             together = "both" if len(working.level) == 2 else "all"

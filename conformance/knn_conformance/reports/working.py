@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from knn_conformance.answers import answer_kind
+from knn_conformance.answers.densities import formula_of
 from knn_conformance.answers.kind import Column
 from knn_conformance.expect.scene import Scene
 from knn_conformance.spec.cases import Call
@@ -58,6 +59,8 @@ class Working:
     """The distance of the farthest chosen row, or the one distance that was asked for."""
     radius: float | None
     bandwidth: float | None
+    formula: str | None
+    """How a density follows from the rows."""
     guard: Guard | None
     """What keeps a divisor from zero, where it may have acted."""
     totals: Mapping[str, Any]
@@ -127,6 +130,7 @@ def _work(call: Call, scene: Scene, query: int, most: int, claimed: Collection[i
         farthest=distances.value(deciding[-1]) if deciding else None,
         radius=call.given(Role.RADIUS),
         bandwidth=scene.bandwidth,
+        formula=formula_of(scene) if scene.bandwidth else None,
         guard=_guard(call, scene, distances.value(chosen[0])) if chosen else None,
         totals=totals,
         members=[point for points in scene.members for point in points][:_MOST_MEMBERS],

@@ -78,7 +78,9 @@ def case_named(name: str) -> Case | None:
         and (metric.is_norm or not variant.scaled)
         and variant.weights in (None, *KEYS["weights"].values)
         and variant.average in (None, *KEYS["averages"].values)
-        and (factors.picked is None or _is_picked(operation))
+        and variant.kernel in (KEYS["kernels"].values if operation.takes(Role.KERNEL) else [None])
+        and (not variant.multi_output or _may_have_outputs(operation))
+        and (factors.picked is None or _is_picked(operation) or _weighs_in_range(operation, variant))
         and _is_defined(operation, variant)
     )
     return case_of(factors) if holds else None
@@ -131,11 +133,19 @@ def _variants(operation: Operation, declaration: Declaration) -> Iterator[Varian
         claimed(Role.METRIC, "metrics"),
         claimed(Role.WEIGHTS, "weights"),
         claimed(Role.AVERAGE, "averages"),
+        claimed(Role.KERNEL, "kernels"),
     )
-    for metric, weights, average in product(*choices):
-        yield Variant(metric, False, weights, average)
+    for metric, weights, average, kernel in product(*choices):
+        yield Variant(metric, False, weights, average, kernel=kernel)
         if declaration.scales and metric and metric_kind(metric).is_norm:
             yield Variant(metric, True, weights, average)
+    if declaration.multi_output and _may_have_outputs(operation):  # Last, so that no other case changes.
+        for metric, weights, average, _ in product(*choices):
+            yield Variant(metric, False, weights, average, multi_output=True)
+
+
+def _may_have_outputs(operation: Operation) -> bool:
+    return operation.profile == GENERIC and operation.takes(Role.TARGETS)
 
 
 def _is_defined(operation: Operation, variant: Variant) -> bool:
@@ -145,7 +155,13 @@ def _is_defined(operation: Operation, variant: Variant) -> bool:
 def _divides(operation: Operation, variant: Variant) -> bool:
     """Whether distances end up as divisors."""
     is_weighted = operation.inverse_square or variant.weights not in (None, "uniform")
-    return is_weighted or (operation.is_within and ANSWER_KINDS[operation.result].needs_distances_near_zero)
+    return is_weighted or (
+        operation.takes(Role.K) and ANSWER_KINDS[operation.result].needs_distances_near_zero
+    )
+
+
+def _weighs_in_range(operation: Operation, variant: Variant) -> bool:
+    return operation.takes(Role.RADIUS) and _divides(operation, variant)
 
 
 def _is_picked(operation: Operation) -> bool:
@@ -156,7 +172,8 @@ def _is_picked(operation: Operation) -> bool:
 def _differences(variant: Variant, first: Variant) -> int:
     """A metric and its scales count as one."""
     measures = (variant.metric, variant.scaled) != (first.metric, first.scaled)
-    return measures + (variant.weights != first.weights) + (variant.average != first.average)
+    others = ("weights", "average", "kernel", "multi_output")
+    return measures + sum(getattr(variant, name) != getattr(first, name) for name in others)
 
 
 def _suited(operation: Operation, variant: Variant, size: Size, declaration: Declaration) -> Factors:
@@ -183,8 +200,8 @@ def _suited(operation: Operation, variant: Variant, size: Size, declaration: Dec
         size = size._replace(k=min(size.k, _MOST_GEOMETRIC_K))
 
     picked = None
-    if _is_picked(operation):
-        blurs_zero = declaration.arithmetic == "wide" or not metric.ties_can_bind
+    blurs_zero = declaration.arithmetic == "wide" or not metric.ties_can_bind
+    if _is_picked(operation) or (blurs_zero and _weighs_in_range(operation, variant)):
         is_open = declaration.ties == "any" and operation.profile == GENERIC
         tests_for_zero = declaration.zero_distance == FIRST_ALONE and operation.takes(Role.WEIGHTS)
         if blurs_zero and (tests_for_zero or _divides(operation, variant)):

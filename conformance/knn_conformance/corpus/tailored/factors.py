@@ -11,6 +11,7 @@ from knn_conformance.spec.operations import OPERATIONS, Operation
 _NAME = re.compile(
     r"(?P<op>[a-zA-Z]+)(?:-(?P<metric>[a-z]+))?(?:-p(?P<power>[0-9.]+))?(?P<scaled>-scaled)?"
     r"(?:-w_(?P<weights>[a-z_]+))?(?:-a_(?P<average>[a-z]+))?"
+    r"(?P<multi_output>-multi)?(?:-kernel_(?P<kernel>[a-z]+))?"
     r"-d(?P<dimensions>\d+)-n(?P<rows>\d+)-q(?P<queries>\d+)-k(?P<k>\d+)-(?P<data>[a-z]+)-(?P<lie>[a-z]+)"
     r"(?:-(?P<picked>untied|apart))?(?:-v_(?P<values>[a-z0-9]+))?-(?P<draw>\d+)"
 )
@@ -24,6 +25,8 @@ class Variant:
     scaled: bool = False
     weights: str | None = None
     average: str | None = None
+    kernel: str | None = None
+    multi_output: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class Factors:
             variant.scaled and "scaled",
             variant.weights not in (None, "uniform") and f"w_{variant.weights}".replace("-", "_"),
             variant.average not in (None, "arithmetic") and f"a_{variant.average}",
+            variant.multi_output and "multi",
+            variant.kernel and f"kernel_{variant.kernel}",
             f"d{size.dimensions}-n{size.rows}-q{size.queries}-k{size.k}-{size.data}-{size.lie}",
             self.picked,
             self.values != REAL and f"v_{self.values}",
@@ -73,6 +78,8 @@ def factors_of(case_id: str) -> Factors | None:
         bool(found["scaled"]),
         (found["weights"] or "uniform").replace("_", "-") if "weights" in takes else None,
         found["average"] or "arithmetic" if "average" in takes else None,
+        kernel=found["kernel"],
+        multi_output=bool(found["multi_output"]),
     )
     dimensions, rows, queries, k = (int(found[name]) for name in Size._fields[:4])
     size = Size(dimensions, rows, queries, k, found["data"], found["lie"])

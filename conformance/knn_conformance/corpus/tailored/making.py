@@ -4,7 +4,7 @@ import zlib
 from functools import partial
 from typing import Any
 
-from knn_conformance.answers.plain import plain_distances
+from knn_conformance.answers.plain import among_rows, plain_distances
 from knn_conformance.corpus.draw import Draw
 from knn_conformance.corpus.tailored.factors import Factors, Variant
 from knn_conformance.guest.clouds import CLOUD
@@ -15,6 +15,7 @@ from knn_conformance.metrics.kind import MetricKind
 from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.cases import TAILORED_SINCE, Call, Case, LazyCall
 from knn_conformance.spec.operations import Operation, Role
+from knn_reference.density import GAUSSIAN, KERNELS
 from knn_reference.metrics import GIVEN, SQUARED
 
 # Distances both above and below 1, where a square is larger or smaller than its root.
@@ -24,6 +25,7 @@ _KERNEL_HALVINGS = 14
 _SCALES = (1, 2, 0.5)
 _CLASSES = (2, 3, 3, 5, 17)
 _MANY_CLASSES = 300
+_OUTPUTS = (1, 2, 2, 3, 3, 5)
 _GAP = 2.0**-17
 """Far more than float32 moves a distance in practice, relative to it or to 1."""
 _MOST_EXPONENT = 20
@@ -45,7 +47,7 @@ class _Inputs:
     def __init__(self, factors: Factors) -> None:
         self.factors, self.size, self.operation = factors, factors.size, factors.operation
         self.metric = kind_of_metric(self.operation, factors.variant)
-        seed = zlib.crc32(factors.id.encode())
+        seed = self.seed = zlib.crc32(factors.id.encode())
         draw = Draw(seed)
         is_fixed = self.size.data == "unit" or self.operation.takes(Role.BANDWIDTH)
         self.queries = self.size.queries
@@ -89,19 +91,27 @@ class _Inputs:
             return self._recipe("mask" if role is Role.MASK else "distances", m, columns=n, **self.picks)
         if role is Role.QUERIES:
             return self._recipe("queries", m, columns=d, **self.picks)
+        if role is Role.ROWS and self.operation.is_novelty:
+            kept = {key: rows for key, rows in self.picks.items() if key == "picked_rows"}
+            if self.metric.is_given:
+                return self._recipe("distances", n, columns=n, among_rows=True, **kept)
+            return self._recipe("rows", n, columns=d, **kept)
         if role is Role.ROWS:
             return self._recipe("rows", n, columns=d, **({} if self.size.queries else self.picks))
         if role in (Role.LABELS, Role.ONE_HOT_LABELS):
-            by_slab = not self.operation.takes(Role.K)
+            by_slab = not (self.operation.takes(Role.K) or self.operation.takes(Role.RADIUS))
             classes = self.k if by_slab else min(self.classes, n)
             width = {"columns": classes} if role is Role.ONE_HOT_LABELS else {}
             return self._recipe("slabs" if by_slab else "labels", n, classes=classes, **width)
         if role is Role.TARGETS:
-            return self._recipe("targets", n, positive=variant.average in ("geometric", "harmonic"))
+            width = {"columns": _OUTPUTS[self.seed % len(_OUTPUTS)]} if variant.multi_output else {}
+            return self._recipe("targets", n, positive=variant.average in ("geometric", "harmonic"), **width)
+        if role is Role.SAMPLE_WEIGHTS:
+            return self._recipe("targets", n, positive=True) if self.seed % 2 else None
         if role is Role.METRIC:
             extras = {"p": self.factors.power, "scales": self.scales}
             return {"name": variant.metric} | {name: value for name, value in extras.items() if value}
-        named = {Role.K: self.k, Role.RADIUS: number, Role.BANDWIDTH: number}
+        named = {Role.K: self.k, Role.RADIUS: number, Role.BANDWIDTH: number, Role.KERNEL: variant.kernel}
         return (named | {Role.WEIGHTS: variant.weights, Role.AVERAGE: variant.average})[role]
 
     def _recipe(self, part: str, rows: int, **details: Any) -> dict[str, Any]:
@@ -112,25 +122,33 @@ def _call(factors: Factors) -> Call:
     inputs, takes = _Inputs(factors), factors.operation.takes
     if not (factors.picked or takes(Role.RADIUS) or takes(Role.BANDWIDTH)):
         return inputs.call()
-    distances = plain_distances(inputs.call())
-    if takes(Role.RADIUS):
-        return inputs.call(_radius(distances, factors.size.k, inputs.metric))
     if takes(Role.BANDWIDTH):
-        bandwidth = factors.size.k / 16
-        while distances.min(axis=1).max() > 2 * bandwidth**2 * _MOST_EXPONENT:
-            bandwidth *= 2
-        return inputs.call(bandwidth)
-    is_clear = partial(_is_clear, k=inputs.k, metric=inputs.metric, apart=factors.picked == "apart")
-    if factors.size.queries:
-        usable = np.flatnonzero(is_clear(distances)).tolist() or [0]
-        inputs.picks["picked"] = [usable[place % len(usable)] for place in range(factors.size.queries)]
-    else:
+        return inputs.call(_bandwidth(plain_distances(inputs.call()), factors))
+    k = inputs.k if takes(Role.K) else factors.size.rows
+    is_clear = partial(_is_clear, k=k, metric=inputs.metric, apart=factors.picked == "apart")
+    if factors.picked and (factors.operation.is_novelty or not factors.size.queries):
+        distances = plain_distances(among_rows(inputs.call()) if factors.size.queries else inputs.call())
         kept = np.arange(len(distances))
         while len(kept) > inputs.k + 1 and not (clear := is_clear(distances[np.ix_(kept, kept)])).all():
             blurred = np.flatnonzero(~clear)[::2]  # Dropping a point often settles another.
             kept = np.delete(kept, blurred[: len(kept) - inputs.k - 1])
         inputs.picks["picked_rows"] = kept.tolist()
+    if factors.picked and factors.size.queries:
+        usable = np.flatnonzero(is_clear(plain_distances(inputs.call()))).tolist() or [0]
+        inputs.picks["picked"] = [usable[place % len(usable)] for place in range(factors.size.queries)]
+    if takes(Role.RADIUS):
+        return inputs.call(_radius(plain_distances(inputs.call()), factors.size.k, inputs.metric))
     return inputs.call()
+
+
+def _bandwidth(squares: Array, factors: Factors) -> float:
+    """Wide enough that no density underflows and, for a compact kernel, that half are above zero."""
+    bandwidth, nearest = factors.size.k / 16, squares.min(axis=1)
+    is_compact = KERNELS[factors.variant.kernel or GAUSSIAN].is_compact
+    least_square = np.median(nearest) * 1.25 if is_compact else nearest.max() / (2 * _MOST_EXPONENT)
+    while bandwidth**2 < least_square:
+        bandwidth *= 2
+    return bandwidth
 
 
 def _is_clear(distances: Array, k: int, metric: MetricKind, apart: bool) -> Array:

@@ -98,6 +98,8 @@ _MOST_NAMED = len(DIMENSIONS)
 # The kernel's normaliser has powers of the dimension, which must stay in the ordinary range. A small number
 # type needs wider kernels, and so fewer dimensions.
 _MOST_KERNEL_DIMENSIONS = {"float32": 33, "float64": 257}
+_MOST_FACTORIAL_DIMENSIONS = {"float32": 17, "float64": 129}
+"""The other kernels' normalisers have its factorial too."""
 _CUBE = 257**3
 
 
@@ -135,6 +137,8 @@ class Grid:
     selects: bool
     trials: int
     strength: int
+    measures_rows: bool = False
+    """The rows are queries of each other, beside the call's own."""
 
     def holds(self, row: Row) -> bool:
         """An open factor counts as its least value."""
@@ -142,6 +146,7 @@ class Grid:
         if rows is None:
             return any(self.holds((dimensions, each, queries, k)) for each in self.factors[1])
         d, n, m, wanted = self._numbers(dimensions, rows, queries, k)
+        m += n * self.measures_rows
         terms = m * n * d
         return (
             max(n, m) * d <= self.most_numbers
@@ -166,15 +171,17 @@ def grid_of(operation: Operation, is_given: bool, declaration: Declaration, deep
     """`is_given`: the call brings a matrix of distances, so it has no dimensions to vary."""
     kind, takes, unbounded = ANSWER_KINDS[operation.result], operation.takes, float("inf")
     is_within = operation.is_within or kind.is_square
+    pairs_rows = is_within or operation.is_novelty
     scale = _DEEP_SCALE if deep else 1
     dimensions = (2,) if is_given else _dimensions(declaration.dimensions)
     widest = max(dimensions, default=0) if 0 < len(declaration.dimensions or ()) <= _MOST_NAMED else 0
     rows = ROWS + (DEEP_ROWS if deep else ())
     if takes(Role.BANDWIDTH):
-        most = _MOST_KERNEL_DIMENSIONS[declaration.precision] // (1 if declaration.values == REAL else 8)
-        dimensions = tuple(d for d in dimensions if d <= most)
+        most = _MOST_FACTORIAL_DIMENSIONS if takes(Role.KERNEL) else _MOST_KERNEL_DIMENSIONS
+        top = most[declaration.precision] // (1 if declaration.values == REAL else 8)
+        dimensions = tuple(d for d in dimensions if d <= max(top, 2))
     # The exact answer of these looks at every row, or at every pair of them.
-    most_rows = 10007 if takes(Role.BANDWIDTH) else 257 if is_within and not kind.is_ordered else unbounded
+    most_rows = 10007 if takes(Role.BANDWIDTH) else 257 if pairs_rows and not kind.is_ordered else unbounded
     if declaration.max_rows and declaration.max_rows < min(most_rows, rows[-1]):
         most_rows, rows = declaration.max_rows, (*rows, declaration.max_rows)
     if least_rows := fewest_rows(declaration.min_rows, min(dimensions, default=0)):
@@ -184,7 +191,7 @@ def grid_of(operation: Operation, is_given: bool, declaration: Declaration, deep
     if kind.noun == "class":
         ks = CLASSES
     most_k = declaration.max_k if takes(Role.K) and declaration.max_k else unbounded
-    spare = 0 if kind.noun == "class" else 1 if is_within and takes(Role.K) else -unbounded
+    spare = 0 if kind.noun == "class" else 1 if pairs_rows and takes(Role.K) else -unbounded
     is_matrix = is_given or "columns" in kind.stored or kind.is_square
     return Grid(
         factors=(
@@ -206,6 +213,7 @@ def grid_of(operation: Operation, is_given: bool, declaration: Declaration, deep
         selects=selects,
         trials=_TRIALS if "indices" in kind.stored and not is_matrix else 0,
         strength=3 if deep else 2,
+        measures_rows=operation.is_novelty,
     )
 
 

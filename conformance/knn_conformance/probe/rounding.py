@@ -134,7 +134,7 @@ def untied_calls(probed: ProbedCandidate) -> list[Call]:
     arrangements = [
         Arrangement(setup.line([far + 2]), setup.line([far, far + 3, far + 10])),
         scattered(setup, seed=3, rows=6, queries=4).moved(offset=far),
-        replace(cluster, rows=[*cluster.rows, outlier], labels=range(6)),
+        replace(cluster, rows=[*cluster.rows, outlier], labels=range(len(cluster.rows) + 1)),
         replace(twins, rows=[outlier, *twins.rows]),
     ]
     calls = _in_each_form(probed, arrangements) + _large_calls(probed, ops, setup, far)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.spec.cases import Call
+from knn_conformance.spec.names import value_named
 from knn_conformance.spec.operations import PROFILES, Role
 from knn_conformance.spec.spans import span_of, spelt, with_spans
 
@@ -132,9 +133,9 @@ class Key:
             if not 0 < _number(epsilon) < math.inf:
                 raise KnncheckError(f"{self.name} {value!r} needs a positive number, as in {rule}:1e-12")
             return f"{rule}:{float(epsilon)!r}"
-        if value not in self.values or value == "LOW-HIGH":
+        if str(value).upper() == "LOW-HIGH":
             raise unknown(f"value of {self.name}", value, self.values)
-        return str(value)
+        return value_named(self.name, value, self.values)
 
 
 def _number(value: object) -> float:

@@ -11,6 +11,7 @@ from knn_conformance.guest.serving import PROTOCOL
 from knn_conformance.results import Reply
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import KEYS
+from knn_conformance.spec.names import recognised
 from knn_conformance.spec.operations import ARGUMENT_TYPES, INDEX, OPERATIONS, Operation, Result, Role
 from knn_conformance.spec.sizes import rows_of
 from knn_conformance.transport.wire import WireError, decode, encode, excerpt
@@ -42,6 +43,7 @@ def hello(worker: bool) -> dict[str, Any]:
         message["types"] = ARGUMENT_TYPES
         message["operations"] = {
             name: {"snake": operation.snake_name, "args": operation.arguments}
+            | {"needs_its_arity": operation.needs_its_arity}
             | (_of_index(operation) if operation.profile == INDEX else {})
             for name, operation in OPERATIONS.items()
         }
@@ -117,6 +119,8 @@ def read_greeting(line: bytes, worker: bool) -> Greeting:
     present = _names(message.get("present"))
     if present is None:
         present = _names(declared.get("operations"))
+    if present is not None:
+        present = tuple(recognised("operations", name, KEYS["operations"].values) or name for name in present)
     return Greeting(excerpt(name) if isinstance(name, str) else None, declared, present)
 
 

@@ -91,6 +91,7 @@ def test_a_range_that_cannot_be_meant_is_refused(keys):
         generic_keys(**keys)
 
 
+@pytest.mark.sweep
 def test_a_limit_on_dimensions_is_found_to_the_last_one():
     found, declaration = probed(refusing("x.shape[1] > 127"))
     assert declaration.dimensions == tuple(range(1, 128))
@@ -100,6 +101,7 @@ def test_a_limit_on_dimensions_is_found_to_the_last_one():
 @pytest.mark.parametrize(
     ("condition", "min_rows"), [("len(x) <= x.shape[1]", "dimensions+1"), ("len(x) < 20", 20)]
 )
+@pytest.mark.sweep
 def test_the_fewest_rows_are_found_and_kept_to(condition, min_rows):
     found, declaration = probed(refusing(condition))
     assert (declaration.min_rows, declaration.dimensions, found.has_fault) == (min_rows, None, False)
@@ -129,6 +131,7 @@ def test_a_store_of_a_small_type_passes_only_when_that_is_declared(value_type):
         ("float16", "np.where(abs(points) < 2.0**-14, 0, points)"),
     ],
 )
+@pytest.mark.sweep
 def test_tailored_cases_reach_the_ends_of_a_type(value_type, spoilt):
     candidate = plain_knn({HELD: f"return {spoilt}"}, values=value_type, precision="float32")
     assert failures(asked(candidate, operations=["search"], every=20).outcomes)
@@ -149,6 +152,7 @@ def test_made_cases_hold_only_the_type_and_all_of_its_range(profile, value_type)
 
 
 @pytest.mark.parametrize("value_type", SMALL_TYPES)
+@pytest.mark.sweep
 def test_probe_names_a_small_type_but_leaves_it_to_the_user(value_type):
     exact = f"(points != points.astype('{value_type.replace('bits', 'bool')}')).any()"
     found, declaration = probed({HELD: f"if {exact}:\n        raise ValueError\n    {HELD}"}, dimensions=[4])
@@ -168,6 +172,7 @@ def test_probe_names_a_small_type_but_leaves_it_to_the_user(value_type):
     st.sampled_from(["any", "first", "last", "keep"]),
     st.integers(0, 2**20),
 )
+@pytest.mark.sweep
 def test_no_correct_program_fails_under_these_keys(values, style, labels, zero_distance, ties, seed):
     keys = {"values": values, "labels": labels, "zero_distance": zero_distance, "ties": ties}
     candidate = InProcess(program(style, "generic", **keys))
@@ -222,7 +227,7 @@ def test_mistakes_with_text_are_caught(spoilt):
 def test_a_wrong_text_label_is_explained_shrunk_and_scripted(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "knn.py").write_text(plain_source({".argmax(": ".argmin("}, labels="text"))
-    assert main(["run", "knn.py", "--only", "words-classify", "--shrink"]) == 1
+    assert main(["run", "knn.py", "--only", "*/words-classify", "--shrink"]) == 1
     assert "'wolf'" in capsys.readouterr().out
     main(["show", "generic/text-labels/words-classify", "knn.py", "--snippet"])
     with pytest.raises(AssertionError, match="should be '"):
@@ -237,6 +242,7 @@ def test_a_wrong_text_label_is_explained_shrunk_and_scripted(tmp_path, monkeypat
         ("(labels != labels.astype('int32')).any()", f"{-(2**31)}-{2**31 - 1}"),
     ],
 )
+@pytest.mark.sweep
 def test_the_labels_that_a_program_takes_are_found(condition, labels):
     changes = {CLASSES: f"if {condition}:\n        raise ValueError\n    {CLASSES}"}
     found, declaration = probed(changes, dimensions=[2])

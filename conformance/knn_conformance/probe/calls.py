@@ -94,6 +94,7 @@ def scattered(setup: Setup, seed: int, k: int = 1, rows: int = 9, queries: int =
     z, x = (draw.points(count, setup.dimensions, 2048, 512) for count in (queries, rows))
     if setup.values != REAL:
         x, z = (points.tolist() for points in spread_over(setup.values, x, z))
+        z = [query for query in z if query not in x] or z  # A query on a row shows nothing of weights.
     return Arrangement(z, x, k).mapped(setup.kind.telling_point)
 
 

@@ -12,7 +12,8 @@ from knn_conformance.guest.recipes import as_array, is_cloud
 from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.kind import MetricKind
 from knn_conformance.spec.cases import Call
-from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.declaration import KEYS, Declaration
+from knn_conformance.spec.keys import Purpose
 from knn_conformance.spec.operations import Role
 from knn_conformance.spec.problem import Problem, metric_of, weights_of_call
 from knn_reference import id_order
@@ -20,6 +21,7 @@ from knn_reference.keep_ties import WEIGHT_FLOOR
 from knn_reference.metrics import Metric
 
 Array = NDArray[Any]
+_RULES = (Purpose.RULE, Purpose.GUARD)
 _WEIGHT_POWERS = {"uniform": 0, "inverse": 1, "inverse-square": 2}
 
 
@@ -129,7 +131,7 @@ def problems_of(call: Call) -> tuple[Problem, ...]:
 
 
 def setup_of(problem: Problem, call: Call, declaration: Declaration) -> SimulationSetup:
-    rules = declaration.as_dict()
+    rules = {key: value for key, value in declaration.as_dict().items() if KEYS[key].purpose in _RULES}
     return SimulationSetup(
         z=np.array(problem.queries, float),
         x=np.asarray(problem.rows, float),

@@ -26,7 +26,7 @@ _CLASSES = 5
 
 @dataclass(frozen=True)
 class Setup:
-    """The arguments that a candidate may support only some values of. Three are named as their roles are."""
+    """The arguments that a candidate may support only some values of. Four are named as their roles are."""
 
     dimensions: int = 2
     metric: str = Declaration.metrics[0]
@@ -34,6 +34,7 @@ class Setup:
     average: str = Declaration.averages[0]
     kernel: str = Declaration.kernels[0]
     scaled: bool = False
+    multi_output: bool = False
     values: str = Declaration.values
     labels: str = Declaration.labels
     min_rows: int | str | None = None
@@ -104,7 +105,8 @@ def takes(op: str, role: Role) -> bool:
 
 
 def is_within(op: str) -> bool:
-    return OPERATIONS[op].is_within
+    """Its rows are measured against each other, so that many rows take long."""
+    return OPERATIONS[op].is_within or OPERATIONS[op].is_novelty
 
 
 def has_density_guard(op: str) -> bool:
@@ -130,8 +132,12 @@ def call_of(op: str, points: Arrangement, setup: Setup) -> Call:
             rows = [*points.rows, points.queries[0]]
             points = replace(points, queries=rows, rows=rows)
         given = {role: _ARGUMENTS[role](points, setup) for role in operation.roles}
+        if operation.takes(Role.WEIGHTS) and operation.takes(Role.RADIUS) and points.k >= len(points.rows):
+            given[Role.RADIUS] += abs(given[Role.RADIUS])  # Or the farthest row would be on the boundary.
         if setup.kind.is_given:
             given[operation.roles[0]] = _distances(points)
+        if setup.kind.is_given and operation.is_novelty:
+            given[Role.ROWS] = _distances(replace(points, queries=points.rows))
     call = Call(op, {role.argument: given[role] for role in operation.roles})
     with suppress(NoSuchLabels):  # The judge then leaves it unclaimed.
         return relabelled(call, setup.labels)
@@ -165,6 +171,10 @@ def _targets(points: Arrangement) -> list[float]:
     return list(points.targets or (row * 37 % 101 + 1 for row in range(count)))[:count]
 
 
+def _outputs(points: Arrangement) -> list[list[float]]:
+    return [[target, row + 1] for row, target in enumerate(_targets(points))]
+
+
 def _radius(points: Arrangement, setup: Setup) -> float:
     if points.radius is not None:
         return points.radius
@@ -193,13 +203,15 @@ _ARGUMENTS: dict[Role, Callable[[Arrangement, Setup], Any]] = {
     Role.MASK: lambda points, _: [[int(entry < row[0]) for entry in row] for row in _distances(points)],
     Role.ONE_HOT_LABELS: lambda points, _: _one_hot(_labels(points)),
     Role.LABELS: lambda points, _: _labels(points),
-    Role.TARGETS: lambda points, _: _targets(points),
+    Role.TARGETS: lambda points, setup: _outputs(points) if setup.multi_output else _targets(points),
     Role.K: lambda points, _: points.k,
     Role.RADIUS: _radius,
     Role.BANDWIDTH: lambda points, _: points.bandwidth,
     Role.METRIC: _metric,
     Role.WEIGHTS: lambda _, setup: setup.weights,
     Role.AVERAGE: lambda _, setup: setup.average,
+    Role.KERNEL: lambda _, setup: setup.kernel,
+    Role.SAMPLE_WEIGHTS: lambda *_: None,
 }
 
 

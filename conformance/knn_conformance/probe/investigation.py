@@ -46,7 +46,7 @@ _EXPERIMENTS: dict[str, Callable[[Any], None]] = {
     "scales": supported.find_scales,
     "periodic": lambda probed: probed.unobserved("periodic", "no call has a box"),
     "kernels": supported.find_kernels,
-    "multi_output": lambda probed: probed.unobserved("multi_output", "no call has several targets"),
+    "multi_output": supported.find_multi_output,
     "ties": selection.find_ties,
     "vote_ties": selection.find_vote_ties,
     "excess_k": selection.find_excess_k,

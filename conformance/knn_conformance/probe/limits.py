@@ -22,6 +22,7 @@ from knn_conformance.spec.operations import ID_ORDER, Role
 _EVERY_SIZE_UP_TO = 33
 _SAMPLED_DIMENSIONS = (1, 2, 3, 5, 16, 31, 100, 1536)
 _MOST_DECLARED = 20
+_MOST_SQUARE = 128
 _FIRST_ROWS = 9
 """Those of the first call that each operation answered."""
 _LARGEST_K = 1100
@@ -47,6 +48,8 @@ def find_dimensions(probed: ProbedCandidate) -> None:
     sizes = sorted(declared or DIMENSIONS)
     if len(sizes) > len(DIMENSIONS):
         sizes = sorted({sizes[0], sizes[-1], *set(sizes).intersection(DIMENSIONS)})
+    if probed.setup.min_rows == ABOVE_DIMENSIONS:  # Each further dimension costs a row too.
+        sizes = [size for size in sizes if size <= _MOST_SQUARE] or sizes[:1]
     sizes = [size for size in sizes if is_specified(ops[0], replace(probed.setup, dimensions=size))]
     sampled = [
         size for size in sizes if size in (*_SAMPLED_DIMENSIONS, sizes[-1], *declared[:_MOST_DECLARED])

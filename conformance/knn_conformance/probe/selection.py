@@ -93,10 +93,10 @@ def find_vote_ties(probed: ProbedCandidate) -> None:
         rows = draw.shuffled((label, side) for label, side in zip(names, [1, -1] * classes, strict=False))
         labels, sides = zip(*draw.shuffled(rows * votes), strict=True)
         points = Arrangement(line([0]), line(sides), probed.k(len(sides)), labels)
-        calls += probed.calls([op for op in ops if takes(op, Role.K)], [points])
+        calls += probed.calls([op for op in ops if takes(op, Role.WEIGHTS)], [points])
     pairs = [draw.shuffled(range(-3, 40))[:2] for _ in range(10)]
     means = [Arrangement(line([0]), line([1, -1, 3, -3]), 1, 2 * pair) for pair in pairs]
-    calls += probed.calls([op for op in ops if not takes(op, Role.K)], means)
+    calls += probed.calls([op for op in ops if not takes(op, Role.WEIGHTS)], means)
     if not calls:
         probed.unobserved("vote_ties", "none of its operations picks a label")
         return

@@ -50,7 +50,22 @@ def find_averages(probed: ProbedCandidate) -> None:
 
 
 def find_kernels(probed: ProbedCandidate) -> None:
-    _find_list(probed, "kernels")
+    if right := _find_list(probed, "kernels"):
+        probed.adopt(kernel=right[0])
+
+
+def find_multi_output(probed: ProbedCandidate) -> None:
+    """A program that expects one target may do anything with a matrix, so only a right answer claims it."""
+    ops = probed.ops(Role.TARGETS)
+    attempts = _attempts(probed, ops, replace(probed.setup, multi_output=True))
+    if not attempts:
+        probed.unobserved("multi_output", "none of its operations takes y")
+    elif not failing(each.outcome for each in attempts):
+        probed.record("multi_output", True, Status.FOUND, [KeyEvidence(f"right in {len(attempts)} calls")])
+    else:
+        is_claimed = bool(probed.declared.get("multi_output"))
+        status = Status.NOTHING_FITS if is_claimed else Status.FOUND
+        probed.record("multi_output", is_claimed, status, [_failure("several targets", attempts)])
 
 
 def find_scales(probed: ProbedCandidate) -> None:

@@ -38,10 +38,18 @@ class Worker:
                 self._find_method(name)
                 continue
             found = (getattr(module, spelling, None) for spelling in (name, operation["snake"]))
-            function = next(filter(callable, found), None)
+            function = next((each for each in found if self._is_operation(each, name, operation)), None)
             if function is not None:
                 self._functions[name] = function
                 self._needs_arrays.append(any(self._types.get(a) in ARRAY_TYPES for a in operation["args"]))
+
+    def _is_operation(self, function: Any, name: str, operation: dict[str, Any]) -> bool:
+        """A module may have had a helper called `density` before that was an operation."""
+        if not callable(function) or not operation.get("needs_its_arity"):
+            return callable(function)
+        declared = getattr(self._module, "KNNCHECK", None)
+        claimed = declared.get("operations") if isinstance(declared, dict) else None
+        return name in str(claimed) or _positional_count(function) == len(operation["args"])
 
     def _find_method(self, name: str) -> None:
         """`create` constructs the module's Index, and the profile's other operations are its methods."""
@@ -134,6 +142,17 @@ def _fits(function: Callable[..., Any], values: list[Any]) -> bool:
     except ValueError:  # A compiled function may have no signature to hold it to.
         pass
     return True
+
+
+def _positional_count(function: Callable[..., Any]) -> int | None:
+    """The parameters that it names and takes by position. None where it has no signature."""
+    import inspect
+
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return None
+    return sum(each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD) for each in parameters)
 
 
 def _failure(key: str, error: BaseException, context: str = "") -> dict[str, Any]:

@@ -4,8 +4,9 @@ Each query gets a radius that holds its neighbours. One ball around a cluster of
 all of them, so one pass with the centres as queries finds every row that each cluster can need.
 """
 
+import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -29,14 +30,15 @@ from knn_conformance.search.tuning import Tuning
 from knn_conformance.search.whole import Whole, fits_whole
 from knn_conformance.search.workers import ALONE, Workers
 
-_SAMPLED = 16
-"""One row in so many sets the radii."""
+_LEAST_SAMPLED, _MOST_SAMPLED = 1 / 16, 1 / 3
+"""The share of the rows that sets the radii."""
 _TOGETHER = 1.75
 """A query joins another that is within so many of the other's radii."""
 _FETCH = 200
 """Fetching and preparing a row costs about as much as scoring it for so many queries."""
 _MOST_PASSES = 4
 """The clusters' lists of rows are together at most about so many times as long as the data."""
+_MOST_CLUSTERS = 2048
 _PROBES = 32
 
 
@@ -47,17 +49,23 @@ class Clusters:
     queries: Points
     wanted: int
     tuning: Tuning
+    sampled: float = _LEAST_SAMPLED
 
-    def is_promising(self, queries: Indices) -> bool:
-        """Whether most rows are more than twice as far from a typical query as its nearest in a sample."""
+    def fitted(self, queries: Indices) -> "Clusters | None":
+        """With a sample that is large enough for the clusters. None unless a few queries show some."""
         if self.tuning.clusters is not None:
-            return self.tuning.clusters
-        if len(queries) < 3 * _FETCH or len(self.train) < 8 * _SAMPLED * bundle_count(self.wanted):
-            return False
+            return self if self.tuning.clusters else None
+        if len(queries) < 3 * _FETCH or len(self.train) < 128 * bundle_count(self.wanted):
+            return None
         probes, sizes = self.product.prepare_queries(self.queries.read(queries[:: len(queries) // _PROBES]))
         squares = self._scores(self._sample, probes) + sizes**2
         nearest = np.maximum(np.partition(squares, 1, axis=0)[1], 16 * self.product.epsilon * sizes**2)
-        return bool(np.median((squares > 4 * nearest).mean(axis=0)) > 7 / 8)
+        # A query's cluster is taken to be the rows within twice the distance of a near one.
+        small, typical = np.sort((squares <= 4 * nearest).mean(axis=0))[[len(probes) // 4, len(probes) // 2]]
+        if typical > 1 / 6 or typical * len(queries) < 2:
+            return None
+        needed = (1.5 * self.wanted + 12) / max(small * len(self.train), 1)
+        return replace(self, sampled=max(needed, _LEAST_SAMPLED)) if needed <= _MOST_SAMPLED else None
 
     def batches(self, queries: Indices) -> list[Indices]:
         return split(queries, min(4 * self.tuning.batch, 2 * self.tuning.pairs // bundle_count(self.wanted)))
@@ -98,7 +106,7 @@ class Clusters:
     def _cutoffs(self, prepared: Array, sizes: Array, workers: Workers) -> Array:
         bundles = min(bundle_count(self.wanted), len(self.train))
         height = bundles * max(4, self.tuning.tile // bundles)
-        rows = self.train.sampled_rows(height * -(-len(self.train) // (_SAMPLED * height)))
+        rows = self.train.sampled_rows(height * math.ceil(self.sampled * len(self.train) / height))
 
         def visit(share: slice) -> Array:
             least = np.full((bundles, len(prepared)), np.inf, self.product.dtype)
@@ -117,9 +125,10 @@ class Clusters:
     def _clusters(self, points: Array, radii: Doubles) -> list[Indices]:
         """Positions in `points`. Any grouping would be right, so rounding does not matter here."""
         free, squares = np.isfinite(radii), squared_norms(points)
+        most = min(len(points) // 2, len(self.train) // 64, _MOST_CLUSTERS)
         clusters: list[Indices] = []
         for leader in np.argsort(radii).tolist():
-            if len(clusters) > min(len(points) // 3, len(self.train) // 128) and not self.tuning.clusters:
+            if len(clusters) > most and not self.tuning.clusters:
                 break
             if free[leader]:
                 near = (

@@ -78,8 +78,8 @@ def find_copies(
     With `labels`, copies must share theirs.
     """
     points = points.used()
-    numbers = np.arange(len(points)) if points.subset is None else points.subset
-    salts = np.zeros(len(points), np.uint64) if labels is None else labels[numbers].astype(np.uint64)
+    used = slice(None) if points.subset is None else points.subset
+    salts = np.zeros(len(points), np.uint64) if labels is None else labels[used].astype(np.uint64)
     n, size = len(points), _LEAST_SAMPLE + 4 * uses
     step = _STEP // points.dimensions
     sample = np.arange(n) if 4 * size >= n else points.sampled_rows(size)
@@ -102,6 +102,7 @@ def find_copies(
     originals = np.empty(n, np.int64)
     originals[order] = np.minimum.reduceat(order, np.flatnonzero(begins))[np.cumsum(begins) - 1]
     rows = np.flatnonzero(originals != np.arange(n))
+    numbers = np.arange(len(points.array))[used]
     return Copies(numbers[rows], numbers[originals[rows]])
 
 

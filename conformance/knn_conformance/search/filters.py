@@ -80,9 +80,8 @@ def filters(
             yield Tree(norm, train, queries, wanted, tuning)
     for scorer in _scorers(filtering, train):
         if isinstance(scorer, Product):
-            clusters = Clusters(scorer, train, queries, wanted, tuning)
-            if scorer.precision is SINGLE and not scorer.is_inner and clusters.is_promising(pending()):
-                yield clusters
+            if scorer.precision is SINGLE and not scorer.is_inner:
+                yield from filter(None, [Clusters(scorer, train, queries, wanted, tuning).fitted(pending())])
             products.append(scorer)
         elif isinstance(scorer, NormScorer) and _is_euclidean(scorer.norm):
             yield from map(scan, _recentred(scorer.norm, queries, pending))

@@ -42,6 +42,8 @@ class Members:
     @classmethod
     def of(cls, labels: Array, included: Mask, group_count: int) -> "Members":
         items = np.flatnonzero(included & (labels >= 0))
+        if group_count == 1:
+            return cls(items, np.array([0, len(items)]))
         labels = labels[items]
         return cls(items[order_by_owner(labels)], offsets_of(np.bincount(labels, minlength=group_count)))
 

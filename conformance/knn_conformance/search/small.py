@@ -42,6 +42,8 @@ class SmallGroups:
     def to_score(self, threads: int) -> list[list[Job]]:
         """The other small groups, in enough batches for the threads."""
         tuning, groups = self.geometry.tuning, np.flatnonzero(self._small & ~self._tiny)
+        if self._pairs[groups].sum() < tuning.small // 8:  # Too brief to repay starting threads.
+            threads = 1
         most = max(tuning.block, -(-int(self.queries.counts[groups].sum()) // threads))
         jobs = [(self.rows[g], part) for g in groups.tolist() for part in split(self.queries[g], most)]
         heights, widths = (

@@ -2,11 +2,11 @@
 
 import csv
 import re
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from knn_conformance.bulk.files.source import Request
+from knn_conformance.command_lines import quote
 
 ALL, HEADER, NO_HEADER = "all", "+header", "+no-header"
 
@@ -54,4 +54,4 @@ class ColumnChoice:
             '"' + word.replace('"', '""') + '"' if re.search('[,"\n]', word) else word
             for word in (*self.words, *more)
         )
-        return shlex.quote(f"{request.path}:{','.join(words)}")
+        return quote(f"{request.path}:{','.join(words)}")

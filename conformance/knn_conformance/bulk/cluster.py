@@ -1,11 +1,12 @@
 """The exact search on a Dask cluster: each task searches one slice of the rows, and the client merges."""
 
+import pickle
 import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, zip_longest
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,9 @@ from knn_conformance.bulk.files.reading import open_file
 from knn_conformance.bulk.files.source import Array, LoadedArray, Request, optional
 from knn_conformance.errors import KnncheckError
 from knn_conformance.search.arrays import Indices, spans
+from knn_conformance.search.bits import PackedBits
 from knn_conformance.search.copies import Copies
+from knn_conformance.search.groups import Groups
 from knn_conformance.search.decide import Candidates, Decider, Followers
 from knn_conformance.search.geometry import geometry_of
 from knn_conformance.search.neighbours import Neighbours
@@ -28,6 +31,7 @@ CONNECT_SECONDS = 10.0
 NO_WORKER_SECONDS = 60.0
 SLICE_VALUES = 1 << 25
 BLOCK_QUERIES = 1 << 14
+PIECE_BYTES = 1 << 22
 _POLL_SECONDS = 0.02
 _POLLS_PER_CHECK = 50
 
@@ -53,51 +57,83 @@ class FileSlice:
 
 
 @dataclass(frozen=True)
-class Originals:
-    """The rows of a slice that are no copies."""
+class Portion:
+    """The rows of one slice that are searched: those that are no copies, and are in some group."""
 
-    part: FileSlice | Array
+    span: slice
     kept: Indices | None
     """Counted from the slice's start. None is all."""
 
-    def read(self) -> Array:
+    @classmethod
+    def of(cls, span: slice, copies: Copies, labels: Array | None) -> "Portion":
+        first, last = np.searchsorted(copies.rows, [span.start, span.stop])
+        searched = np.ones(span.stop - span.start, bool) if labels is None else labels[span] >= 0
+        searched[copies.rows[first:last] - span.start] = False
+        return cls(span, None if searched.all() else np.flatnonzero(searched))
+
+    def __len__(self) -> int:
+        return int(self.span.stop - self.span.start if self.kept is None else len(self.kept))
+
+    def numbers(self, places: Indices) -> Indices:
+        """In the whole array. -1 stays."""
+        return np.where(places < 0, -1, self.span.start + (places if self.kept is None else self.kept[places]))
+
+
+@dataclass(frozen=True)
+class Shipment:
+    """What a worker gets of a portion."""
+
+    part: FileSlice | Array | None
+    """None for the rows of a matrix of distances."""
+    kept: Indices | None
+    labels: Array | None
+    bits: int | None
+    """How many are packed into each row."""
+
+    @classmethod
+    def of(cls, source: LoadedArray | None, portion: Portion, labels: Array | None) -> "Shipment":
+        """Arrays in memory and files that must be parsed whole are sent, and mapped files are not."""
+        span, kept = portion.span, slice(None) if portion.kept is None else portion.kept
+        labels = None if labels is None else labels[span][kept]
+        if source is None:
+            return cls(None, None, labels, None)
+        given: Any = source.values
+        values, bits = (given.packed, given.shape[1]) if isinstance(given, PackedBits) else (given, None)
+        if source.request is None or not isinstance(values, np.memmap) or not values.filename:
+            return cls(np.asarray(values[span][kept]), None, labels, bits)
+        request = replace(source.request, path=source.request.path.absolute())
+        return cls(FileSlice(request, span, _fingerprint(values, span)), portion.kept, labels, bits)
+
+    def read(self) -> Any:
         values = self.part.read() if isinstance(self.part, FileSlice) else self.part
-        return values if self.kept is None else values[self.kept]
+        if values is not None and self.kept is not None:
+            values = values[self.kept]
+        return values if values is None or self.bits is None else PackedBits(values.view(np.uint8), self.bits)
 
 
 def _fingerprint(values: Array, span: slice) -> int:
     """Of the shape and a sample of the slice, so that the client need not read it all."""
     sample = values[np.linspace(span.start, span.stop - 1, 64).astype(int)]
-    return zlib.crc32(sample.tobytes() + repr((values.shape, values.dtype.str)).encode())
+    return zlib.crc32(sample.tobytes() + repr((values.shape, values.itemsize)).encode())
 
 
-def _part(source: LoadedArray, span: slice) -> FileSlice | Array:
-    """Arrays in memory and files that must be parsed whole are sent instead."""
-    if source.request is None or not isinstance(source.values, np.memmap) or not source.values.filename:
-        return np.asarray(source.values[span])
-    request = replace(source.request, path=source.request.path.absolute())
-    return FileSlice(request, span, _fingerprint(source.values, span))
-
-
-def search_slice(
-    rows: Originals | None, queries: Originals, k: int, metric: Any, tie_sets: bool
-) -> Neighbours:
-    """There are no rows where the distances are precomputed."""
-    train, asked = None if rows is None else rows.read(), queries.read()
+def search_slice(rows: Shipment, queries: Shipment, k: int, metric: Any, tie_sets: bool) -> Neighbours:
+    train, asked = rows.read(), queries.read()
+    groups = None if rows.labels is None or queries.labels is None else Groups(rows.labels, queries.labels)
     k = min(k, asked.shape[1] if train is None else len(train))
-    return exact_neighbours(train, asked, k, metric, tie_sets=tie_sets, threads=1)
+    return exact_neighbours(train, asked, k, metric, groups=groups, tie_sets=tie_sets, threads=1)
 
 
 def cluster_neighbours(
     dataset: Dataset, k: int, tie_sets: bool, address: str, progress: Progress | None
 ) -> Neighbours:
     distributed = optional("distributed", "--scheduler")
-    geometry = geometry_of(*dataset.arrays, dataset.metric, DEFAULT)
+    geometry = geometry_of(*dataset.arrays, dataset.metric, DEFAULT, dataset.groups)
     try:
         with working(None) as workers:
             decider = Decider(geometry, k, tie_sets)
             with _connected(distributed, address) as client:
-                _search(client, dataset, decider, tie_sets, workers, progress)
+                _search(client, dataset, geometry.groups, decider, tie_sets, workers, progress)
             return decider.result()
     except BadRow:
         # A worker counts rows from the start of its slice.
@@ -128,6 +164,7 @@ def _connected(distributed: Any, address: str) -> Iterator[Any]:
 def _search(
     client: Any,
     dataset: Dataset,
+    groups: Groups | None,
     decider: Decider,
     tie_sets: bool,
     workers: Workers,
@@ -135,60 +172,58 @@ def _search(
 ) -> None:
     _await_worker(client)
     n, m = dataset.row_count, dataset.query_count
-    share = -(-n // (2 * max(sum(client.nthreads().values()), 1)))
-    height = n if dataset.precomputed else min(share, SLICE_VALUES // dataset.train.values.shape[1])
-    slices = [span for span in spans(n, height) if len(_originals(decider.copies, span))]
-    blocks = spans(m, min(BLOCK_QUERIES, SLICE_VALUES // dataset.asked.values.shape[1]))
-    blocks = [span for span in blocks if len(_originals(decider.repeats, span))]
+    of_rows, of_queries = (groups.of_rows, groups.of_queries) if groups else (None, None)
+    if dataset.precomputed:
+        slices = [Portion(slice(0, n), None)]
+    else:
+        share = -(-n // (2 * max(sum(client.nthreads().values()), 1)))
+        height = min(share, SLICE_VALUES // dataset.train.values.shape[1])
+        slices = [each for span in spans(n, height) if (each := Portion.of(span, decider.copies, of_rows))]
+    height = min(BLOCK_QUERIES, SLICE_VALUES // dataset.asked.values.shape[1])
+    blocks = [each for span in spans(m, height) if (each := Portion.of(span, decider.repeats, of_queries))]
+    train = None if dataset.precomputed else dataset.train
+    rows = [_sent(client, Shipment.of(train, portion, of_rows)) for portion in slices]
 
-    def held(source: LoadedArray, copies: Copies, span: slice) -> Any:
-        """A task's result, unlike scattered data, is made again when its worker dies."""
-        kept = _originals(copies, span) - span.start if len(copies) else None
-        return client.submit(_same, Originals(_part(source, span), kept), pure=False)
-
-    rows = [None if dataset.precomputed else held(dataset.train, decider.copies, span) for span in slices]
-
-    def submit(block: slice) -> list[Any]:
-        task = held(dataset.asked, decider.repeats, block), decider.wanted + 1, dataset.metric, tie_sets
+    def submit(block: Portion) -> list[Any]:
+        asked = _sent(client, Shipment.of(dataset.asked, block, of_queries))
+        task = asked, decider.wanted + 1, dataset.metric, tie_sets
         return [client.submit(search_slice, part, *task, pure=False) for part in rows]
 
-    running = submit(blocks[0])
-    for block, following in zip(blocks, [*blocks[1:], None], strict=True):
+    running = submit(blocks[0]) if blocks else []
+    for block, following in zip_longest(blocks, blocks[1:]):
         futures, running = running, submit(following) if following else []
+        start, end = block.span.start, following.span.start if following else m
         for share_done in _waiting(client, futures):
             if progress:
-                progress(block.start + int(share_done * ((following or slice(m, m)).start - block.start)), m)
-        queries = _originals(decider.repeats, block)
-        decider.decide(_candidates(queries, client.gather(futures), slices, decider.copies), workers)
+                progress(start + int(share_done * (end - start)), m)
+        queries = block.numbers(np.arange(len(block)))
+        decider.decide(_candidates(queries, client.gather(futures), slices), workers)
 
 
-def _originals(copies: Copies, span: slice) -> Indices:
-    first, last = np.searchsorted(copies.rows, [span.start, span.stop])
-    return np.delete(np.arange(span.start, span.stop), copies.rows[first:last] - span.start)
+def _sent(client: Any, shipment: Shipment) -> Any:
+    """A task's result, unlike scattered data, is made again when its worker dies. Dask wants tasks small."""
+    whole = pickle.dumps(shipment, pickle.HIGHEST_PROTOCOL)
+    pieces = [client.submit(bytes, whole[span], pure=False) for span in spans(len(whole), PIECE_BYTES)]
+    return client.submit(_assembled, *pieces, pure=False)
 
 
-def _candidates(queries: Indices, found: list[Neighbours], slices: list[slice], copies: Copies) -> Candidates:
+def _assembled(*pieces: bytes) -> Any:
+    return pickle.loads(b"".join(pieces))
+
+
+def _candidates(queries: Indices, found: list[Neighbours], slices: list[Portion]) -> Candidates:
     """Each slice's neighbours. The rest of a slice's tie set follows its last neighbour."""
-
-    def numbered(part: int, rows: Indices) -> Indices:
-        """A slice has counted only its originals."""
-        return copies.nth_original(
-            rows + slices[part].start - np.searchsorted(copies.rows, slices[part].start)
-        )
 
     def following(query: int, part: int) -> Indices:
         ties = found[part].ties(query)
-        return numbered(part, ties[ties > found[part].indices[query, -1]])
+        return slices[part].numbers(ties[ties > found[part].indices[query, -1]])
 
-    tables = [numbered(part, each.indices) for part, each in enumerate(found)]
+    tables = [portion.numbers(each.indices) for portion, each in zip(slices, found, strict=True)]
     leaders = [np.where(each.has_choice, rows[:, -1], -1) for each, rows in zip(found, tables, strict=True)]
     rows = np.hstack(tables)
-    counts = np.full(len(queries), rows.shape[1])
-    return Candidates(queries, counts, rows.ravel(), Followers(np.column_stack(leaders), following))
-
-
-def _same(originals: Originals) -> Originals:
-    return originals
+    return Candidates(
+        queries, (rows >= 0).sum(axis=1), rows[rows >= 0], Followers(np.column_stack(leaders), following)
+    )
 
 
 def _await_worker(client: Any) -> None:

@@ -4,17 +4,23 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from knn_conformance.bulk.files.columns import is_numbered, listed, name_positions
+from knn_conformance.bulk.files.ids import Id, Ids
 from knn_conformance.bulk.files.reading import Data, read
 from knn_conformance.bulk.files.selection import ALL, ColumnChoice
 from knn_conformance.bulk.files.source import Array, LoadedArray
+from knn_conformance.bulk.filtering import RowFilter
+from knn_conformance.bulk.row_keys import NO_KEYS, RowKeys
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.metrics import METRIC_KINDS, as_record, metric_kind
 from knn_conformance.metrics.kind import MetricKind
+from knn_conformance.search.bits import PackedBits
+from knn_conformance.search.groups import Groups
 from knn_conformance.search.points import BadRow
 from knn_conformance.spec.declaration import METRICS
 from knn_reference import MalformedInput
@@ -33,6 +39,10 @@ class Dataset:
     queries: LoadedArray | None
     """None is a self-search: each training row against all the others."""
     metric: Metric
+    row_ids: Ids | None = None
+    query_ids: Ids | None = None
+    filter: RowFilter | None = None
+    """Rows keep their numbers under it, and those that it hides stay in `train`."""
 
     @property
     def kind(self) -> MetricKind:
@@ -63,6 +73,21 @@ class Dataset:
     def available(self) -> int:
         """How many rows a query can choose from."""
         return self.row_count - (self.queries is None)
+
+    @property
+    def most_available(self) -> int:
+        """The most rows that any query can choose from, under the filter."""
+        return self.available if self.filter is None else int(self.filter.sizes.max())
+
+    @property
+    def groups(self) -> Groups | None:
+        return self.filter and self.filter.for_search
+
+    def row_id(self, row: int) -> Id:
+        return int(row) if self.row_ids is None else self.row_ids[row]
+
+    def query_id(self, query: int) -> Id:
+        return int(query) if self.query_ids is None else self.query_ids[query]
 
     def point(self, query: int) -> list[float]:
         coordinates: list[float] = self.asked.values[query].astype(np.float64).tolist()
@@ -99,7 +124,8 @@ class Dataset:
         rows = f"{self.row_count:,} rows" + ("" if self.precomputed else f" × {self.train.values.shape[1]:,}")
         searched = "self-search" if self.queries is None else f"{self.query_count:,} queries"
         power = f" p={self.metric.p:g}" if self.kind.takes_power else ""
-        return f"{rows}, {searched}, {'scaled ' * bool(self.metric.scales)}{self.metric.name}{power}"
+        metric = f"{'scaled ' * bool(self.metric.scales)}{self.metric.name}{power}"
+        return ", ".join([rows, searched, metric, *([self.filter.describe()] if self.filter else [])])
 
 
 def whole_k(k: object) -> int:
@@ -117,6 +143,8 @@ def load(
     answers: LoadedArray | None = None,
     bytes_are: str | None = None,
     outcomes: Sequence[Data | None] = (),
+    *,
+    keys: RowKeys = NO_KEYS,
 ) -> Dataset:
     """With no metric, the one that the files name, those of the `answers` included, or else Euclidean."""
     if bytes_are not in (None, "bits", "numbers"):
@@ -127,28 +155,37 @@ def load(
         spec |= {"name": spec.get("name") or "minkowski", "p": p}
     if scales is not None:
         spec["scales"] = scales
-    if metric_kind(spec.get("name") or _named_metric(answers).name).is_given and queries is not None:
-        rows = asked = read(queries, "queries", outcomes=outcomes)
+    likely = metric_kind(spec.get("name") or _named_metric(answers).name)
+    is_matrix = likely.is_given and queries is not None
+    reading = partial(read, outcomes=outcomes)
+    if is_matrix and queries is not None:
+        rows = asked = reading(queries, "queries", **keys.to_read("queries"))
     elif train is None:
         raise KnncheckError("no training rows are given", "pass --train FILE")
     else:
-        rows = read(train, "train", outcomes=outcomes)
+        rows = reading(train, "train", expects_bits=likely.bytes_may_be_bits, **keys.to_read("train"))
         asked = None
         if queries is not None:
-            asked = _aligned(read(queries, "queries", outcomes=outcomes, training_columns=rows.columns), rows)
+            like_rows = {"training_columns": rows.columns, "expects_bits": rows.cells == "bits"}
+            asked = reading(queries, "queries", **like_rows, **keys.to_read("queries"))
     if not spec.get("name"):
         given = {key: value for key, value in spec.items() if key != "name"}
         spec = as_record(_named_metric(rows, asked, answers)) | given
     kind = metric_kind(spec["name"])
-    rows, asked = _unpacked(rows, kind, bytes_are), asked and _unpacked(asked, kind, bytes_are)
-    return Dataset(rows, asked, _checked_metric(spec, rows))
+    if asked and not is_matrix and asked.values.shape[1] == rows.values.shape[1]:
+        asked = _aligned(asked, rows)
+    rows, asked = _with_bits(rows, kind, bytes_are), asked and _with_bits(asked, kind, bytes_are)
+    if asked and (width := asked.values.shape[1]) != (wanted := rows.values.shape[1]):
+        raise KnncheckError(f"{asked.place(0)}: {width:,} values, but {rows.name} has {wanted:,} in a row")
+    dataset = Dataset(rows, asked, _checked_metric(spec, rows))
+    return Dataset(
+        rows, asked, dataset.metric, *keys.resolved(None if is_matrix else rows, asked, dataset.row_count)
+    )
 
 
 def _aligned(queries: LoadedArray, train: LoadedArray) -> LoadedArray:
     """The queries, with named columns in the training table's order."""
-    width, wanted = queries.values.shape[1], train.values.shape[1]
-    if width != wanted:
-        raise KnncheckError(f"{queries.place(0)}: {width:,} values, but {train.name} has {wanted:,} in a row")
+    width = queries.values.shape[1]
     ours, theirs = queries.columns, train.columns
     if ours == theirs or len(ours) != width or len(theirs) != width or width == 1:
         return queries
@@ -174,16 +211,27 @@ def _aligned(queries: LoadedArray, train: LoadedArray) -> LoadedArray:
     )
 
 
-def _unpacked(source: LoadedArray, kind: MetricKind, bytes_are: str | None) -> LoadedArray:
+def _with_bits(source: LoadedArray, kind: MetricKind, bytes_are: str | None) -> LoadedArray:
     """Bytes are numbers unless the user says that they are bits. Under some metrics, either is likely."""
-    values = source.values
-    if bytes_are == "bits":
+    values: Any = source.values
+    if isinstance(values, PackedBits):
+        return source
+    if source.cells == "bits":
+        packed: Any = PackedBits(np.packbits(values, axis=1), values.shape[1])
+        return replace(source, values=packed, columns=())
+    if source.cells == "bytes" and bytes_are is None and not kind.bytes_may_be_bits:
+        raise KnncheckError(
+            f"{source.name} holds binary cells, which may be packed bits, bytes or wider numbers",
+            "pass --bytes-are bits or --bytes-are numbers; export wider numbers as lists",
+        )
+    if bytes_are == "bits" or (bytes_are is None and source.cells == "bytes"):
         signed = values.dtype.kind == "i" and values.dtype.itemsize == 1
         if not signed and values.dtype != np.uint8:
             for row in np.flatnonzero(~np.isin(values, np.arange(256)).all(axis=1))[:1]:
                 hint = "bits that are packed into wider words become bytes with .view('uint8')"
                 raise KnncheckError(f"{source.place(row)}: it holds a value that is not a byte", hint)
-        return replace(source, values=np.unpackbits(np.asarray(values).astype(np.uint8), axis=1), columns=())
+        packed = PackedBits(values.view(np.uint8) if signed else values.astype(np.uint8, copy=False))
+        return replace(source, values=packed, columns=())
     in_doubt = bytes_are is None and kind.bytes_may_be_bits and values.dtype.itemsize == 1
     if in_doubt and values.view(np.uint8).max() > 1:
         raise KnncheckError(

@@ -2,12 +2,20 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from knn_conformance.bulk.dataset import Dataset, MetricSpec, load
 from knn_conformance.bulk.files import writing
 from knn_conformance.bulk.files.origins import HDF5_SUFFIXES
 from knn_conformance.bulk.files.reading import Data
+from knn_conformance.bulk.files.answer_tables import long_names
+from knn_conformance.bulk.files.long_writing import LONG_SUFFIXES, write_long
+from knn_conformance.bulk.files.source import Array
+from knn_conformance.bulk.row_keys import RowKeys
 from knn_conformance.bulk.searching import Resources, search_all
 from knn_conformance.search.bounds import Bounds
 from knn_conformance.search.density import DensityBounds, certified_density
@@ -16,6 +24,20 @@ from knn_conformance.search.outliers import exact_lof
 from knn_conformance.search.search import Progress
 
 Output = str | os.PathLike[str] | None
+
+
+@dataclass(frozen=True, eq=False)
+class GroundTruth(Neighbours):
+    row_ids: Array | None = None
+    """The id of each training row, if they have ids."""
+    query_ids: Array | None = None
+
+    @property
+    def ids(self) -> Array:
+        """`indices` as ids. A place left empty holds -1, or the empty text."""
+        if self.row_ids is None:
+            return self.indices
+        return np.where(self.indices >= 0, self.row_ids[self.indices], "" if self.row_ids.dtype.hasobject else -1)
 
 
 def truth(
@@ -27,34 +49,63 @@ def truth(
     p: float | None = None,
     scales: Sequence[float] | None = None,
     bytes_are: str | None = None,
+    ids: ArrayLike | None = None,
+    query_ids: ArrayLike | None = None,
+    match: str | tuple[ArrayLike, ArrayLike] | None = None,
+    where: ArrayLike | None = None,
+    train_columns: Data | None = None,
+    query_columns: Data | None = None,
     out: Output = None,
     tie_sets: bool = True,
     scheduler: str | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
-) -> Neighbours:
+) -> GroundTruth:
     """The k nearest training rows to each query or, with no queries, to each training row but itself.
 
     Without `tie_sets` the result cannot list the rows that tie with a k-th neighbour.
     """
-    if out is not None:
-        writing.check_output(Path(out), (train, queries))
-        tie_sets = tie_sets or not _is_ivecs(Path(out))
-    dataset = load(train, queries, metric, p, scales, bytes_are=bytes_are)
+    path = None if out is None else Path(out)
+    if path is not None:
+        writing.check_output(path, (train, queries, train_columns, query_columns))
+        tie_sets = tie_sets or path.suffix.lower() in writing.WITH_TIE_SETS
+    keys = RowKeys(ids, query_ids, match, where, train_columns, query_columns)
+    dataset = load(train, queries, metric, p, scales, bytes_are=bytes_are, keys=keys)
+    if path and path.suffix.lower() in (".ivecs", *writing.BIG_ANN_SUFFIXES) and dataset.row_ids is not None:
+        writing.as_int32(path, dataset.row_ids.values)
     found = search_all(dataset, dataset.check_k(k), Resources(scheduler, threads, progress), tie_sets)
-    if out is not None:
-        _write(Path(out), dataset, found)
-    return found
+    result = GroundTruth(
+        **{field.name: getattr(found, field.name) for field in fields(found)},
+        row_ids=None if dataset.row_ids is None else dataset.row_ids.values,
+        query_ids=None if dataset.query_ids is None else dataset.query_ids.values,
+    )
+    if path is not None:
+        _write(path, dataset, result)
+    return result
 
 
-def _is_ivecs(path: Path) -> bool:
-    return path.suffix.lower() == ".ivecs"
+def _write(path: Path, dataset: Dataset, found: GroundTruth) -> None:
+    suffix, kind = path.suffix.lower(), dataset.kind
+    if suffix == ".ivecs":
+        writing.write_ivecs(path, found.ids)
+    elif suffix in writing.BIG_ANN_SUFFIXES:
+        form = kind.stored_forms[kind.file_conventions.get("big-ann", ("plain",))[0]]
+        writing.write_big_ann(path, found.ids, form(found.distances, dataset.train.values.shape[1]))
+    elif suffix in LONG_SUFFIXES:
+        queries, places = np.nonzero(found.indices >= 0)
+        query, row = long_names(dataset.row_ids, dataset.query_ids)
+        columns = {
+            query: queries if found.query_ids is None else found.query_ids[queries],
+            row: found.ids[queries, places],
+            "rank": places + 1,
+            "distance": found.distances[queries, places],
+        }
+        write_long(path, columns)
+    else:
+        _write_with_ties(path, dataset, found)
 
 
-def _write(path: Path, dataset: Dataset, found: Neighbours) -> None:
-    if _is_ivecs(path):
-        writing.write_ivecs(path, found.indices)
-        return
+def _write_with_ties(path: Path, dataset: Dataset, found: GroundTruth) -> None:
     ball_of, balls = found.stored_balls.compacted(found.ball_of)
     shared = {
         "distances": found.distances,
@@ -65,12 +116,18 @@ def _write(path: Path, dataset: Dataset, found: Neighbours) -> None:
         "copy_rows": balls.copies.rows,
         "copy_originals": balls.copies.originals,
     }
+    named = {"ids": None if found.row_ids is None else found.ids, "row_ids": found.row_ids}
+    for name, ids in (named | {"query_ids": found.query_ids}).items():
+        if ids is not None:
+            shared[name] = ids.astype(str) if ids.dtype.hasobject else ids
+    filtered = dataset.filter.describe() if dataset.filter else ""
     if path.suffix.lower() in HDF5_SUFFIXES:
         test = {} if dataset.queries is None else {"test": dataset.queries.values}
-        arrays = {"train": dataset.train.values, **test, "neighbors": found.indices, **shared}
-        writing.write_hdf5(path, arrays, dataset.metric)
+        points = {"train": dataset.train.values, **test}
+        writing.write_hdf5(path, points, {"neighbors": found.indices, **shared}, dataset.metric, filtered)
     else:
-        writing.write_npz(path, {"indices": found.indices, **shared}, dataset.metric)
+        arrays = {"indices": found.indices, **shared, **({"filter": filtered} if filtered else {})}
+        writing.write_npz(path, arrays, dataset.metric)
 
 
 def lof(

@@ -24,13 +24,15 @@ def search_all(dataset: Dataset, k: int, resources: Resources, tie_sets: bool = 
             return cluster_neighbours(dataset, k, tie_sets, resources.scheduler, resources.progress)
         return exact_neighbours(
             *dataset.arrays, k, dataset.metric,
-            tie_sets=tie_sets, progress=resources.progress, threads=resources.threads,
+            groups=dataset.groups, tie_sets=tie_sets, progress=resources.progress, threads=resources.threads,
         )  # fmt: skip
 
 
 def search_some(dataset: Dataset, queries: Indices, k: int) -> Neighbours:
     within = dataset.queries is None
-    found = exact_neighbours(dataset.train.values, dataset.asked.values[queries], k + within, dataset.metric)
+    groups = dataset.groups and dataset.groups.only(slice(None), queries)
+    asked = dataset.asked.values[queries]
+    found = exact_neighbours(dataset.train.values, asked, k + within, dataset.metric, groups=groups)
     return found.without(queries) if within else found
 
 

@@ -21,10 +21,10 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
         "FILE:NAME picks an array; FILE:A,B picks columns, and FILE:-A leaves one out.",
     )
     data.add_argument("--train", metavar="FILE", help="the rows to search")
-    data.add_argument("--queries", metavar="FILE", help="without it, each training row against the others")
+    data.add_argument("--queries", metavar="FILE", help="the points to look up (default: each training row among the others)")
     data.add_argument("-k", type=int, help="how many neighbours")
     data.add_argument(
-        "--metric", metavar="NAME", help=f"{', '.join(METRICS)}; the first, unless a file names one"
+        "--metric", metavar="NAME", help=f"{', '.join(METRICS)} (default: the one that a file names, or else {METRICS[0]})"
     )
     data.add_argument("-p", type=float, help="the power for minkowski, which it selects")
     data.add_argument(
@@ -39,6 +39,19 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     )
     data.add_argument("--scheduler", metavar="ADDRESS", help="search on this Dask cluster")
     data.add_argument("--threads", type=int, metavar="N", help="for the search (default: one per core)")
+    keys = parser.add_argument_group("ids and filters")
+    keys.add_argument("--ids", metavar="COLUMN", help="know the rows by these ids, numbers or text")
+    keys.add_argument("--query-ids", metavar="COLUMN", help="know the queries by these ids")
+    keys.add_argument("--match", metavar="COLUMN", help="a query sees only rows with its own value here")
+    keys.add_argument(
+        "--where", metavar="CONDITION", help="only rows that meet this SQL condition exist: 'deleted = false'"
+    )
+    for side, option in (("train", "--train"), ("query", "--queries")):
+        keys.add_argument(
+            f"--{side}-columns",
+            metavar="FILE",
+            help=f"a table with those columns, if {option} has only vectors",
+        )
 
 
 def numbers(text: str) -> list[float]:
@@ -52,6 +65,11 @@ def metric_options(options: argparse.Namespace) -> dict[str, Any]:
         "scales": options.column_scales,
         "bytes_are": options.bytes_are,
     }
+
+
+def key_options(options: argparse.Namespace) -> dict[str, Any]:
+    names = ("ids", "query_ids", "match", "where", "train_columns", "query_columns")
+    return {name: getattr(options, name) for name in names}
 
 
 @contextmanager

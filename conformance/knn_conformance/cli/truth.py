@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from knn_conformance import bulk
-from knn_conformance.cli.data_options import add_data_arguments, long_work, metric_options
+from knn_conformance.cli.data_options import add_data_arguments, key_options, long_work, metric_options
 from knn_conformance.cli.key_options import add_keys
 from knn_conformance.errors import KnncheckError
 from knn_conformance.escapes import printable
@@ -17,11 +17,16 @@ _LOF_KEYS = ("ties", "lof_duplicates")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_data_arguments(parser)
-    parser.add_argument("--out", required=True, metavar="FILE", help="a .npz, .ivecs or .hdf5 file to write")
+    parser.add_argument(
+        "--out",
+        required=True,
+        metavar="FILE",
+        help="a .npz, .hdf5, .ivecs or big-ann .ibin file, or a long table: .csv, .tsv, .jsonl or .parquet",
+    )
     instead = parser.add_mutually_exclusive_group()
-    instead.add_argument("--lof", action="store_true", help="write each row's local outlier factor instead")
+    instead.add_argument("--lof", action="store_true", help="write each row's local outlier factor, not neighbours")
     instead.add_argument(
-        "--density", type=float, metavar="H", help="write the Gaussian density of bandwidth H instead"
+        "--density", type=float, metavar="H", help="write the Gaussian density of bandwidth H, not neighbours"
     )
     add_keys(parser, "with --lof", _LOF_KEYS)
 
@@ -43,6 +48,10 @@ def _refuse(options: argparse.Namespace, work: str, *flags: str) -> None:
             raise KnncheckError(f"{flag} does not apply to {work}")
 
 
+def _key_flags(options: argparse.Namespace) -> list[str]:
+    return [f"--{name.replace('_', '-')}" for name in key_options(options)]
+
+
 def _neighbours(options: argparse.Namespace, common: dict[str, Any]) -> str:
     _refuse(options, "neighbours, which come with every tied row", "--ties", "--lof-duplicates")
     found = bulk.truth(
@@ -52,14 +61,17 @@ def _neighbours(options: argparse.Namespace, common: dict[str, Any]) -> str:
         tie_sets=False,
         scheduler=options.scheduler,
         **metric_options(options),
+        **key_options(options),
         **common,
     )
     count, tied = len(found.indices), int(found.has_choice.sum())
-    return f"{count:,} × {options.k} neighbours; ties leave a choice for {tied:,} of the queries"
+    short = int((found.counts < options.k).sum())
+    summary = f"{count:,} × {options.k} neighbours; ties leave a choice for {tied:,} of the queries"
+    return summary + (f"; the filter leaves fewer rows for {short:,}" if short else "")
 
 
 def _lof(options: argparse.Namespace, common: dict[str, Any]) -> str:
-    _refuse(options, "--lof", "--queries", "--scheduler")
+    _refuse(options, "--lof", "--queries", "--scheduler", *_key_flags(options))
     rules = {name: KEYS[name].parse(value) for name in _LOF_KEYS if (value := getattr(options, name))}
     factors = bulk.lof(options.train, options.k, **metric_options(options), **rules, **common)
     return f"bounds on {len(factors.low):,} outlier factors"
@@ -69,5 +81,6 @@ def _density(options: argparse.Namespace, common: dict[str, Any]) -> str:
     _refuse(
         options, "--density", "-k", "--metric", "-p", "--scales", "--scheduler", "--ties", "--lof-duplicates"
     )
+    _refuse(options, "--density", "--bytes-are", *_key_flags(options))
     found = bulk.density(options.train, options.queries, options.density, **common)
     return f"bounds on {len(found.density.low):,} densities"

@@ -7,7 +7,7 @@ import numpy as np
 
 from knn_conformance.bulk.files.database import Table
 from knn_conformance.bulk.files.selection import ALL, ColumnChoice
-from knn_conformance.bulk.files.source import POINT_ROLES, Array, Request
+from knn_conformance.bulk.files.source import MATRIX_ROLES, POINT_ROLES, Array, Request
 from knn_conformance.errors import KnncheckError, unknown
 
 # How pandas, DuckDB and R head the row labels that they add unasked.
@@ -16,7 +16,6 @@ _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?")
 _NOT_DATA = re.compile(
     r"(?i:#|no\.?|(.+[-_. ])?(id|index|idx)|qid|row|query|label|class|target|outcome|cluster)|.*[a-z](Id|ID)"
 )
-_MANY_COLUMNS = (*POINT_ROLES, "answers")
 
 
 def names_of(table: Table) -> list[str]:
@@ -24,8 +23,23 @@ def names_of(table: Table) -> list[str]:
     return [name or str(position) for position, name in enumerate(table.names)]
 
 
-def choose_columns(table: Table, vectors: Collection[int], rivals: Collection[int]) -> list[int]:
-    """The positions to read.
+def find_column(table: Table, name: str, required: bool = True) -> int | None:
+    """Case matters only if it must."""
+    names = names_of(table)
+    alike = [each for each in names if each.casefold() == name.casefold()]
+    if name not in names and len(set(alike)) == 1:
+        name = alike[0]
+    return _position(table.request, names, name) if required or name in names else None
+
+
+def suggests_an_id(name: str) -> bool:
+    return bool(_NOT_DATA.fullmatch(name))
+
+
+def choose_columns(
+    table: Table, vectors: Collection[int], rivals: Collection[int], apart: Collection[int]
+) -> list[int]:
+    """The positions to read. Those that are `apart` have another use, and are read only by name.
 
     `vectors` hold a list in each cell. A lone one is the data, unless one of the `rivals` may be.
     """
@@ -39,15 +53,15 @@ def choose_columns(table: Table, vectors: Collection[int], rivals: Collection[in
                 f"write {selection.spelled(request, f'-{names[position]}')}",
             )
     else:
-        chosen = [position for position in chosen if position not in outcomes]
+        chosen = [position for position in chosen if position not in outcomes and position not in apart]
         chosen = _matching(table, chosen) or chosen
         lists = [position for position in chosen if position in vectors]
         alone = all(_NOT_DATA.fullmatch(names[position]) for position in chosen if position in rivals)
-        if len(lists) == 1 and alone and request.role in _MANY_COLUMNS and not selection.is_explicit:
+        if len(lists) == 1 and alone and request.role in MATRIX_ROLES and not selection.is_explicit:
             chosen = lists
     if not chosen:
         raise KnncheckError(f"{request} leaves no column to read")
-    if len(chosen) > 1 and (request.role not in _MANY_COLUMNS or set(chosen) & set(vectors)):
+    if len(chosen) > 1 and (request.role not in MATRIX_ROLES or set(chosen) & set(vectors)):
         example = next((position for position in chosen if position in vectors), chosen[-1])
         raise KnncheckError(
             f"{request.path} holds {listed([names[at] for at in chosen])}: which is the {request.role}?",
@@ -117,8 +131,10 @@ def is_numbered(names: Sequence[str]) -> bool:
     return any(numbers == [str(start + at) for at in range(len(names))] for start in (0, 1))
 
 
-def refuse_doubtful(table: Table, chosen: list[int], values: Array | None) -> None:
-    """A column that may well be no coordinate is the user's to keep or leave out."""
+def refuse_doubtful(
+    table: Table, chosen: list[int], values: Array | None, tested: Collection[int] = ()
+) -> None:
+    """A column that may well be no coordinate is the user's to keep or leave out. --where reads `tested`."""
     request, selection, every_name = table.request, ColumnChoice.of(table.request), names_of(table)
     names = [every_name[position] for position in chosen]
     settled = selection.is_explicit or (table.headed and name_positions(names, request.training_columns))
@@ -127,13 +143,20 @@ def refuse_doubtful(table: Table, chosen: list[int], values: Array | None) -> No
     doubts = {
         name: "its name suggests an identifier or a label" for name in names if _NOT_DATA.fullmatch(name)
     }
+    doubts |= {every_name[at]: "--where tests it" for at in chosen if at in tested}
     if values is not None and request.role in POINT_ROLES:
         counting = [name for name, column in zip(names, values.T, strict=True) if _counts_rows(column)]
         doubts = dict.fromkeys(counting, "it counts the rows, as an identifier does") | doubts
-    elif values is not None and not (table.headed and is_numbered(names)):
+    elif values is not None and request.role == "answers" and not (table.headed and is_numbered(names)):
         first = values[:, 0]  # Or it is each row's own number, where the queries are the training rows.
         if len(first) > 2 and first[0] in (0, 1) and (np.diff(first) == 1).all():
             doubts.setdefault(names[0], "it counts the queries")
+        elif len(first) >= 8 and is_shuffled_count(first):
+            raise KnncheckError(
+                f"{request.path}: column {names[0]!r} may say which query each row answers",
+                f"if it does, write {selection.spelled(request, f'query={names[0]}')}; "
+                f"if it holds neighbours, write {selection.spelled(request, ALL)}",
+            )
     for name, reason in doubts.items():
         others = f" (so may {listed(list(doubts)[1:])})" if len(doubts) > 1 else ""
         them, keep = "them" if others else "it", selection.spelled(request, ALL)
@@ -143,6 +166,13 @@ def refuse_doubtful(table: Table, chosen: list[int], values: Array | None) -> No
             f"{request.path}: column {name!r} may not be data{others}: {reason}",
             hint if len(doubts) < len(names) else f"write {keep} to keep them, or name the columns to read",
         )
+
+
+def is_shuffled_count(column: Array) -> bool:
+    """The numbers from 0 or 1 up, in another order."""
+    ordered = np.sort(column)
+    counts = len(column) > 1 and ordered[0] in (0, 1) and (np.diff(ordered) == 1).all()
+    return bool(counts and (ordered != column).any())
 
 
 def _counts_rows(column: Array) -> bool:

@@ -14,8 +14,10 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from knn_conformance.bulk.files.source import Array, LoadedArray, Request, Role, optional
+from knn_conformance.bulk.files.ids import Ids
+from knn_conformance.bulk.files.source import POINT_ROLES, Array, LoadedArray, Request, Role, optional
 from knn_conformance.errors import KnncheckError, unknown
+from knn_conformance.search.bits import PackedBits
 
 USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "train": ("train",),
@@ -24,7 +26,11 @@ USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "labels": ("labels",),
     "targets": ("targets",),
     "predictions": ("predictions",),
+    "probabilities": ("probabilities",),
+    "scores": ("scores",),
 }
+STORED_IDS = ("ids", "query_ids")
+"""What `truth` writes beside its row numbers, when rows or queries have ids."""
 # A smaller member is read through zipfile, which also verifies its checksum.
 MAP_FROM_BYTES = 1 << 26
 _BAD_HEADER = (ValueError, TypeError, SyntaxError, OverflowError, tokenize.TokenError)
@@ -48,7 +54,7 @@ def read_npz(request: Request) -> LoadedArray:
                 with archive.open(member) as stream:
                     return _npy_array(stream, member.file_size, f"{request.path}:{name}", request, start)
 
-            source = _with_distances(request, chosen, members, array)
+            source = _with_companions(request, chosen, members, array)
             metric = _stored_text(archive, members["metric"], request) if "metric" in members else None
     except _BAD_ZIP as error:
         raise KnncheckError(f"{request.path} is truncated, damaged or not an npz file: {error}") from error
@@ -74,7 +80,7 @@ def read_hdf5(request: Request) -> LoadedArray:
         with h5py.File(request.path, "r") as file:
             names = _hdf5_names(file, request, h5py)
             chosen, metric = _choose(request, names), file.attrs.get("metric", file.attrs.get("distance"))
-            source = _with_distances(
+            source = _with_companions(
                 request, chosen, names, lambda name: _hdf5_array(request, file, name, h5py)
             )
     except (OSError, KeyError, RuntimeError, ValueError, TypeError) as error:
@@ -97,6 +103,8 @@ def _hdf5_array(request: Request, file: Any, name: str, h5py: Any) -> Array:
     dataset = file.get(name)
     if not isinstance(dataset, h5py.Dataset):
         raise KnncheckError(f"{request.path}:{name} is a link to data that cannot be found")
+    if _as_text(file.attrs.get("type")) == "sparse" and f"size_{name}" in file:
+        return _from_sets(dataset[()], file[f"size_{name}"][()], int(file.attrs["dimension"]))
     # HDF5 gives zeros for the parts of a virtual dataset whose files are gone.
     for part in dataset.virtual_sources() if dataset.is_virtual else ():
         if not (request.path.parent / part.file_name).exists() and not Path(part.file_name).exists():
@@ -111,11 +119,28 @@ def _hdf5_array(request: Request, file: Any, name: str, h5py: Any) -> Array:
     return np.asarray(dataset[()])
 
 
-def _with_distances(
+def _from_sets(ones: Array, sizes: Array, dimensions: int) -> Any:
+    """ann-benchmarks lists the positions of each row's ones, end to end."""
+    if len(ones) != sizes.sum() or ones.dtype.kind not in "iu" or ((ones < 0) | (ones >= dimensions)).any():
+        raise ValueError("its sets do not fit their sizes and dimension")
+    packed = np.zeros((len(sizes), -(-dimensions // 8)), np.uint8)
+    places = np.repeat(np.arange(len(sizes)), sizes), ones // 8
+    np.bitwise_or.at(packed, places, (128 >> ones % 8).astype(np.uint8))
+    return PackedBits(packed, dimensions)
+
+
+def _with_companions(
     request: Request, chosen: str, names: Collection[str], array: Callable[[str], Array]
 ) -> LoadedArray:
     """The chosen array. `distances` belongs to the neighbours beside it, not to other answers in the file."""
-    source = LoadedArray(array(chosen), f"{request.path}:{chosen}")
+    if request.where is not None:
+        hint = "pass the columns that it reads as a table, with --train-columns FILE"
+        raise KnncheckError(f"--where needs a table, and {request.path} holds arrays", hint)
+    for name in request.keys if request.role in POINT_ROLES else ():
+        if name not in names:
+            raise unknown(f"array in {request.path}", name, map(str, names))
+    keys = {name: Ids.of(np.ravel(array(name)), name) for name in request.keys if name in names}
+    source = LoadedArray(array(chosen), f"{request.path}:{chosen}", keys=keys)
     group = chosen[: chosen.rfind("/") + 1]
     owner = next((group + name for name in USUAL_NAMES["answers"] if group + name in names), None)
     if request.role != "answers" or chosen != owner or f"{group}distances" not in names:
@@ -131,7 +156,7 @@ def _choose(request: Request, names: Collection[str]) -> str:
             raise unknown(f"array in {request.path}", request.part, map(str, names))
         return request.part.lstrip("/")
     usual = [name for name in USUAL_NAMES[request.role] if name in names]
-    choices = usual or list(names)
+    choices = usual or [name for name in names if name not in request.keys]
     if len(choices) != 1:
         raise KnncheckError(
             f"{request.path} holds {', '.join(map(str, names)) or 'no arrays'}: which is the {request.role}?",

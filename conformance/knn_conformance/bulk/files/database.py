@@ -1,9 +1,10 @@
 """A table as DuckDB sees it, in a database that can reach neither an extension nor the network."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,10 @@ from knn_conformance.errors import KnncheckError
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+NATIVE = re.compile(r"BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE")
+"""The types that NumPy has too."""
+LIST = re.compile(r"(.*)\[\d*\]")
+_MOST_GAPS = 64
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -43,6 +48,14 @@ class Table:
     """The columns that the file declares to be row labels."""
     lines: Array | None = None
     delimiter: str | None = None
+    exists: Array | None = None
+    """Whether each row meets the request's condition. The others need no values."""
+
+    @cached_property
+    def row_count(self) -> int:
+        if self.lines is not None:
+            return len(self.lines)
+        return int(self.arrays(f"SELECT count(*) FROM {self.relation}")[0][0])
 
     def place(self, row: int, column: int) -> str:
         line = "" if self.lines is None else f" (line {self.lines[row]})"
@@ -51,6 +64,13 @@ class Table:
     def cell(self, column: int) -> str:
         """SQL for one value of a row."""
         return f"c{column}" if self.delimiter is None else f"nullif(cells[{column + 1}], '')"
+
+    def text(self, column: int) -> str:
+        """SQL for one value as text. In a text table, the usual ways to write NULL are NULL."""
+        cell, kind = self.cell(column), self.types[column]
+        if self.delimiter is not None:
+            return rf"nullif(nullif(nullif(trim(cells[{column + 1}]), ''), '\N'), 'NULL')"
+        return as_text(cell, kind)
 
     def texts(self, columns: list[int]) -> str:
         """SQL for the list of these values of a row, as text."""
@@ -62,10 +82,20 @@ class Table:
             return f"cells[{columns[0] + 1}:{columns[-1] + 1}]"
         return f"list_select(cells, {sql_text(str([at + 1 for at in columns]))}::BIGINT[])"
 
-    def first_row(self) -> Sequence[Any]:
-        """Empty if there is none."""
-        (row,) = self.database.execute(f"FROM {self.relation} LIMIT 1").fetchall() or [()]
-        return row[0] if row and self.delimiter is not None else row
+    def first_values(self) -> list[Any]:
+        """The first text or bytes of each column that has any. Empty if there is no row."""
+        textual = [at for at, kind in enumerate(self.types) if kind in ("VARCHAR", "BLOB")]
+        cells = ", ".join(f"c{at}" for at in textual) or "1" if self.delimiter is None else "cells"
+        rows = self.database.execute(f"SELECT {cells} FROM {self.relation} LIMIT 1").fetchall()
+        if not rows:
+            return []
+        first = dict(zip(textual, rows[0] if self.delimiter is None else rows[0][0], strict=False))
+        gaps = [at for at, cell in first.items() if cell in (None, "", r"\N", "NULL")][:_MOST_GAPS]
+        if gaps:
+            later = (f"any_value({self.text(at) if self.delimiter else self.cell(at)})" for at in gaps)
+            (found,) = self.database.execute(f"SELECT {', '.join(later)} FROM {self.relation}").fetchall()
+            first.update(zip(gaps, found, strict=True))
+        return [first.get(at) for at in range(len(self.types))]
 
     def arrays(self, query: str) -> list[Array]:
         """One for each column of the result, masked where a value is null."""
@@ -96,6 +126,16 @@ def connected(request: Request, format_name: str) -> Iterator["DuckDBPyConnectio
 
 def sql_text(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def sql_name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def as_text(cell: str, kind: str) -> str:
+    if kind == "BLOB":
+        return f"lower(hex({cell}))"
+    return f"({cell} ->> '$')" if kind == "JSON" else f"({cell}::VARCHAR)"
 
 
 def sql_file(database: "DuckDBPyConnection", path: Path) -> str:

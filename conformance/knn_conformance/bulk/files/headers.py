@@ -104,7 +104,8 @@ def is_header(request: Request, rows: list[Row], count: int) -> bool:
     if selection.header is not None:
         return selection.header
     positions = {str(at) for at in range(len(top))}
-    if is_clear_header(rows) or any(name in top and name not in positions for name in selection.mentioned):
+    mentioned = (*selection.mentioned, *request.keys)
+    if is_clear_header(rows) or any(name in top and name not in positions for name in mentioned):
         return True
     if request.training_columns and set(request.training_columns) <= set(top):
         return True

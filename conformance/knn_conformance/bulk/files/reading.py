@@ -3,36 +3,47 @@
 import errno
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from knn_conformance.bulk.files import containers, text_tables, typed_tables, vectors
 from knn_conformance.bulk.files.columns import listed
-from knn_conformance.bulk.files.source import POINT_ROLES, Array, LoadedArray, Request, Role, suffix_of
-from knn_conformance.bulk.files.tables import read_table
+from knn_conformance.bulk.files.database import Table
+from knn_conformance.bulk.files.source import (
+    MATRIX_ROLES,
+    POINT_ROLES,
+    Array,
+    LoadedArray,
+    Request,
+    Role,
+    suffix_of,
+)
+from knn_conformance.bulk.files.tables import read_table, table_values
 from knn_conformance.errors import KnncheckError
 
 Data = ArrayLike | str | os.PathLike[str]
 Reader = Callable[[Request], LoadedArray]
+Opener = Callable[[Request], AbstractContextManager[Table]]
 
 _WITH_METRIC: dict[str, Reader] = {
     ".npz": containers.read_npz,
     **dict.fromkeys((".hdf5", ".h5"), containers.read_hdf5),
 }
-_WITH_GZIP: dict[str, Reader] = {
-    **dict.fromkeys((".csv", ".tsv", ".txt"), partial(read_table, text_tables.open_text)),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), partial(read_table, typed_tables.open_json)),
+_WITH_GZIP: dict[str, Opener] = {
+    **dict.fromkeys((".csv", ".tsv", ".txt"), text_tables.open_text),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), typed_tables.open_json),
 }
+_TABLES: dict[str, Opener] = {**_WITH_GZIP, **dict.fromkeys((".parquet", ".pq"), typed_tables.open_parquet)}
 _WITH_PARTS: dict[str, Reader] = {
     **_WITH_METRIC,
-    **_WITH_GZIP,
-    **dict.fromkeys((".parquet", ".pq"), partial(read_table, typed_tables.open_parquet)),
+    **{suffix: partial(read_table, opener) for suffix, opener in _TABLES.items()},
 }
 READERS: dict[str, Reader] = {
     ".npy": containers.read_npy,
@@ -64,26 +75,61 @@ def read(
     rows: int | None = None,
     text: bool = False,
     outcomes: Iterable[Data | None] = (),
-    training_columns: tuple[str, ...] = (),
+    **options: Any,
 ) -> LoadedArray:
-    """Points and answers come back as a matrix, the other roles as a vector. The options are `Request`'s."""
+    """The `MATRIX_ROLES` come back as a matrix, the others as a vector. The options are `Request`'s."""
+    files = tuple(
+        Request(*locate(each), "labels") for each in outcomes if isinstance(each, str | os.PathLike)
+    )
     if isinstance(data, str | os.PathLike):
-        files = tuple(
-            Request(*locate(each), "labels") for each in outcomes if isinstance(each, str | os.PathLike)
-        )
-        source = open_file(Request(*locate(data), role, rows, text, files, training_columns))
-    else:
-        source = LoadedArray(_as_array(data, role), role, columns=_frame_names(data))
-    values = source.values
-    if values.dtype.kind not in ("biufUS" if text else "biuf"):
+        request = Request(*locate(data), role, rows, text, files, **options)
+        return checked(open_file(request), request)
+    request = Request(Path(role), None, role, rows, text, **options)
+    has_keys = set(request.keys) & set(_frame_names(data)) or (role in POINT_ROLES and request.keys)
+    if _is_frame(data) and (has_keys or request.where is not None or _holds_lists(data)):
+        with typed_tables.open_frame(request, data) as table:
+            return checked(table_values(table), request)
+    return checked(LoadedArray(_as_array(data, role), role, columns=_frame_names(data)), request)
+
+
+def checked(source: LoadedArray, request: Request) -> LoadedArray:
+    """In the shape of its role."""
+    values, role = source.values, request.role
+    if values.dtype.kind not in ("biufUS" if request.text else "biuf"):
         raise KnncheckError(f"{source.name} holds {values.dtype} values, not real numbers")
-    if values.size == 0:
+    if 0 in values.shape:
         raise KnncheckError(f"{source.name} is empty: its shape is {values.shape}")
-    values = _shaped(source, role, rows)
+    wants_keys = role in POINT_ROLES and (request.keys or request.where is not None)
+    if wants_keys and not source.keys and source.exists is None:
+        wanted, side = listed(request.keys) or "--where", "train" if role == "train" else "query"
+        raise KnncheckError(
+            f"{source.name} has no named columns, so none for {wanted}",
+            f"pass them as a table with a line for each row, with --{side}-columns FILE",
+        )
+    # Rows that have ids are counted as they are joined.
+    values = _shaped(source, role, None if source.keys else request.rows)
     distances = None if source.distances is None else source.distances.reshape(values.shape)
     source = replace(source, values=values, distances=distances)
-    _notes.get([]).append(_note(source, role))
+    note(_description(source, role))
     return source
+
+
+@contextmanager
+def opened_table(data: Any, role: Role, **options: Any) -> Iterator[Table | None]:
+    """None if the input is no table."""
+    if _is_frame(data):
+        with typed_tables.open_frame(Request(Path(role), None, role, **options), data) as table:
+            yield table
+    elif isinstance(data, str | os.PathLike):
+        request = Request(*locate(data), role, **options)
+        with _reading(request) as suffix, _TABLES.get(suffix, lambda _: nullcontext())(request) as found:
+            yield found
+    else:
+        yield None
+
+
+def note(line: str) -> None:
+    _notes.get([]).append(line)
 
 
 @contextmanager
@@ -96,12 +142,14 @@ def noting_inputs() -> Iterator[list[str]]:
         _notes.reset(token)
 
 
-def _note(source: LoadedArray, role: Role) -> str:
+def _description(source: LoadedArray, role: Role) -> str:
     count, width = len(source.values), source.values[0].size
-    note = f"read {role} from {source.name}: {count:,} row{'s' * (count != 1)} × {width:,}"
+    line = f"read {role} from {source.name}: {count:,} row{'s' * (count != 1)} × {width:,}"
+    line += "" if source.cells == "numbers" else f" {source.cells}"
     if source.columns or source.file_format == "text":
-        note += f" ({listed(source.columns) or 'no header'})"
-    return note + (f"; left out {listed(source.left_out)}" if source.left_out else "")
+        line += f" ({listed(source.columns) or 'no header'})"
+    line += "" if source.exists is None else f"; {source.exists.sum():,} meet the condition"
+    return line + (f"; left out {listed(source.left_out)}" if source.left_out else "")
 
 
 def naming_a_metric(data: object, role: Role) -> LoadedArray | None:
@@ -113,6 +161,13 @@ def naming_a_metric(data: object, role: Role) -> LoadedArray | None:
 
 
 def open_file(request: Request) -> LoadedArray:
+    with _reading(request) as suffix:
+        return replace(READERS[suffix](request), request=request)
+
+
+@contextmanager
+def _reading(request: Request) -> Iterator[str]:
+    """Yield the suffix that names the format, and turn the system's errors into ones that name the file."""
     path = request.path
     try:
         size, suffix = path.stat().st_size, _format_suffix(request)
@@ -120,7 +175,7 @@ def open_file(request: Request) -> LoadedArray:
             raise KnncheckError(f"{path} holds one unnamed array, so :{request.part} selects nothing")
         if size == 0 and path.is_file():
             raise KnncheckError(f"{path} is empty")
-        return replace(READERS[suffix](request), request=request)
+        yield suffix
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         hint = "text is copied to the temporary folder; set TMPDIR to one with room" if full else None
@@ -147,10 +202,24 @@ def _format_suffix(request: Request) -> str:
     raise KnncheckError(f"cannot tell the format of {path}", f"its name must end in {', '.join(READERS)}")
 
 
+def _is_frame(data: object) -> bool:
+    return hasattr(data, "columns")
+
+
+def _holds_lists(frame: Any) -> bool:
+    """Whether NumPy would make no matrix of it, as its first row shows."""
+    try:
+        first = np.asarray(frame[:1])
+    except ValueError:
+        return True
+    return first.dtype.hasobject and any(isinstance(cell, list | np.ndarray | bytes) for cell in first.flat)
+
+
 def _frame_names(data: object) -> tuple[str, ...]:
     """The column names of a data frame, or the name of a series."""
     name = getattr(data, "name", None)
-    return tuple(map(str, getattr(data, "columns", [name] if isinstance(name, str) else [])))
+    names = getattr(data, "column_names", getattr(data, "columns", [name] if isinstance(name, str) else []))
+    return tuple(map(str, names))
 
 
 def _as_array(data: ArrayLike, role: Role) -> Array:
@@ -182,7 +251,7 @@ def _shaped(source: LoadedArray, role: Role, rows: int | None) -> Array:
         values = values[None, :] if role == "answers" and rows == 1 else values[:, None]
     if values.ndim != 2:
         raise KnncheckError(f"{source.name} has shape {source.values.shape}, which is not a table of {role}")
-    if role != "answers" and values.shape[1] != 1:
+    if role not in MATRIX_ROLES and values.shape[1] != 1:
         hint = "name the column, as in FILE:NAME"
         raise KnncheckError(f"{source.name} has {values.shape[1]} columns, but the {role} are one", hint)
     if rows is not None and len(values) != rows:
@@ -190,4 +259,4 @@ def _shaped(source: LoadedArray, role: Role, rows: int | None) -> Array:
         raise WrongCount(
             f"{source.name} has {len(values):,} rows of {role}, but there are {rows:,} {counted}"
         )
-    return values if role == "answers" else values[:, 0]
+    return values if role in MATRIX_ROLES else values[:, 0]

@@ -9,6 +9,7 @@ from knn_conformance.bulk.files.source import Request
 from knn_conformance.command_lines import quote
 
 ALL, HEADER, NO_HEADER = "all", "+header", "+no-header"
+LONG_USES = ("query", "row", "rank", "distance", "score")
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,18 @@ class ColumnChoice:
         return [word for word in self.words if word not in (ALL, HEADER, NO_HEADER) and word[:1] != "-"]
 
     @property
+    def assigned(self) -> dict[str, str]:
+        """In a long table, the column for each use, from words such as query=qid."""
+        pairs = (word.partition("=") for word in self.words)
+        return {use: name for use, sign, name in pairs if sign and use in LONG_USES}
+
+    @property
     def dropped(self) -> list[str]:
         return [word[1:] for word in self.words if word[:1] == "-"]
 
     @property
     def mentioned(self) -> list[str]:
-        return self.kept + self.dropped
+        return [*self.kept, *self.dropped, *self.assigned.values()]
 
     @property
     def is_explicit(self) -> bool:

@@ -1,17 +1,20 @@
 """What every reader is asked for, and what it gives back."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
 from numpy.typing import NDArray
 
+from knn_conformance.bulk.files.ids import Ids
 from knn_conformance.errors import KnncheckError
 
 Array = NDArray[Any]
-Role = Literal["train", "queries", "answers", "labels", "targets", "predictions"]
+Role = Literal["train", "queries", "answers", "labels", "targets", "predictions", "probabilities", "scores"]
 POINT_ROLES = ("train", "queries")
+MATRIX_ROLES = (*POINT_ROLES, "answers", "probabilities")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,11 @@ class Request:
     """Where the labels, targets and predictions come from. Their columns are never coordinates."""
     training_columns: tuple[str, ...] = ()
     """For queries, the names to look for."""
+    keys: tuple[str, ...] = ()
+    """Columns of ids or tenants, which are read apart from the values. Points must have them all."""
+    where: str | None = None
+    """The condition that a row must meet to exist."""
+    expects_bits: bool = False
 
     @property
     def gzipped(self) -> bool:
@@ -59,7 +67,12 @@ class LoadedArray:
     distances: Array | None = None
     """What a file of answers stores beside them, in the same shape and by its format's convention."""
     file_format: str = "array"
-    """npy, npz, hdf5, vecs, big-ann, text, json or parquet. What was never in a file is an array."""
+    """npy, npz, hdf5, vecs, big-ann, text, json or parquet. What was never in a file is an array or frame."""
+    keys: Mapping[str, Ids] = field(default_factory=dict)
+    exists: Array | None = None
+    """Whether each row meets the request's condition."""
+    cells: Literal["numbers", "bits", "bytes"] = "numbers"
+    """What a table's cells hold. `values` has a column for each bit or byte."""
 
     def place(self, row: int) -> str:
         line = "" if self.lines is None else f" (line {self.lines[row]})"

@@ -4,20 +4,25 @@ import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
+from knn_conformance.bulk.files.bit_cells import holds_bits, holds_bytes, read_bits, read_bytes
 from knn_conformance.bulk.files.columns import choose_columns, names_of, refuse_doubtful
-from knn_conformance.bulk.files.database import Table
+from knn_conformance.bulk.files.conditions import meeting
+from knn_conformance.bulk.files.database import LIST, NATIVE, Table, as_text
 from knn_conformance.bulk.files.headers import is_value
+from knn_conformance.bulk.files.key_columns import key_positions, read_key
 from knn_conformance.bulk.files.selection import HEADER, ColumnChoice
-from knn_conformance.bulk.files.source import Array, LoadedArray, Request
+from knn_conformance.bulk.files.source import POINT_ROLES, Array, LoadedArray, Request
 from knn_conformance.errors import KnncheckError
 
-_NATIVE = re.compile(r"BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE")
 # DuckDB's own cast from these is not always to the nearest double, so they go by way of their digits.
 _DIGITS = re.compile(r"DECIMAL\(.*\)|U?HUGEINT")
-_LIST = re.compile(r"(.*)\[\d*\]")
+_NUMBERS = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\(.*\)")
+_NUMERAL = re.compile(r"\s*[-+]?[\d.,]+(e[-+]?\d+)?\s*", re.IGNORECASE)
+_LONGEST_REMARK = 60
 _WRITTEN_LIST = re.compile(r"\s*[\[{(]\s*[-+]?\.?\d.*[\]})]\s*", re.DOTALL)
 # DuckDB would also take 2020_01 and +-1 for numbers.
 _NUMBER = "CASE WHEN NOT (contains(cell, '_') OR contains(cell, '+-')) THEN try_cast({} AS DOUBLE) END"
@@ -27,27 +32,48 @@ _GROUPED = r"regexp_full_match(trim(cell), '[-+]?[1-9]\d{0,2}[.,]\d{3}')"
 
 def read_table(opened: Callable[[Request], AbstractContextManager[Table]], request: Request) -> LoadedArray:
     with opened(request) as table:
-        if not (first_row := table.first_row()):
-            raise KnncheckError(f"{request} is empty")
-        vectors = {
-            column: cell
-            for column, (cell, kind) in enumerate(zip(first_row, table.types, strict=True))
-            if _LIST.fullmatch(kind) or (isinstance(cell, str) and _WRITTEN_LIST.fullmatch(cell))
-        }
-        # Beside numbers, text such as (1, 2) is as likely to be a remark as to be the data.
-        rivals = [at for at, cell in enumerate(first_row) if table.delimiter and is_value(cell or "")]
-        chosen, names = choose_columns(table, vectors, set(rivals) - set(vectors)), names_of(table)
-        if request.text and not _LIST.fullmatch(table.types[chosen[0]]):
-            values = _labels(table, chosen[0])
-        elif chosen[0] in vectors:
-            values = _vectors(table, chosen[0], vectors[chosen[0]])
-        else:
-            values = _coordinates(table, chosen)
-        if table.lines is not None and len(values) != len(table.lines):
-            raise KnncheckError(
-                f"{request.path} has {len(table.lines):,} rows, but {len(values):,} were parsed"
-            )
-    read = set(chosen)
+        return table_values(table)
+
+
+def table_values(table: Table) -> LoadedArray:
+    request, names = table.request, names_of(table)
+    if not (first := table.first_values()):
+        raise KnncheckError(f"{request} is empty")
+    keys, tested = key_positions(table, request.role in POINT_ROLES), set[int]()
+    if request.where is not None:
+        exists, tested = meeting(table, request.where)
+        table = replace(table, exists=exists)
+    numeric = {
+        at
+        for at, (cell, kind) in enumerate(zip(first, table.types, strict=True))
+        if (_NUMERAL.fullmatch(cell or "") if table.delimiter else _NUMBERS.fullmatch(kind))
+    }
+    # A number that the condition tests may also be a coordinate, and a list that it tests may be the vector.
+    lists = _lists_of(table, first)
+    apart = {*keys.values(), *(tested - numeric - set(lists))}
+    candidates = [at for at in range(len(names)) if at not in keys.values()]
+    alone = ColumnChoice.of(request).kept or [names[at] for at in candidates if at not in tested]
+    bytes_at = {at for at in candidates if holds_bytes(table, first[at])}
+    bits_at = {at for at in candidates if holds_bits(table, at, first[at], alone == [names[at]])}
+    vectors = {*lists, *bits_at} or bytes_at  # Beside a vector, bytes are a hash or a picture.
+    # Beside numbers, text such as (1, 2) is as likely to be a remark as to be the data.
+    evident = any(len(first[at] or "") > _LONGEST_REMARK for at in vectors) or bool(keys or tested)
+    rivals = [at for at, cell in enumerate(first) if table.delimiter and not evident and is_value(cell or "")]
+    chosen = choose_columns(table, vectors, set(rivals) - vectors, apart - vectors)
+    cells: Literal["numbers", "bits", "bytes"] = "numbers"
+    if request.text and not LIST.fullmatch(table.types[chosen[0]]):
+        values = _labels(table, chosen[0])
+    elif chosen[0] in lists:
+        values = _vectors(table, chosen[0], first[chosen[0]])
+    elif chosen[0] in bits_at:
+        values, cells = read_bits(table, chosen[0]), "bits"
+    elif chosen[0] in bytes_at and len(chosen) == 1:
+        values, cells = read_bytes(table, chosen[0]), "bytes"
+    else:
+        values = _coordinates(table, chosen, tested)
+    if table.lines is not None and len(values) != len(table.lines):
+        raise KnncheckError(f"{request.path} has {len(table.lines):,} rows, but {len(values):,} were parsed")
+    read = {*chosen, *keys.values()}
     return LoadedArray(
         values,
         str(request),
@@ -55,7 +81,31 @@ def read_table(opened: Callable[[Request], AbstractContextManager[Table]], reque
         columns=tuple(names[column] for column in chosen if table.headed),
         left_out=tuple(name for column, name in enumerate(names) if column not in read),
         file_format=table.file_format,
+        keys={name: read_key(table, column) for name, column in keys.items()},
+        exists=table.exists,
+        cells=cells,
     )
+
+
+def numbers_of(table: Table, column: int, needed: Array) -> Array:
+    """One column, in its own precision if it has one. Only the `needed` rows must have a number."""
+    table = replace(table, exists=needed)
+    if NATIVE.fullmatch(table.types[column]):
+        values = _present(
+            table, column, table.arrays(f"SELECT {table.cell(column)} FROM {table.relation}")[0]
+        )
+        return values if values.dtype.kind == "f" else values.astype(np.float64)
+    cells = f"[{table.text(column)}]"
+    return _parsed(_Cells(table, cells, [column]))[:, 0] if len(needed) else np.empty(0)
+
+
+def _lists_of(table: Table, first: list[Any]) -> list[int]:
+    """The columns with a list of numbers in each cell."""
+    return [
+        column
+        for column, (cell, kind) in enumerate(zip(first, table.types, strict=True))
+        if LIST.fullmatch(kind) or (isinstance(cell, str) and _WRITTEN_LIST.fullmatch(cell))
+    ]
 
 
 @dataclass(frozen=True)
@@ -95,28 +145,30 @@ class _Cells:
 
 def _labels(table: Table, column: int) -> Array:
     kind, cell = table.types[column], table.cell(column)
-    text = f"{cell} ->> '$'" if kind == "JSON" else f"{cell}::VARCHAR"
-    (values,) = table.arrays(f"SELECT {cell if _NATIVE.fullmatch(kind) else text} FROM {table.relation}")
+    text = as_text(cell, kind)
+    (values,) = table.arrays(f"SELECT {cell if NATIVE.fullmatch(kind) else text} FROM {table.relation}")
     values = _present(table, column, values)
     if values.dtype.hasobject:
         values = np.char.strip(values.astype(str)) if table.delimiter else values.astype(str)
     return values[:, None]
 
 
-def _coordinates(table: Table, chosen: list[int]) -> Array:
+def _coordinates(table: Table, chosen: list[int], tested: set[int]) -> Array:
     types = [table.types[column] for column in chosen]
     try:
         if table.delimiter is None:
             _refuse_other_types(table, chosen, types)
-        if all(map(_NATIVE.fullmatch, types)):
+        if all(map(NATIVE.fullmatch, types)):
             arrays = table.arrays(f"SELECT {', '.join(map(table.cell, chosen))} FROM {table.relation}")
             values = np.column_stack([_present(table, *each) for each in zip(chosen, arrays, strict=True)])
         else:
             values = _parsed(_Cells(table, table.texts(chosen), chosen))
     except KnncheckError:
-        refuse_doubtful(table, chosen, None)  # An identifier that is no number is best reported as one.
+        refuse_doubtful(
+            table, chosen, None, tested
+        )  # An identifier that is no number is best reported as one.
         raise
-    refuse_doubtful(table, chosen, values)
+    refuse_doubtful(table, chosen, values, tested)
     return values
 
 
@@ -124,7 +176,7 @@ def _refuse_other_types(table: Table, chosen: list[int], types: list[str]) -> No
     """Text that a typed file keeps as text, such as postal codes, is read as numbers only if it is named."""
     named = ColumnChoice.of(table.request).kept
     for column, kind in zip(chosen, types, strict=True):
-        if not (_NATIVE.fullmatch(kind) or _DIGITS.fullmatch(kind) or kind == "JSON" or named):
+        if not (NATIVE.fullmatch(kind) or _DIGITS.fullmatch(kind) or kind == "JSON" or named):
             holds = "text" if kind == "VARCHAR" else f"{kind:.60}"
             raise KnncheckError(
                 f"{table.request.path}: column {table.names[column]!r} holds {holds}, not numbers",
@@ -134,23 +186,37 @@ def _refuse_other_types(table: Table, chosen: list[int], types: list[str]) -> No
 
 def _vectors(table: Table, column: int, first: object) -> Array:
     """A column of lists, or of text such as [1, 2], {1,2} or NumPy's [1. 2.]."""
-    row, listed = table.cell(column), _LIST.fullmatch(table.types[column])
+    row, listed = table.cell(column), LIST.fullmatch(table.types[column])
     if not listed:
-        inner = f"trim({row}, '[]{{}}() ')"
+        inner = f"trim({table.text(column)}, '[]{{}}() ')"
         row = f"string_split({inner}, ',')" if "," in str(first) else rf"regexp_extract_all({inner}, '\S+')"
     lengths = _present(table, column, table.arrays(f"SELECT len({row}) FROM {table.relation}")[0])
-    width = int(lengths[0])
-    for at in np.flatnonzero(lengths != width)[:1]:
-        raise KnncheckError(f"{table.place(at, column)}: the list is not {width} values long, as row 0 is")
+    start = 0 if table.exists is None else int(table.exists.argmax())
+    width = int(lengths[start])
+    ragged = lengths != width
+    for at in np.flatnonzero(ragged if table.exists is None else ragged & table.exists)[:1]:
+        cause = f"the list is not {width} values long, as row {start} is"
+        raise KnncheckError(f"{table.place(at, column)}: {cause}")
     if not width:
-        raise KnncheckError(f"{table.place(0, column)}: the list is empty")
-    if not (listed and _NATIVE.fullmatch(listed[1])):
+        raise KnncheckError(f"{table.place(start, column)}: the list is empty")
+    if ragged.any():
+        row = f"list_resize(CASE WHEN len({row}) = {width} THEN {row}[:] ELSE [] END, {width})"
+    if not (listed and NATIVE.fullmatch(listed[1])):
         return _parsed(_Cells(replace(table, delimiter=None), f"{row}::VARCHAR[]", [column] * width))
     values = _Cells(table, row, [column] * width).each("cell")
     return _present(table, column, values.reshape(-1, width), "a value of the list")
 
 
+def _spared(table: Table, values: Array) -> Array:
+    """With 0 for whatever is missing in the rows that do not exist."""
+    if table.exists is None or not np.ma.is_masked(values):
+        return values
+    missing = np.ma.getmaskarray(values).reshape(len(table.exists), -1) & table.exists[:, None]
+    return np.ma.array(np.ma.filled(values, 0), mask=missing.reshape(values.shape))
+
+
 def _present(table: Table, column: int, values: Array, what: str = "the value") -> Array:
+    values = _spared(table, values)
     if np.ma.is_masked(values):
         row = np.unravel_index(np.ma.getmaskarray(values).argmax(), values.shape)[0]
         raise KnncheckError(f"{table.place(int(row), column)}: {what} is missing")
@@ -162,7 +228,7 @@ def _parsed(cells: _Cells) -> Array:
     commas = cells.table.delimiter is not None and np.ma.is_masked(values)
     if np.ma.is_masked(values):
         spelling = "replace(trim(cell), ',', '.')" if commas else "trim(cell)"
-        values = cells.each(f"coalesce({_NUMBER.format(spelling)}, {_TRUTH})")
+        values = _spared(cells.table, cells.each(f"coalesce({_NUMBER.format(spelling)}, {_TRUTH})"))
     if np.ma.is_masked(values):
         at = int(np.ma.getmaskarray(values).argmax())
         cell, leave_out = cells.text(at), _leave_out(cells.table, cells.columns[at % len(cells.columns)])

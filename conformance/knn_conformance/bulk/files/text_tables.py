@@ -132,7 +132,7 @@ def _copy_rows(
     )
     lines = _write(request, delimiter, width, body, out, headers.is_clear_header(rows))
     if headers.is_header(request, rows, len(lines)):
-        if len(lines) == 1:
+        if len(lines) == 1 and request.role != "answers":  # A long table may have no line at all.
             raise KnncheckError(f"{request.path} holds no rows of numbers")
         return top.cells, True, top.line + 1, lines
     above = next((each.text[2:] for each in head if each.line == top.line - 1 and each.is_comment), "")

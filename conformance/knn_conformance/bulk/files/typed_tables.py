@@ -2,20 +2,24 @@
 
 import json
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from knn_conformance.bulk.files.database import Table, connected, numbered, sql_file
+import numpy as np
+
+from knn_conformance.bulk.files.database import Table, connected, numbered, sql_file, sql_text
 from knn_conformance.bulk.files.decoding import decoded, scratch_file
 from knn_conformance.bulk.files.source import Request
 from knn_conformance.errors import KnncheckError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+# JSON has no such types. They are text that DuckDB would write back in another way.
+_GUESSED = re.compile(r"^(UUID|DATE|TIME[A-Z_ ]*)(?=(\[\])?$)")
 
 
 @contextmanager
@@ -38,16 +42,36 @@ def open_json(request: Request) -> Iterator[Table]:
     layout = "auto" if request.suffix == ".json" else "newline_delimited"
     with scratch_file() as copy, connected(request, "JSON") as database:
         # Some releases of DuckDB read a gzip file that is cut short as if it were whole.
-        with decoded(request) as file, copy.open("w", encoding="utf-8") as out:
-            shutil.copyfileobj(file, out)
+        with decoded(request) as file, copy.open("w", encoding="utf-8", newline="") as out:
+            lines = [number for number, line in enumerate(file, 1) if out.write(line) and not line.isspace()]
         # Types come from every row: after a sample of whole numbers, later decimals would be rounded.
+        source = f"{sql_file(database, copy)}, format = '{layout}', hive_partitioning = false"
         database.execute(
-            f"CREATE TABLE parsed AS FROM read_json({sql_file(database, copy)}, format = '{layout}', "
-            "sample_size = -1, map_inference_threshold = -1, "
-            "field_appearance_threshold = 0, hive_partitioning = false)"
+            f"CREATE TABLE parsed AS FROM read_json({source}, "
+            "sample_size = -1, map_inference_threshold = -1, field_appearance_threshold = 0)"
         )
         table = _described(request, database, "parsed", "json")
-        yield replace(table, headed=table.names != ["json"])  # DuckDB's name for rows that are not objects.
+        headed = table.names != ["json"]  # DuckDB's name for rows that are not objects.
+        types = [_GUESSED.sub("VARCHAR", kind) for kind in table.types]
+        if headed and types != table.types:
+            typed = (
+                f"{sql_text(name)}: {sql_text(kind)}" for name, kind in zip(table.names, types, strict=True)
+            )
+            columns = f"columns = {{{', '.join(typed)}}}"
+            database.execute(f"CREATE OR REPLACE TABLE parsed AS FROM read_json({source}, {columns})")
+            table = replace(table, types=types)
+        by_line = layout != "auto" and table.row_count == len(lines)
+        yield replace(table, headed=headed, lines=np.array(lines) if by_line else None)
+
+
+@contextmanager
+def open_frame(request: Request, frame: Any) -> Iterator[Table]:
+    """A data frame of pandas or Polars, or an Arrow table."""
+    if any(getattr(getattr(frame, "index", None), "names", ())):
+        frame = frame.reset_index(allow_duplicates=True)
+    with connected(request, "a data frame") as database:
+        database.register("frame", frame)
+        yield _described(request, database, "frame", "frame")
 
 
 def _described(request: Request, database: "DuckDBPyConnection", relation: str, file_format: str) -> Table:

@@ -1,0 +1,44 @@
+"""Reads the columns of a table that say which row is which: its ids and its tenants."""
+
+import re
+
+import numpy as np
+
+from knn_conformance.bulk.files.columns import find_column, names_of
+from knn_conformance.bulk.files.database import NATIVE, Table
+from knn_conformance.bulk.files.ids import Ids
+from knn_conformance.errors import KnncheckError
+
+_WIDE_NUMBERS = re.compile(r"DECIMAL\(.*\)|U?HUGEINT")
+_NESTED = re.compile(r".*\[\d*\]|(STRUCT|MAP)\(.*")
+
+
+def key_positions(table: Table, required: bool) -> dict[str, int]:
+    """Where each of the request's keys is."""
+    found = {name: find_column(table, name, required) for name in table.request.keys}
+    return {name: position for name, position in found.items() if position is not None}
+
+
+def read_key(table: Table, column: int) -> Ids:
+    name, kind = names_of(table)[column], table.types[column]
+    if _NESTED.fullmatch(kind):
+        raise KnncheckError(f"{table.request.path}: column {name!r} holds {kind:.60}, not numbers or text")
+    return ids_from(table, table.cell(column) if NATIVE.fullmatch(kind) else table.text(column), kind, name)
+
+
+def ids_from(table: Table, cells: str, kind: str, name: str) -> Ids:
+    """`cells` is SQL for values of this type, or for their text if NumPy has no such type."""
+    rows = f"(SELECT {cells} AS cell FROM {table.relation})"
+    if NATIVE.fullmatch(kind):
+        try:
+            return Ids.of(table.arrays(f"FROM {rows}")[0], name)
+        except KnncheckError as error:
+            raise KnncheckError(f"{table.request.path}, column {error}") from None
+    if table.file_format == "text" or kind == "JSON" or _WIDE_NUMBERS.fullmatch(kind):
+        # Numbers only if all of them would be written back as they are.
+        whole = "CASE WHEN try_cast(cell AS BIGINT)::VARCHAR = cell THEN cell::BIGINT END"
+        numbers, missing = table.arrays(f"SELECT {whole}, cell IS NULL FROM {rows}")
+        if (np.ma.getmaskarray(numbers) == missing).all():
+            return Ids(np.ma.filled(numbers, 0), name, missing)
+    texts, missing = table.arrays(f"SELECT coalesce(cell, ''), cell IS NULL FROM {rows}")
+    return Ids(texts, name, missing)

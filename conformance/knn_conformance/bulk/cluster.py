@@ -18,9 +18,9 @@ from knn_conformance.errors import KnncheckError
 from knn_conformance.search.arrays import Indices, spans
 from knn_conformance.search.bits import PackedBits
 from knn_conformance.search.copies import Copies
-from knn_conformance.search.groups import Groups
 from knn_conformance.search.decide import Candidates, Decider, Followers
 from knn_conformance.search.geometry import geometry_of
+from knn_conformance.search.groups import Groups
 from knn_conformance.search.neighbours import Neighbours
 from knn_conformance.search.points import BadRow
 from knn_conformance.search.search import Progress, exact_neighbours
@@ -76,7 +76,9 @@ class Portion:
 
     def numbers(self, places: Indices) -> Indices:
         """In the whole array. -1 stays."""
-        return np.where(places < 0, -1, self.span.start + (places if self.kept is None else self.kept[places]))
+        return np.where(
+            places < 0, -1, self.span.start + (places if self.kept is None else self.kept[places])
+        )
 
 
 @dataclass(frozen=True)

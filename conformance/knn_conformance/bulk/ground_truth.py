@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from knn_conformance.bulk.dataset import Dataset, MetricSpec, load
 from knn_conformance.bulk.files import writing
-from knn_conformance.bulk.files.origins import HDF5_SUFFIXES
-from knn_conformance.bulk.files.reading import Data
 from knn_conformance.bulk.files.answer_tables import long_names
 from knn_conformance.bulk.files.long_writing import LONG_SUFFIXES, write_long
+from knn_conformance.bulk.files.origins import HDF5_SUFFIXES
+from knn_conformance.bulk.files.reading import Data
 from knn_conformance.bulk.files.source import Array
 from knn_conformance.bulk.row_keys import RowKeys
 from knn_conformance.bulk.searching import Resources, search_all
@@ -37,7 +37,9 @@ class GroundTruth(Neighbours):
         """`indices` as ids. A place left empty holds -1, or the empty text."""
         if self.row_ids is None:
             return self.indices
-        return np.where(self.indices >= 0, self.row_ids[self.indices], "" if self.row_ids.dtype.hasobject else -1)
+        return np.where(
+            self.indices >= 0, self.row_ids[self.indices], "" if self.row_ids.dtype.hasobject else -1
+        )
 
 
 def truth(

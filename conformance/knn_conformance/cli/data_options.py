@@ -21,10 +21,16 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
         "FILE:NAME picks an array; FILE:A,B picks columns, and FILE:-A leaves one out.",
     )
     data.add_argument("--train", metavar="FILE", help="the rows to search")
-    data.add_argument("--queries", metavar="FILE", help="the points to look up (default: each training row among the others)")
+    data.add_argument(
+        "--queries",
+        metavar="FILE",
+        help="the points to look up (default: each training row among the others)",
+    )
     data.add_argument("-k", type=int, help="how many neighbours")
     data.add_argument(
-        "--metric", metavar="NAME", help=f"{', '.join(METRICS)} (default: the one that a file names, or else {METRICS[0]})"
+        "--metric",
+        metavar="NAME",
+        help=f"{', '.join(METRICS)} (default: the one that a file names, or else {METRICS[0]})",
     )
     data.add_argument("-p", type=float, help="the power for minkowski, which it selects")
     data.add_argument(

@@ -24,7 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a .npz, .hdf5, .ivecs or big-ann .ibin file, or a long table: .csv, .tsv, .jsonl or .parquet",
     )
     instead = parser.add_mutually_exclusive_group()
-    instead.add_argument("--lof", action="store_true", help="write each row's local outlier factor, not neighbours")
+    instead.add_argument(
+        "--lof", action="store_true", help="write each row's local outlier factor, not neighbours"
+    )
     instead.add_argument(
         "--density", type=float, metavar="H", help="write the Gaussian density of bandwidth H, not neighbours"
     )

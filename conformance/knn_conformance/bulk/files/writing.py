@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.atomic import replacing
+from knn_conformance.bulk.files.long_writing import LONG_SUFFIXES
 from knn_conformance.bulk.files.origins import HDF5_SUFFIXES, files_behind
 from knn_conformance.bulk.files.source import Array, optional
-from knn_conformance.bulk.files.long_writing import LONG_SUFFIXES
 from knn_conformance.errors import KnncheckError
 from knn_conformance.metrics import as_record, metric_kind
 from knn_reference.metrics import Metric
@@ -85,7 +85,9 @@ def write_hdf5(
     with replacing(path) as scratch, h5py.File(scratch, "w") as file:
         file.attrs.update(distance=altered + kind.hdf5_name, dimension=points["train"].shape[1])
         file.attrs.update(type="sparse" if as_sets else "dense", point_type="bit" if are_bits else "float")
-        file.attrs.update(format=FORMAT, metric=json.dumps(record), **({"filter": filtered} if filtered else {}))
+        file.attrs.update(
+            format=FORMAT, metric=json.dumps(record), **({"filter": filtered} if filtered else {})
+        )
         for key, values in points.items():
             if as_sets:
                 file[key] = np.concatenate([np.nonzero(part)[1] for _, part in _steps(values)])

@@ -138,3 +138,33 @@ def test_without_dask_the_error_gives_the_install_command(files, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(KnncheckError, match="pip install distributed"):
         truth(*files, 1, scheduler="unused")
+
+
+@pytest.mark.parametrize(
+    ("metric", "queries"),
+    [("euclidean", True), ("euclidean", False), ("hamming", True), ("precomputed", True)],
+)
+def test_ids_and_filters_give_the_same_file(running, files, tmp_path, metric, queries):
+    """Tenants are of every size from none up, and the first slices hold only deleted rows."""
+    random = np.random.default_rng(2)
+    rows, asked = files
+    options = {"metric": metric}
+    if metric == "hamming":
+        for name in files:
+            np.save(name, np.load(name).astype(np.int8) - 3)
+        options["bytes_are"] = "bits"
+    elif metric == "precomputed":
+        rows, asked = None, random.integers(0, 9, (320, 700))
+    tenants = random.geometric(0.4, 700), random.integers(0, 14, 320)
+    options |= {"ids": np.arange(700) + 2**60, "match": tenants, "where": np.arange(700) > 200 + tenants[0]}
+    truth(rows, asked if queries else None, 7, out="here.npz", **options)
+    truth(
+        rows, asked if queries else None, 7, out="there.npz", scheduler=running.scheduler_address, **options
+    )
+    assert (tmp_path / "here.npz").read_bytes() == (tmp_path / "there.npz").read_bytes()
+
+
+@pytest.mark.filterwarnings("error:Sending large graph")
+def test_a_large_array_is_sent_without_a_warning(running):
+    rows = np.random.default_rng(3).random((6000, 1000))
+    assert_same(truth(rows, rows[:2], 3, scheduler=running.scheduler_address), truth(rows, rows[:2], 3))

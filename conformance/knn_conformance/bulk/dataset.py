@@ -83,6 +83,15 @@ class Dataset:
     def groups(self) -> Groups | None:
         return self.filter and self.filter.for_search
 
+    def unpacked(self) -> "Dataset":
+        """With a byte for each bit, where bits are packed."""
+
+        def plain(source: LoadedArray) -> LoadedArray:
+            values: Any = source.values
+            return replace(source, values=values[:]) if isinstance(values, PackedBits) else source
+
+        return replace(self, train=plain(self.train), queries=self.queries and plain(self.queries))
+
     def row_id(self, row: int) -> Id:
         return int(row) if self.row_ids is None else self.row_ids[row]
 
@@ -145,16 +154,13 @@ def load(
     outcomes: Sequence[Data | None] = (),
     *,
     keys: RowKeys = NO_KEYS,
+    keep_packed: bool = False,
 ) -> Dataset:
     """With no metric, the one that the files name, those of the `answers` included, or else Euclidean."""
     if bytes_are not in (None, "bits", "numbers"):
         raise unknown("meaning of bytes", bytes_are, ("bits", "numbers"))
     asked: LoadedArray | None
-    spec: dict[str, Any] = {"name": metric} if metric is None or isinstance(metric, str) else dict(metric)
-    if p is not None:
-        spec |= {"name": spec.get("name") or "minkowski", "p": p}
-    if scales is not None:
-        spec["scales"] = scales
+    spec = _metric_record(metric, p, scales)
     likely = metric_kind(spec.get("name") or _named_metric(answers).name)
     is_matrix = likely.is_given and queries is not None
     reading = partial(read, outcomes=outcomes)
@@ -178,9 +184,27 @@ def load(
     if asked and (width := asked.values.shape[1]) != (wanted := rows.values.shape[1]):
         raise KnncheckError(f"{asked.place(0)}: {width:,} values, but {rows.name} has {wanted:,} in a row")
     dataset = Dataset(rows, asked, _checked_metric(spec, rows))
-    return Dataset(
-        rows, asked, dataset.metric, *keys.resolved(None if is_matrix else rows, asked, dataset.row_count)
-    )
+    row_ids, query_ids, row_filter = keys.resolved(None if is_matrix else rows, asked, dataset.row_count)
+    dataset = replace(dataset, row_ids=row_ids, query_ids=query_ids, filter=row_filter)
+    return dataset if keep_packed else dataset.unpacked()
+
+
+def _metric_record(metric: MetricSpec, p: float | None, scales: Sequence[float] | None) -> dict[str, Any]:
+    """A power or a matrix alone selects the metric that takes one. The matrix may be in a file."""
+    spec: dict[str, Any] = {"name": metric} if metric is None or isinstance(metric, str) else dict(metric)
+    if p is not None:
+        spec |= {"name": spec.get("name") or "minkowski", "p": p}
+    if scales is not None:
+        spec["scales"] = scales
+    if (matrix := spec.get("inverse_covariance")) is not None:
+        values = read(matrix, "inverse covariance").values.tolist()
+        spec |= {"name": spec.get("name") or "mahalanobis", "inverse_covariance": values}
+    return spec
+
+
+def metric_inputs(metric: MetricSpec) -> list[object]:
+    """What of a metric may be read from a file."""
+    return [metric.get("inverse_covariance")] if isinstance(metric, Mapping) else []
 
 
 def _aligned(queries: LoadedArray, train: LoadedArray) -> LoadedArray:
@@ -269,12 +293,14 @@ def metric_of(source: LoadedArray) -> Metric | None:
 def _checked_metric(spec: dict[str, Any], train: LoadedArray) -> Metric:
     if metric_kind(spec["name"]).takes_power and spec.get("p") is None:
         raise KnncheckError(f"{spec['name']} needs its power", "pass -p, as in -p 3")
+    width = train.values.shape[1]
+    if spec.get("box") is not None:
+        periods = np.ravel(spec["box"]).tolist()
+        spec = spec | {"box": periods * width if len(periods) == 1 else periods}
     try:
         metric = parse_metric(spec)
+        metric.require_width(width, f"a row of {train.name}")
     except MalformedInput as error:
-        raise KnncheckError(str(error)) from None
-    if metric.scales is not None and len(metric.scales) != train.values.shape[1]:
-        raise KnncheckError(
-            f"{len(metric.scales)} scales for the {train.values.shape[1]} columns of {train.name}"
-        )
+        lacks_matrix = "inverse_covariance" in str(error) and "inverse_covariance" not in spec
+        raise KnncheckError(str(error), "pass --inverse-covariance FILE" if lacks_matrix else None) from None
     return metric

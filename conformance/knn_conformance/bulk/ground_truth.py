@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from knn_conformance.bulk.dataset import Dataset, MetricSpec, load
+from knn_conformance.bulk.dataset import Dataset, MetricSpec, load, metric_inputs
 from knn_conformance.bulk.files import writing
 from knn_conformance.bulk.files.answer_tables import long_names
 from knn_conformance.bulk.files.long_writing import LONG_SUFFIXES, write_long
@@ -69,10 +69,10 @@ def truth(
     """
     path = None if out is None else Path(out)
     if path is not None:
-        writing.check_output(path, (train, queries, train_columns, query_columns))
+        writing.check_output(path, (train, queries, train_columns, query_columns, *metric_inputs(metric)))
         tie_sets = tie_sets or path.suffix.lower() in writing.WITH_TIE_SETS
     keys = RowKeys(ids, query_ids, match, where, train_columns, query_columns)
-    dataset = load(train, queries, metric, p, scales, bytes_are=bytes_are, keys=keys)
+    dataset = load(train, queries, metric, p, scales, bytes_are=bytes_are, keys=keys, keep_packed=True)
     if path and path.suffix.lower() in (".ivecs", *writing.BIG_ANN_SUFFIXES) and dataset.row_ids is not None:
         writing.as_int32(path, dataset.row_ids.values)
     found = search_all(dataset, dataset.check_k(k), Resources(scheduler, threads, progress), tie_sets)
@@ -148,7 +148,7 @@ def lof(
 ) -> Bounds:
     """Certified bounds on each row's local outlier factor, from its exact neighbours."""
     if out is not None:
-        writing.check_output(Path(out), (train,), (".npz",))
+        writing.check_output(Path(out), (train, *metric_inputs(metric)), (".npz",))
     dataset = load(train, None, metric, p, scales, bytes_are=bytes_are)
     with dataset.naming_bad_rows():
         factors = exact_lof(

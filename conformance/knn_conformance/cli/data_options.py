@@ -41,12 +41,20 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
         help="divide each column's differences by these",
     )
     data.add_argument(
+        "--box", type=numbers, metavar="LIST", help="the period of each column, or one for them all"
+    )
+    data.add_argument(
+        "--inverse-covariance", metavar="FILE", help="the matrix for mahalanobis, which it selects"
+    )
+    data.add_argument(
         "--bytes-are", choices=("bits", "numbers"), help="whether a byte is eight packed bits or one number"
     )
     data.add_argument("--scheduler", metavar="ADDRESS", help="search on this Dask cluster")
     data.add_argument("--threads", type=int, metavar="N", help="for the search (default: one per core)")
     keys = parser.add_argument_group("ids and filters")
-    keys.add_argument("--ids", metavar="COLUMN", help="know the rows by these ids, numbers or text")
+    keys.add_argument(
+        "--ids", dest="id_column", metavar="COLUMN", help="know the rows by these ids, numbers or text"
+    )
     keys.add_argument("--query-ids", metavar="COLUMN", help="know the queries by these ids")
     keys.add_argument("--match", metavar="COLUMN", help="a query sees only rows with its own value here")
     keys.add_argument(
@@ -65,8 +73,9 @@ def numbers(text: str) -> list[float]:
 
 
 def metric_options(options: argparse.Namespace) -> dict[str, Any]:
+    given = {key: value for key in ("box", "inverse_covariance") if (value := getattr(options, key))}
     return {
-        "metric": options.metric,
+        "metric": {"name": options.metric, **given} if given else options.metric,
         "p": options.p,
         "scales": options.column_scales,
         "bytes_are": options.bytes_are,
@@ -74,8 +83,8 @@ def metric_options(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def key_options(options: argparse.Namespace) -> dict[str, Any]:
-    names = ("ids", "query_ids", "match", "where", "train_columns", "query_columns")
-    return {name: getattr(options, name) for name in names}
+    names = ("query_ids", "match", "where", "train_columns", "query_columns")
+    return {"ids": options.id_column} | {name: getattr(options, name) for name in names}
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from knn_conformance.reports import terminal
 from knn_conformance.spec.declaration import KEYS
 
 _LOF_KEYS = ("ties", "lof_duplicates")
+_STORED_AS = {"--scales": "column_scales", "--ids": "id_column"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +46,7 @@ def main(options: argparse.Namespace) -> int:
 
 def _refuse(options: argparse.Namespace, work: str, *flags: str) -> None:
     for flag in flags:
-        name = "column_scales" if flag == "--scales" else flag.lstrip("-").replace("-", "_")
+        name = _STORED_AS.get(flag, flag.lstrip("-").replace("-", "_"))
         if getattr(options, name) is not None:
             raise KnncheckError(f"{flag} does not apply to {work}")
 
@@ -83,6 +84,6 @@ def _density(options: argparse.Namespace, common: dict[str, Any]) -> str:
     _refuse(
         options, "--density", "-k", "--metric", "-p", "--scales", "--scheduler", "--ties", "--lof-duplicates"
     )
-    _refuse(options, "--density", "--bytes-are", *_key_flags(options))
+    _refuse(options, "--density", "--bytes-are", "--box", "--inverse-covariance", *_key_flags(options))
     found = bulk.density(options.train, options.queries, options.density, **common)
     return f"bounds on {len(found.density.low):,} densities"

@@ -28,6 +28,7 @@ USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "predictions": ("predictions",),
     "probabilities": ("probabilities",),
     "scores": ("scores",),
+    "inverse covariance": ("inverse_covariance",),
 }
 STORED_IDS = ("ids", "query_ids")
 """What `truth` writes beside its row numbers, when rows or queries have ids."""

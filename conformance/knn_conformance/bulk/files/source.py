@@ -12,9 +12,19 @@ from knn_conformance.bulk.files.ids import Ids
 from knn_conformance.errors import KnncheckError
 
 Array = NDArray[Any]
-Role = Literal["train", "queries", "answers", "labels", "targets", "predictions", "probabilities", "scores"]
+Role = Literal[
+    "train",
+    "queries",
+    "answers",
+    "labels",
+    "targets",
+    "predictions",
+    "probabilities",
+    "scores",
+    "inverse covariance",
+]
 POINT_ROLES = ("train", "queries")
-MATRIX_ROLES = (*POINT_ROLES, "answers", "probabilities")
+MATRIX_ROLES = (*POINT_ROLES, "answers", "probabilities", "inverse covariance")
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from knn_conformance.search.bits import PackedBits
 from knn_conformance.search.groups import Groups
 from knn_conformance.search.points import BadRow
 from knn_conformance.spec.declaration import METRICS
+from knn_conformance.spec.names import value_named
 from knn_reference import MalformedInput
 from knn_reference.metrics import POWERS, Metric, parse_metric
 from knn_reference.reals import nearest_double
@@ -192,6 +193,8 @@ def load(
 def _metric_record(metric: MetricSpec, p: float | None, scales: Sequence[float] | None) -> dict[str, Any]:
     """A power or a matrix alone selects the metric that takes one. The matrix may be in a file."""
     spec: dict[str, Any] = {"name": metric} if metric is None or isinstance(metric, str) else dict(metric)
+    if spec.get("name"):
+        spec["name"] = value_named("metrics", spec["name"], METRICS, "metric")
     if p is not None:
         spec |= {"name": spec.get("name") or "minkowski", "p": p}
     if scales is not None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from knn_conformance.diagnosis import codes
 from knn_conformance.diagnosis.all_hypotheses import hypotheses_for
-from knn_conformance.spec.operations import Result
+from knn_conformance.spec.operations import OPERATIONS
 
 TABLE = Path(codes.__file__)
 LISTED = [*codes.SENTENCES, *codes.WHAT, *codes.WHEN]
@@ -27,5 +27,5 @@ def test_the_listed_codes_are_those_that_the_diagnosis_uses():
 
 
 def test_a_hypothesis_has_a_value_where_its_sentence_has_a_gap():
-    for hypothesis in {each for kind in Result for each in hypotheses_for(kind)}:
+    for hypothesis in {each for op in OPERATIONS.values() for each in hypotheses_for(op)}:
         assert ("{}" in codes.SENTENCES[hypothesis.code]) == (hypothesis.value is not None), hypothesis.code

@@ -48,28 +48,34 @@ def without_effect(secret):
     operations = secret.operations
     taken = {name for op in operations for name in OPERATIONS[op].arguments}
     has_norm = "metric" in taken and any(METRIC_KINDS[name].is_norm for name in secret.metrics)
-    always_euclidean = {"centroid", "kde", "logKde"} & set(operations)
+    always_euclidean = {"centroid", "kde", "logKde", "density"} & set(operations)
     matters = {
         "max_k": "k" in taken,
-        "max_rows": set(operations) - {"searchSelf", "lof"},
+        "max_rows": set(operations) - {"searchSelf", "lof", "novelty"},
         "dimensions": always_euclidean or secret.metrics != ("precomputed",),
         "arithmetic": has_norm or always_euclidean,
         "metrics": "metric" in taken,
         "scales": has_norm,
         "weights": "weights" in taken,
         "averages": "average" in taken,
+        "kernels": "kernel" in taken,
+        "multi_output": "y" in taken,
         "ties": "k" in taken,
-        "vote_ties": {"classify", "centroid"} & set(operations),
-        "excess_k": any("k" in OPERATIONS[op].arguments for op in operations if op != "lof"),
+        "vote_ties": {"classify", "radiusClassify", "centroid"} & set(operations),
+        "excess_k": any("k" in OPERATIONS[op].arguments for op in operations if op not in ("lof", "novelty")),
         "zero_distance": "weights" in taken and secret.weights != ("uniform",),
-        "lof_duplicates": "lof" in operations,
+        "lof_duplicates": {"lof", "novelty"} & set(operations),
     }
     return {key for key, does in matters.items() if not does}
 
 
 def is_dot_asked(secret):
     """Weights and outlier factors are not specified for negative distances."""
-    weighted = {"classify", "shares", "regress"} if "uniform" in secret.weights else set()
+    weighted = (
+        {"classify", "shares", "regress", "radiusClassify", "radiusRegress"}
+        if "uniform" in secret.weights
+        else set()
+    )
     return bool({"search", "searchSelf", "radius", *weighted} & set(secret.operations))
 
 

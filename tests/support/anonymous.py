@@ -55,6 +55,8 @@ def random_candidate(draw):
         "scales": draw.random() < 0.5,
         "weights": _some(draw, KEYS["weights"].values),
         "averages": _some(draw, AVERAGES),
+        "kernels": _some(draw, KEYS["kernels"].values),
+        "multi_output": draw.random() < 0.5,
         "max_k": draw.choice([None, None, draw.randint(3, 100)]),
         "dimensions": draw.choice([None, None, sorted(draw.sample(range(2, 20), draw.randint(1, 3)))]),
         "ties": draw.choice(KEYS["ties"].values),

@@ -15,7 +15,7 @@ from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.expectation import Expectation
-from knn_conformance.spec.operations import Role
+from knn_conformance.spec.operations import BY_ROW, Role
 
 _SEARCH = "search"
 _SPARE_ROWS = 4
@@ -81,8 +81,7 @@ def _cut_down(plain: PlainProgram, queries: Sequence[int], rows: Array) -> Call:
     # Under wide arithmetic each query's error depends on the box around all the others too.
     if plain.declaration.arithmetic == "wide" and plain.metric.p is not None:
         asked = np.vstack([asked, points.min(axis=0), points.max(axis=0)])
-    by_row = (Role.ROWS, Role.LABELS, Role.ONE_HOT_LABELS, Role.TARGETS, Role.SAMPLE_WEIGHTS)
-    arrays = {role: plain.given(role)[rows] for role in by_row if plain.call.written.get(role.argument)}
+    arrays = {role: plain.given(role)[rows] for role in BY_ROW if plain.call.written.get(role.argument)}
     arrays[Role.QUERIES if operation.is_within else operation.roles[0]] = asked
     written = plain.call.written | {role.argument: array.tolist() for role, array in arrays.items()}
     return Call(_SEARCH if operation.is_within else operation.name, written)

@@ -1,6 +1,6 @@
 """Which hypotheses can explain which kind of result, simplest first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from functools import cache
 
 from knn_conformance.diagnosis import (
@@ -14,7 +14,7 @@ from knn_conformance.diagnosis import (
     wrong_votes,
 )
 from knn_conformance.diagnosis.hypothesis import Hypotheses, Hypothesis
-from knn_conformance.spec.operations import Result
+from knn_conformance.spec.operations import Operation, Result, Role
 
 _ID_ORDER = {Result.DERIVATION, Result.TRACE}
 _VOTED = {Result.VOTES, Result.WINNER_MASK, Result.WINNER, Result.SHARES}
@@ -25,7 +25,10 @@ _LISTED = {Result.NEIGHBOUR_MASK, Result.NEIGHBOUR_LIST}
 _SELECTING = _LISTED | _VOTED | _OUTLIERS | {Result.AVERAGE, Result.WEIGHTS}
 _ALL = set(Result)
 
-_FAMILIES: list[tuple[Callable[[], Hypotheses], set[Result]]] = [
+# A family applies to an operation that has one of its results, or takes one of its roles.
+_FAMILIES: list[tuple[Callable[[], Hypotheses], Set[Result | Role]]] = [
+    (wrong_selection.empty_ranges, {Role.RADIUS}),
+    (wrong_densities.other_kernels, {Role.KERNEL}),
     (wrong_selection.ties, _SELECTING),
     (wrong_id_order.ids, _ID_ORDER),
     (wrong_votes.winners, _VOTED | _CENTROIDS),
@@ -46,15 +49,16 @@ _FAMILIES: list[tuple[Callable[[], Hypotheses], set[Result]]] = [
     (wrong_averages.divisors, {Result.AVERAGE, Result.SHARES}),
     (wrong_averages.centroids, _CENTROIDS),
     (wrong_densities.outliers, _OUTLIERS),
+    (wrong_densities.new_points, {Result.OUTLIER_FACTOR}),
     (wrong_densities.kernels, _DENSITIES),
     (wrong_densities.logarithms, {Result.LOG_DENSITY}),
-    (wrong_selection.radii, {Result.RADIUS_LIST}),
+    (wrong_selection.radii, {Role.RADIUS}),
     (wrong_votes.tallies, _VOTED | _CENTROIDS),
     (wrong_shortcuts.searches, _SELECTING),
     (wrong_shortcuts.lost_rows, _SELECTING | {Result.RADIUS_LIST}),
     (wrong_shortcuts.deliveries, {Result.NEIGHBOUR_LIST, Result.RADIUS_LIST}),
     (wrong_shortcuts.unanswered_numbers, {Result.AVERAGE, Result.WINNER, Result.SHARES} | _DENSITIES),
-    (wrong_shortcuts.boxes, {Result.RADIUS_LIST}),
+    (wrong_shortcuts.boxes, {Role.RADIUS}),
     (wrong_shortcuts.sums, _DENSITIES | _CENTROIDS),
     (
         wrong_densities.small_divisors,
@@ -72,5 +76,6 @@ def _listed(family: Callable[[], Hypotheses]) -> list[Hypothesis]:
     return list(family())
 
 
-def hypotheses_for(kind: Result) -> list[Hypothesis]:
-    return [hypothesis for family, kinds in _FAMILIES if kind in kinds for hypothesis in _listed(family)]
+def hypotheses_for(operation: Operation) -> list[Hypothesis]:
+    traits = {operation.result, *operation.roles}
+    return [hypothesis for family, wanted in _FAMILIES if traits & wanted for hypothesis in _listed(family)]

@@ -15,7 +15,7 @@ from knn_conformance.diagnosis.symptoms import Symptom, symptom_of
 from knn_conformance.diagnosis.traits import Traits, traits_of
 from knn_conformance.results import Outcome
 from knn_conformance.spec.declaration import Declaration
-from knn_conformance.spec.operations import Result
+from knn_conformance.spec.operations import Result, Role
 from knn_conformance.spec.sizes import sizes_of
 
 _LIGHT_STEPS = 100_000
@@ -67,9 +67,8 @@ class AnsweredCall:
     @cached_property
     def steps(self) -> int:
         sizes = sizes_of(self.outcome.call) | ({"queries": len(self._queries)} if self._queries else {})
-        return sizes.get("queries", 1) * (
-            sizes.get("rows", 1) * sizes.get("dimensions", 1) + _STEPS_PER_QUERY
-        )
+        measured = sizes.get("queries", 1) + sizes.get("rows", 1) * self.outcome.call.operation.is_novelty
+        return measured * (sizes.get("rows", 1) * sizes.get("dimensions", 1) + _STEPS_PER_QUERY)
 
     @property
     def is_light(self) -> bool:
@@ -115,12 +114,19 @@ class AnsweredCall:
     def is_reproduced_by(self, ways: Sequence[Simulation]) -> bool:
         """For a call that failed: one of the ways gives the same wrong answer."""
         assert self.part.reply is not None
-        arranged = _as_it_is if answer_kind(self.outcome.call).is_ordered else _by_row
-        got = arranged(self.part.reply.result)
+        got = self._arranged(self.part.reply.result)
         predictions = (self.predict(way) for way in ways)
         return any(
-            _is_close(arranged(p), got, *self._allowance) and not self._is_accepted(p) for p in predictions
+            _is_close(self._arranged(p), got, *self._allowance) and not self._is_accepted(p)
+            for p in predictions
         )
+
+    def _arranged(self, result: Any) -> Any:
+        """Without the order of an unordered list, or the spelling of a blank."""
+        call, kind = self.part.call, answer_kind(self.part.call)
+        if call.operation.takes(Role.RADIUS):
+            result = kind.judged_part(call, self.part.expectation or {}, result)
+        return result if kind.is_ordered else _by_row(result)
 
     @cached_property
     def _allowance(self) -> tuple[float, float]:
@@ -167,10 +173,6 @@ def _flat(value: Any) -> Sequence[float]:
     if isinstance(value, list):
         return [number for part in value for number in _flat(part)]
     return [] if value is None else [value]
-
-
-def _as_it_is(found: Any) -> Any:
-    return found
 
 
 def _by_row(found: Any) -> Any:

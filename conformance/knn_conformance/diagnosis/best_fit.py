@@ -26,7 +26,7 @@ def simulated_causes(
     support: Counter[Hypothesis] = Counter()
     # The operation with the most failures says the most, and what explains it is tried first on the rest.
     for operation in sorted(failed, key=lambda name: -len(failed[name])):
-        fitting = hypotheses_for(failed[operation][0].outcome.call.operation.result)
+        fitting = hypotheses_for(failed[operation][0].outcome.call.operation)
         supported = [hypothesis for hypothesis in support if hypothesis in fitting]
         leading = [hypothesis for hypothesis in supported if support[hypothesis] >= _MANY]
         found = explain(leading, failed[operation], passed[operation])

@@ -80,7 +80,12 @@ def _with_plain_labels(each: AnsweredCall) -> list[Call]:
 def _without_far_targets(each: AnsweredCall) -> list[Call]:
     call, s = each.outcome.call, each.setups[0]
     targets = call.given(Role.TARGETS)
-    if not targets or not (near := nearest(s.distances[each.outcome.row or 0], s.k, "keep")):
+    if (
+        not targets
+        or s.y.ndim > 1
+        or s.by_radius
+        or not (near := nearest(s.distances[each.outcome.row or 0], s.k, "keep"))
+    ):
         return []
     # As large as the neighbours' but unlike them, so that taking a wrong row still shows.
     unit = min(float(np.abs(s.y[near]).max()), 1e300) or 1
@@ -90,7 +95,7 @@ def _without_far_targets(each: AnsweredCall) -> list[Call]:
 
 def _with_thinner_ties(each: AnsweredCall) -> list[Call]:
     call, s = each.outcome.call, each.setups[0]
-    if not call.operation.takes(Role.K):
+    if not call.operation.takes(Role.K) or s.is_novelty:
         return []
     kept = {int(row) for d in s.distances for row in nearest(d, s.k + _SMALL_TIE)}
     is_large = any(len(nearest(d, s.k, "keep")) > s.k + 2 * _SMALL_TIE for d in s.distances)

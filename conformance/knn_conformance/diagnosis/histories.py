@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from knn_conformance.diagnosis.cause import sentence_of
 from knn_conformance.diagnosis.codes import WHEN
-from knn_conformance.diagnosis.symptoms import Symptom, what_of
-from knn_conformance.results import ANY_INPUT, Candidate, Finding, Outcome, Run, Statement, Verdict
+from knn_conformance.diagnosis.symptoms import PLAIN_FLAWS, UNANSWERED, Symptom, what_of
+from knn_conformance.results import ANY_INPUT, Candidate, Finding, Outcome, Run, Statement
 from knn_conformance.shrink import history_edits as edits
 from knn_conformance.shrink.histories import BRIEF, HistoryShrinker, flaw_of
 from knn_conformance.spec.cases import Call
@@ -16,12 +16,9 @@ from knn_conformance.spec.operations import Result, Role
 from knn_conformance.spec.sizes import bulk_of
 
 _MOST_INVESTIGATED = 8
-_CODES = {
-    Verdict.REFUSED: "input-refused",
-    Verdict.CRASH: "call-crashes",
-    Verdict.TIMEOUT: "call-hangs",
-    "input": "input-changed",
-    "shape": "answer-malformed",
+_CODES: dict[Any, str] = {
+    **UNANSWERED,
+    **PLAIN_FLAWS,
     "unknown": "row-unknown",
     "removed": "removed-row-listed",
     "filtered": "filtered-row-listed",
@@ -50,12 +47,15 @@ def _step(code: str, is_one: Callable[[Call], bool]) -> Need:
     )
 
 
-def _after(code: str) -> Need:
-    return _step(code, lambda call: call.op == code.rpartition("-")[2])
+def _after(op: str, code: str) -> Need:
+    return _step(code, lambda call: call.op == op)
 
 
 _NEEDS = (
-    *map(_after, ("when-after-reload", "when-after-compact", "when-after-update", "when-after-remove")),
+    _after("reload", "when-after-reload"),
+    _after("compact", "when-after-compact"),
+    _after("update", "when-after-update"),
+    _after("remove", "when-after-remove"),
     Need("when-filtered", lambda history: any(c.given(Role.WHERE) for c in history), edits.unfiltered),
     _step("when-after-a-query", lambda call: call.operation.result is not Result.CHANGE),
     Need(
@@ -68,9 +68,8 @@ def diagnose_histories(run: Run, candidate: Candidate | None) -> Run:
     """Without the candidate, nothing can be shrunk, and only what is wrong is said."""
     groups: dict[object, Finding] = {}
     left = sorted(run.failures, key=_smallness)
-    for number in range(len(left)):
-        if not left:
-            break
+    number = 0
+    while left:
         first, found, needs = left[0], Finding(()), list[Need]()
         if candidate and number < _MOST_INVESTIGATED:
             found, needs = _investigated(first, candidate, run.declaration)
@@ -81,6 +80,7 @@ def diagnose_histories(run: Run, candidate: Candidate | None) -> Run:
         key = found.when if needs or found.needs_history else number
         home = groups.get(key, found)
         groups[key] = replace(home, outcomes=home.outcomes + outcomes)
+        number += 1
     findings = sorted(map(_worded, groups.values()), key=lambda each: (not each.when, -len(each.outcomes)))
     return replace(run, findings=tuple(findings))
 

@@ -17,6 +17,7 @@ _OPTIONS = {
     "power": "when-power",
     "weights": "when-weights",
     "average": "when-average",
+    "kernel": "when-kernel",
     "data": "when-kind-of-data",
 }
 _LANES = (2, 4, 8, 16, 32, 64, 128, 256)

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from knn_conformance.answers.densities import log_kernels, log_volume
 from knn_conformance.diagnosis.simulation_setup import Array, PlainMetric, SimulationSetup
 from knn_conformance.spec.operations import Result
 from knn_reference import id_order
 from knn_reference.aggregation import FIRST_ALONE
+from knn_reference.density import GAUSSIAN
 from knn_reference.keep_ties import OUT_OF_REACH
 from knn_reference.selection import by_rank
 
@@ -80,6 +82,10 @@ class Simulation:
     )
     """Changes a query's list of rows and distances, once they are found."""
     inside: Callable[[Array, float], Array] = np.less_equal
+    fall_back: Callable[[Array], Array] = lambda d: np.arange(0)
+    """From a query's distances, the rows that it takes when none is in range."""
+    blank: Callable[[SimulationSetup], Any] = lambda s: np.nan
+    """The answer for a query that has no rows."""
     weigh: Callable[[Array, SimulationSetup], Array] = guarded_weights
     divisor: Callable[[Array, SimulationSetup], Any] = lambda w, s: w.sum() or 1
     pool: Callable[[Array, Array], tuple[Array, Array]] = lambda values, w: (values, w)
@@ -96,6 +102,10 @@ class Simulation:
     local_density: Callable[[Array, SimulationSetup], Any] = guarded_density
     factor: Callable[[Any, Array, SimulationSetup], Any] = outlier_ratio
     exponent: Callable[[Array, float], Array] = gaussian_exponent
+    log_volume: Callable[[str, int], float] = log_volume
+    """Of a kernel that is not the Gaussian, in so many dimensions."""
+    mass: Callable[[Array], Any] = np.sum
+    """What the sum of kernels is divided by, given the sample weights."""
     log_sum: Callable[[Array], Array] = lambda exponents: np.logaddexp.reduce(exponents, axis=1)
     log_normaliser: Callable[[int, int, float], Any] = lambda n, p, h: (
         np.log(n) + p / 2 * np.log(2 * np.pi * h * h)
@@ -114,6 +124,8 @@ class Simulation:
         return self.bend(self.measure(s.z, s.x, s.metric) if self.measure else s.distances)
 
     def _near(self, s: SimulationSetup) -> Near:
+        if s.by_radius:
+            return self._within_radius(s)
         near = []
         for query, d in enumerate(self._distances(s)):
             rows = self._rows(s, query, self.others(d, query) if s.within else np.arange(len(d)))
@@ -129,6 +141,7 @@ class Simulation:
         for query, d in enumerate(self._distances(s)):
             rows = self._rows(s, query, np.flatnonzero(self.inside(self.rank_by(d), s.r)))
             rows = rows[np.argsort(d[rows], kind="stable")] if s.radius_order == "nearest" else rows
+            rows = rows if len(rows) else self.fall_back(d)
             near.append((rows, self.report(d[rows])))
         return near
 
@@ -158,12 +171,31 @@ class Simulation:
     def _elected(self, s: SimulationSetup) -> list[Array]:
         return [self.winners(self._votes(rows, w, s), s.labels[rows]) for rows, w in self._neighbours(s)]
 
+    def _labels(self, s: SimulationSetup) -> list[Any]:
+        return [
+            s.classes[self.winners(self._votes(rows, w, s), s.labels[rows])[0]]
+            if len(rows)
+            else self.blank(s)
+            for rows, w in self._neighbours(s)
+        ]
+
     def _nearest_centroids(self, s: SimulationSetup) -> list[Array]:
         means = np.array([self.centre(s.x[s.labels == column]) for column in range(len(s.classes))])
         return [self.winners(-self.rank_by(d), s.labels) for d in self._distances(replace(s, x=means))]
 
-    def _average(self, rows: Array, weights: Array, s: SimulationSetup) -> Any:
-        values, w = self.pool(s.y[rows], weights)
+    def _averages(self, s: SimulationSetup) -> Array:
+        near = self._neighbours(s)
+
+        def of_output(y: Array) -> list[Any]:
+            return [
+                self._average(y[rows], w, s) if len(rows) or not s.by_radius else self.blank(s)
+                for rows, w in near
+            ]
+
+        return np.array(of_output(s.y) if s.y.ndim == 1 else list(map(of_output, s.y.T)), float).T
+
+    def _average(self, targets: Array, weights: Array, s: SimulationSetup) -> Any:
+        values, w = self.pool(targets, weights)
         averages: dict[str, Callable[[], Any]] = {
             "arithmetic": lambda: values @ w / self.divisor(w, s),
             "geometric": lambda: np.exp(np.log(values) @ w / self.divisor(w, s)),
@@ -173,8 +205,14 @@ class Simulation:
         return averages[s.average]()
 
     def _log_densities(self, s: SimulationSetup) -> Any:
-        log_sums = self.log_sum(self.exponent(self.report(self._distances(s)), s.h))
-        return log_sums - self.log_normaliser(len(s.x), s.x.shape[1], s.h * s.unit)
+        squares, p = self.report(self._distances(s)), s.x.shape[1]
+        normaliser = self.log_normaliser(self.mass(s.sample_weights), p, s.h * s.unit)
+        if s.kernel == GAUSSIAN:
+            exponents = self.exponent(squares, s.h)
+        else:
+            exponents = log_kernels(s.kernel, squares / (s.h * s.h))
+            normaliser += self.log_volume(s.kernel, p) - log_volume(GAUSSIAN, p)
+        return self.log_sum(exponents + np.log(s.sample_weights)) - normaliser
 
     def _counts(self, s: SimulationSetup) -> list[list[int]]:
         return [[self.below(row, entry) for entry in row] for row in self.rank_by(self._distances(s))]
@@ -183,16 +221,19 @@ class Simulation:
         farthest, apart = _k_distances(self._near(s)), self.push(self.report(self._distances(s)))
         return [self.reach(d, own, farthest) for d, own in zip(apart, farthest, strict=True)]
 
-    def _local_densities(self, near: Near, s: SimulationSetup) -> Array:
-        farthest = _k_distances(near)
-        if self.reads_backwards:
+    def _local_densities(self, near: Near, s: SimulationSetup, fitted: Near | None = None) -> Array:
+        """`fitted` has the rows' own neighbours, where `near` has those of new points."""
+        farthest, theirs = _k_distances(near), _k_distances(fitted or near)
+        if self.reads_backwards and not fitted:
             near = [(rows, s.distances[rows, point]) for point, (rows, _) in enumerate(near)]
-        reach = (self.reach(d, own, farthest[rows]) for (rows, d), own in zip(near, farthest, strict=True))
+        reach = (self.reach(d, own, theirs[rows]) for (rows, d), own in zip(near, farthest, strict=True))
         return np.array([self.local_density(each, s) for each in reach], float)
 
     def _outlier_factors(self, s: SimulationSetup) -> list[float]:
-        densities = self._local_densities(near := self._near(s), s)
-        return [self.factor(own, densities[rows], s) for (rows, _), own in zip(near, densities, strict=True)]
+        near, fitted = self._near(s), self._near(s.of_rows) if s.is_novelty else None
+        densities = self._local_densities(near, s, fitted)
+        theirs = self._local_densities(fitted, s.of_rows) if fitted else densities
+        return [self.factor(own, theirs[rows], s) for (rows, _), own in zip(near, densities, strict=True)]
 
     def _frames(self, setups: Sequence[SimulationSetup]) -> list[Derived]:
         derived: list[Derived] = []
@@ -247,9 +288,9 @@ ANSWERING: dict[Result, Answering] = {
     Result.RADIUS_LIST: _single(lambda way, s: way._listed(way._within_radius(s), s)),
     Result.VOTES: _numbers(lambda way, s: [way._votes(rows, w, s) for rows, w in way._neighbours(s)]),
     Result.WINNER_MASK: _numbers(lambda way, s: _marks(way._elected(s), s)),
-    Result.WINNER: _numbers(lambda way, s: _labels(way._elected(s), s)),
+    Result.WINNER: _numbers(Simulation._labels),
     Result.SHARES: _numbers(Simulation._shares),
-    Result.AVERAGE: _numbers(lambda way, s: [way._average(rows, w, s) for rows, w in way._neighbours(s)]),
+    Result.AVERAGE: _numbers(Simulation._averages),
     Result.CENTROID_MASK: _numbers(lambda way, s: _marks(way._nearest_centroids(s), s)),
     Result.CENTROID: _numbers(lambda way, s: _labels(way._nearest_centroids(s), s)),
     Result.K_DISTANCE: _numbers(lambda way, s: _k_distances(way._near(s))),

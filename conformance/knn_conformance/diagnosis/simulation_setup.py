@@ -1,6 +1,6 @@
 """A problem as arrays and rules, so that a hypothesis is written once for all three profiles."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -57,12 +57,18 @@ class SimulationSetup:
     within: bool
     k: int
     r: float
+    by_radius: bool
     h: float
     labels: Array
     """Each row's class, as a column number."""
     classes: Array
     weight_power: float
     average: str
+    kernel: str
+    sample_weights: Array
+    among_rows: Array
+    """For a novelty score under given distances: those between the rows."""
+    is_novelty: bool
     state: Any
     """id-order's checked state."""
     stated_p: Any
@@ -83,6 +89,12 @@ class SimulationSetup:
     @cached_property
     def distances(self) -> Array:
         return self.metric.between(self.z, self.x)
+
+    @cached_property
+    def of_rows(self) -> "SimulationSetup":
+        """For a novelty score: each row among the others."""
+        points = self.among_rows if self.metric.is_given else self.x
+        return replace(self, z=points, within=True, is_novelty=False, query_numbers=tuple(range(len(points))))
 
 
 def distances_from(call: Call, query: int) -> Array:
@@ -126,6 +138,9 @@ def problems_of(call: Call) -> tuple[Problem, ...]:
         targets=arrays.get(Role.TARGETS, ()),
         weights=weights_of_call(operation, call.written),
         average=call.given(Role.AVERAGE, Problem.average),
+        kernel=call.given(Role.KERNEL, Problem.kernel),
+        sample_weights=arrays.get(Role.SAMPLE_WEIGHTS, ()),
+        among_rows=arrays[Role.ROWS] if operation.is_novelty else (),
     )
     return (problem,)
 
@@ -141,11 +156,18 @@ def setup_of(problem: Problem, call: Call, declaration: Declaration) -> Simulati
         within=problem.within,
         k=problem.k or 0,
         r=problem.radius or 0.0,
+        by_radius=problem.radius is not None,
         h=problem.bandwidth or 1.0,
         labels=np.searchsorted(problem.classes, problem.labels),
         classes=np.array(problem.classes),
         weight_power=_WEIGHT_POWERS[problem.weights],
         average=problem.average,
+        kernel=problem.kernel,
+        sample_weights=np.array(problem.sample_weights, float)
+        if len(problem.sample_weights)
+        else np.ones(problem.row_count),
+        among_rows=np.asarray(problem.among_rows, float),
+        is_novelty=call.operation.is_novelty,
         query_numbers=tuple(range(len(problem.queries))),
         query_count=len(problem.queries),
         state=_state_of(problem) if problem.ids else None,

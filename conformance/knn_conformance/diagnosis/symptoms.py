@@ -14,8 +14,16 @@ from knn_conformance.diagnosis.simulation_setup import Array, distances_from
 from knn_conformance.results import Outcome, Statement, Verdict
 from knn_conformance.spec.operations import GENERIC, ID_ORDER, Result
 
-_UNANSWERED = {Verdict.REFUSED: "input-refused", Verdict.CRASH: "call-crashes", Verdict.TIMEOUT: "call-hangs"}
-_OF_THE_WHOLE = {"input": "input-changed", "acceptance": "input-accepted", "shape": "answer-malformed"}
+UNANSWERED = {Verdict.REFUSED: "input-refused", Verdict.CRASH: "call-crashes", Verdict.TIMEOUT: "call-hangs"}
+PLAIN_FLAWS = {
+    "input": "input-changed",
+    "acceptance": "input-accepted",
+    "shape": "answer-malformed",
+    "empty": "empty-range-answered",
+    "blank": "answer-blank",
+}
+"""The parts of flaws that say by themselves what is wrong."""
+_CAST_NANS = (-(2**63), 2**63 - 1, -(2**31))
 _FAMILIES = {
     "distance-wrong": "distances",
     "rows-out-of-order": "order",
@@ -39,10 +47,10 @@ class Symptom(NamedTuple):
 
 def symptom_of(outcome: Outcome) -> Symptom:
     """Of the first wrong query, whose verdict is exact."""
-    if outcome.verdict in _UNANSWERED:
-        return Symptom(_UNANSWERED[outcome.verdict])
+    if outcome.verdict in UNANSWERED:
+        return Symptom(UNANSWERED[outcome.verdict])
     parts = [flaw.part for flaw in outcome.flaws if flaw.row in (None, outcome.row)]
-    if code := next((code for part, code in _OF_THE_WHOLE.items() if part in parts), None):
+    if code := next((code for part, code in PLAIN_FLAWS.items() if part in parts), None):
         return Symptom(code)
     call = outcome.call
     if call.operation.profile == ID_ORDER and call.operation.result is not Result.DISTANCE:
@@ -131,6 +139,8 @@ def plain_cause(outcome: Outcome) -> Cause | None:
         return None
     if outcome.reply.changed:
         return Cause("arguments-changed")
+    if _is_cast_nan(outcome):
+        return Cause("nan-cast-to-integer")
     expectation = outcome.expectation or {}
     if expectation.get("refusal") != "due":
         return None
@@ -145,6 +155,14 @@ def plain_cause(outcome: Outcome) -> Cause | None:
     rule = re.sub(r"repeats .*", "repeats another", re.sub(r"\[\d+\]", "[i]", rule))
     rule = re.sub(r"has \d+ entries, but (.*) has \d+", r"and \1 differ in length", rule)
     return Cause("malformed-accepted", rule)
+
+
+def _is_cast_nan(outcome: Outcome) -> bool:
+    if not (outcome.reply and any((flaw.row, flaw.part) == (outcome.row, "empty") for flaw in outcome.flaws)):
+        return False
+    return bool(
+        np.isin(np.array(outcome.reply.result[outcome.row], float), np.array(_CAST_NANS, float)).all()
+    )
 
 
 def wording(outcome: Outcome) -> str:

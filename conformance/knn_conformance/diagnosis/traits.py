@@ -11,7 +11,7 @@ from knn_conformance.corpus.tailored.factors import factors_of
 from knn_conformance.results import Outcome
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.operations import Result, Role
-from knn_conformance.spec.sizes import sizes_of
+from knn_conformance.spec.sizes import outputs_of, sizes_of
 from knn_reference import id_order
 
 Traits = Mapping[str, Any]
@@ -79,6 +79,9 @@ def _options(call: Call) -> Iterator[tuple[str, Any]]:
     yield "when-scales", bool(set(scales or ()) - {1})
     yield "weights", call.given(Role.WEIGHTS)
     yield "average", call.given(Role.AVERAGE)
+    yield "kernel", call.given(Role.KERNEL)
+    yield "when-sample-weights", call.written.get(Role.SAMPLE_WEIGHTS.argument) is not None
+    yield "when-several-outputs", outputs_of(call) is not None
 
 
 def _edges(outcome: Outcome, sizes: Mapping[str, int]) -> list[tuple[str, bool]]:

@@ -103,6 +103,13 @@ def averages() -> Hypotheses:
     }
     yield from swapping("pool", pools)
     yield from swapping_for(AVERAGES, "read", {"other-average": lambda name, s: replace(s, average=name)})
+    outputs: dict[str, Step] = {
+        "first-output-only": lambda s: replace(s, y=s.y[:, 0]),
+        "outputs-pooled": lambda s: replace(s, y=s.y.mean(axis=1)),
+        "targets-flattened": lambda s: replace(s, y=s.y.ravel()),
+    }
+    yield from swapping("read", outputs)
+    yield from swapping("finish", {"single-output-squeezed": lambda v, s: v[:, 0] if v.shape[1] == 1 else v})
     targets = {
         "targets-epsilon-added": lambda e, s: replace(s, y=s.y + e),
         "targets-floored": lambda e, s: replace(s, y=np.maximum(s.y, e)),

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from knn_conformance.answers.densities import log_volume
 from knn_conformance.diagnosis.hypothesis import (
     EPSILONS,
     Hypotheses,
@@ -16,6 +17,7 @@ from knn_conformance.diagnosis.hypothesis import (
 )
 from knn_conformance.diagnosis.simulation import Simulation, gaussian_exponent, guarded_density, outlier_ratio
 from knn_conformance.diagnosis.simulation_setup import Array, SimulationSetup
+from knn_reference.density import GAUSSIAN, KERNELS
 
 _SHORT_PIS = ("3.14", "3.1416", "3.14159", "3.141592", "3.141593", "3.1415926", "3.14159265", "3.141592654")
 _TAU = 2 * np.pi
@@ -92,6 +94,18 @@ def outliers() -> Hypotheses:
     yield from swapping_for(EPSILONS, "factor", floored)
 
 
+def new_points() -> Hypotheses:
+    def but_the_nearest(s: SimulationSetup, query: int) -> Array:
+        return np.asarray(s.within | (np.arange(s.row_count) != s.distances[query].argmin()))
+
+    def but_a_coincident(s: SimulationSetup, query: int) -> Array:
+        return np.asarray(but_the_nearest(s, query) | (s.distances[query] != 0))
+
+    skipping = {"query-skips-nearest": but_the_nearest, "query-skips-coincident": but_a_coincident}
+    yield from swapping("searched", skipping)
+    yield from swapping("finish", {"decision-function": [lambda v, s: 1.5 - v, lambda v, s: v - 1.5]})
+
+
 def _without_faint(least: float, squares: Array, h: float) -> Array:
     exponents = gaussian_exponent(squares, h)
     return np.where(exponents < exponents.max(axis=1, keepdims=True) + np.log(least), -np.inf, exponents)
@@ -129,6 +143,30 @@ def kernels() -> Hypotheses:
     yield from swapping_for(_NORMALISERS, "log_normaliser", other)
     short = {"short-pi": lambda pi, n, p, h: np.log(n) + p / 2 * np.log(2 * float(pi) * h * h)}
     yield from swapping_for((*_SHORT_PIS, str(float(np.float32(np.pi)))), "log_normaliser", short)
+
+
+def _volume_as_in(dimensions: float, name: str, p: int) -> float:
+    return log_volume(name, int(dimensions))
+
+
+def other_kernels() -> Hypotheses:
+    alike = {"sample-weights-ignored": lambda s: replace(s, sample_weights=np.ones(s.row_count))}
+    yield from swapping("read", alike)
+    yield from swapping(
+        "mass", {"sample-weights-divided-by-n": len, "sample-weights-unnormalised": _sum_if_unweighted}
+    )
+    yield from swapping_for(KERNELS, "read", {"other-kernel": lambda name, s: replace(s, kernel=name)})
+    yield from swapping_for((1, 2, 3), "log_volume", {"volume-of-other-dimensions": _volume_as_in})
+    volumes: dict[str, Step] = {
+        "volume-of-a-product": lambda name, p: p * log_volume(name, 1),
+        "volume-of-the-gaussian": lambda name, p: log_volume(GAUSSIAN, p),
+        "volume-left-out": lambda name, p: 0,
+    }
+    yield from swapping("log_volume", volumes)
+
+
+def _sum_if_unweighted(weights: Array) -> Any:
+    return len(weights) if (weights == 1).all() else 1
 
 
 def logarithms() -> Hypotheses:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -116,6 +117,24 @@ def own_row() -> Hypotheses:
         Simulation(rank_by=partial(_zeros_moved, np.inf)),
     ]
     yield Hypothesis("duplicates-excluded", ways)
+
+
+def _commonest_label(s: SimulationSetup) -> Any:
+    return s.classes[np.bincount(s.labels).argmax()]
+
+
+def empty_ranges() -> Hypotheses:
+    rows: dict[str, Step] = {
+        "empty-range-takes-nearest": lambda d: d.argmin(keepdims=True),
+        "empty-range-takes-all": lambda d: np.arange(len(d)),
+    }
+    yield from swapping("fall_back", rows)
+    labels: dict[str, Step] = {
+        "empty-range-first-label": lambda s: s.classes[0],
+        "empty-range-commonest-label": _commonest_label,
+    }
+    yield from swapping("blank", labels)
+    yield from swapping_for((0, -1), "blank", {"empty-range-as-number": lambda number, s: number})
 
 
 def radii() -> Hypotheses:

@@ -9,30 +9,32 @@ from knn_conformance.guest.recipes import RECIPE
 from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.kind import MetricKind
 from knn_conformance.spec.cases import Call
-from knn_conformance.spec.operations import ROLES, Role
-from knn_conformance.spec.sizes import k_of, sizes_of
+from knn_conformance.spec.operations import BY_ROW, ROLES, Role
+from knn_conformance.spec.sizes import k_of, outputs_of, sizes_of
 from knn_reference.metrics import SQUARED
 
-Axis = Literal["queries", "rows", "dimensions", "classes"]
+Axis = Literal["queries", "rows", "dimensions", "classes", "outputs"]
 Path = tuple[Any, ...]
 """A role, and then the fields and indices that lead into its argument."""
 
-AXES: tuple[Axis, ...] = ("queries", "rows", "dimensions", "classes")
+AXES: tuple[Axis, ...] = ("queries", "rows", "dimensions", "classes", "outputs")
 POINTS = (Role.QUERIES, Role.ROWS)
 _DIGITS = (1, 2, 3, 5, 8, 12)
 _NOT_MEASUREMENTS = (Role.K, Role.ONE_HOT_LABELS, Role.MASK)
 _SCALES = (Role.METRIC, "scales")
 _ENTRIES: dict[Axis, list[Path]] = {
     "queries": [(Role.QUERIES,), (Role.DISTANCES,), (Role.MASK,)],
-    "rows": [(Role.ROWS,), (Role.TARGETS,), (Role.ONE_HOT_LABELS,), (Role.LABELS,), (Role.STATE, "samples")],
+    "rows": [*((role,) for role in BY_ROW), (Role.STATE, "samples")],
     "dimensions": [(Role.FIRST_POINT,), (Role.SECOND_POINT,), (Role.SCALES,), _SCALES],
     "classes": [],
+    "outputs": [],
 }
 _COLUMNS: dict[Axis, Sequence[Role]] = {
     "queries": (),
     "rows": (Role.DISTANCES, Role.MASK),
     "dimensions": POINTS,
     "classes": (Role.ONE_HOT_LABELS,),
+    "outputs": (Role.TARGETS,),
 }
 
 
@@ -45,7 +47,10 @@ def _lists_along(call: Call, axis: Axis) -> list[tuple[Path, bool]]:
     """The lists that run along an axis. True marks a matrix whose columns do."""
     entries, columns, roles = _ENTRIES[axis], _COLUMNS[axis], call.operation.roles
     if (kind := _kind_of_points(call)) and kind.is_given:
-        columns = roles[:1] if axis == "rows" else ()
+        given = POINTS if call.operation.is_novelty else roles[:1]
+        columns = {"rows": given, "outputs": columns}.get(axis, ())
+    if axis == "outputs" and outputs_of(call) is None:
+        columns = ()
     if axis == "rows" and roles == (Role.DISTANCES,) and len(d := call.given(roles[0])) == len(d[0]):
         entries = [roles]  # A square matrix may have to stay square.
     found = [(path, False) for path in entries] + [((role,), True) for role in columns]
@@ -108,7 +113,11 @@ def with_k(call: Call, k: int) -> Call:
 def plainer_settings(call: Call) -> Iterator[Call]:
     if _at(call, _SCALES):
         yield call.giving({Role.METRIC: {key: part for key, part in call.metric.items() if key != "scales"}})
-    for role in filter(call.operation.takes, (*POINTS, Role.TARGETS)):
+    if call.given(Role.SAMPLE_WEIGHTS):
+        yield call.giving({Role.SAMPLE_WEIGHTS: None})
+    if outputs_of(call) == 1:
+        yield call.giving({Role.TARGETS: [target for (target,) in call.given(Role.TARGETS)]})
+    for role in filter(call.operation.takes, (*POINTS, Role.TARGETS, Role.SAMPLE_WEIGHTS)):
         yield from (_mapped(call, [role], partial(_to_digits, digits)) for digits in _DIGITS)
     kind = _kind_of_points(call)
     if kind and kind.ignores_shifts and (origin := call.given(Role.ROWS)[0][0]):

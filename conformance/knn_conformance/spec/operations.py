@@ -80,6 +80,8 @@ class Role(Enum):
 
 
 ROLES = {role.argument: role for role in Role}
+BY_ROW = (Role.ROWS, Role.TARGETS, Role.ONE_HOT_LABELS, Role.LABELS, Role.SAMPLE_WEIGHTS)
+"""The arguments that have an entry for each row."""
 ARGUMENT_TYPES = {role.argument: role.python_type for role in Role if role.python_type}
 
 
@@ -128,6 +130,11 @@ def _declare(profile: str, signature: str, result: Result, **traits: bool) -> Op
     return Operation(profile, name, tuple(arguments), result, **traits)
 
 
+def _later(signature: str, result: Result) -> Operation:
+    """An operation that generic gained after programs had been written to it."""
+    return _declare(GENERIC, signature, result, needs_its_arity=True)
+
+
 OPERATIONS = {
     operation.name: operation
     for operation in (
@@ -162,6 +169,10 @@ OPERATIONS = {
         _declare(GENERIC, "lof(x, k, metric)", Result.OUTLIER_FACTOR),
         _declare(GENERIC, "kde(z, x, h)", Result.DENSITY),
         _declare(GENERIC, "logKde(z, x, h)", Result.LOG_DENSITY),
+        _later("radiusClassify(z, x, labels, r, metric, weights)", Result.WINNER),
+        _later("radiusRegress(z, x, y, r, metric, weights, average)", Result.AVERAGE),
+        _later("novelty(z, x, k, metric)", Result.OUTLIER_FACTOR),
+        _later("density(z, x, h, kernel, sampleWeights)", Result.DENSITY),
         _declare(INDEX, "create(dimensions, metric)", Result.CHANGE, main=True),
         _declare(INDEX, "add(ids, x, tags)", Result.CHANGE, main=True),
         _declare(INDEX, "query(z, k, where)", Result.ID_LIST, main=True),

@@ -7,7 +7,7 @@ from itertools import cycle, islice
 from typing import Any, NamedTuple
 
 from knn_conformance.guest.recipes import RECIPE, expand, is_recipe, row_count
-from knn_conformance.spec.cases import FIRST_CORPUS, Call
+from knn_conformance.spec.cases import FIRST_CORPUS, LAYOUTS, Call
 from knn_conformance.spec.operations import GENERIC, OPERATIONS, Role
 
 # These groups are the corpus's own, so that a new metric or operation adds nothing to a released version.
@@ -221,6 +221,22 @@ def per_op_and_setting(template: Template, operations: Iterable[str] = NEIGHBOUR
     yield from per_op(template, operations)
     yield from weighted(template)
     yield from averaged(template)
+
+
+def in_turn(name: str, op: str, first: Template, second: Template) -> Draft:
+    """Two calls with arguments of the same shapes."""
+    return Draft(
+        f"{name}-{kebab(op)}",
+        "an answer or a model kept from the call before",
+        (first.call(op), second.call(op)),
+    )
+
+
+def laid_out(template: Template, operations: Iterable[str]) -> Iterator[Draft]:
+    """In each layout of a Python module's arrays. The template's numbers must be whole."""
+    for layout in LAYOUTS:
+        hunts = f"arrays mishandled in the layout {layout}"
+        yield from per_op(template.but(name=layout, hunts=hunts, layout=layout), operations)
 
 
 def single(name: str, hunts: str, op: str, *arguments: Any, layout: str | None = None) -> Draft:

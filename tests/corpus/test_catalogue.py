@@ -15,13 +15,24 @@ from knn_conformance.corpus.catalogue import FAMILIES, all_cases
 from knn_conformance.corpus.files import load_cases
 from knn_conformance.judge.compare import compare
 from knn_conformance.results import Reply
+from knn_conformance.spec.cases import LAYOUTS
 from knn_conformance.spec.declaration import KEYS, declare
 from knn_conformance.spec.operations import OPERATIONS, PROFILES, operations_of
 
 ROOT = Path(__file__).parents[2]
-EVERYTHING = {name: KEYS[name].values for name in ("metrics", "weights", "averages")} | {"scales": True}
+EVERYTHING = {name: KEYS[name].values for name in ("metrics", "weights", "averages", "kernels")} | {
+    "scales": True,
+    "multi_output": True,
+}
 NEIGHBOUR_OPERATIONS = ("search", "searchSelf", "classify", "shares", "regress", "lof")
 WEIGHABLE = ("classify", "shares", "regress")
+
+OWN_FAMILIES = {
+    "radiusClassify": "in-range",
+    "radiusRegress": "in-range",
+    "novelty": "novelty",
+    "density": "kernels",
+}
 
 
 def long(*values):
@@ -92,7 +103,9 @@ def test_each_operation_of_an_index_is_in_several_histories(op):
     assert sum(op in case.operations for case in stored("index")) > 1
 
 
-@pytest.mark.parametrize("op", [op for op in OPERATIONS if OPERATIONS[op].profile != "index"])
+@pytest.mark.parametrize(
+    "op", [op for op in OPERATIONS if OPERATIONS[op].profile != "index" and op not in OWN_FAMILIES]
+)
 def test_each_operation_meets_each_kind_of_case(op):
     operation = OPERATIONS[op]
     families = {case.family for case in stored(operation.profile) if case.calls[0].op == op}
@@ -108,6 +121,13 @@ def test_each_operation_meets_each_kind_of_case(op):
     if operation.profile == "id-order":
         wanted |= {"refusals", "norms", "magnitudes"}
     assert wanted <= families
+
+
+@pytest.mark.parametrize("op", OWN_FAMILIES)
+def test_a_later_operation_meets_what_tailored_cases_lack(op):
+    cases = [case for case in stored("generic") if case.calls[0].op == op and case.family == OWN_FAMILIES[op]]
+    assert {case.calls[0].layout for case in cases} == {None, *LAYOUTS}
+    assert any(len(case.calls) > 1 for case in cases)
 
 
 def tells_apart(op, actual, claimed):
@@ -133,6 +153,9 @@ GUARDS = ("floor:1e-12", "add:1e-12", "floor:1e-10", "add:1e-8")
     [
         ("ties", ("first", "last", "keep"), NEIGHBOUR_OPERATIONS, {}),
         ("ties", ("first", "last", "keep"), WEIGHABLE, {"weights": "inverse"}),
+        ("ties", ("first", "last", "keep"), ("novelty",), {}),
+        ("zero_distance", ("coincident", "floor:1e-12", "first"), ("radiusRegress",), {"weights": "inverse"}),
+        ("lof_duplicates", ("infinite", "unit", "add:1e-10"), ("novelty",), {}),
         ("excess_k", ("refuse", "clamp"), NEIGHBOUR_OPERATIONS[:-1], {}),
         long("zero_distance", ("coincident", *GUARDS), WEIGHABLE, {"weights": "inverse"}),
         long("zero_distance", ("coincident", *GUARDS), WEIGHABLE, {"weights": "inverse-square"}),

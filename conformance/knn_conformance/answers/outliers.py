@@ -112,7 +112,8 @@ def _new_factors(measured: Measured) -> Expectation:
     """Each query is judged by itself, as a program may fit the rows anew for each."""
     gauges = gauges_of(scene_of_rows(measured.scene))
     note_range(gauges)
-    outliers = Outliers([*gauges, *measured.gauges], [*map(neighbourhood, gauges), *measured.near])
+    near = list(map(neighbourhood, gauges))
+    outliers = Outliers([*gauges, *measured.gauges], [*near, *measured.near])
     options = [
         listed_or_bounded(
             outliers.exact_new_factor(point),
@@ -121,7 +122,7 @@ def _new_factors(measured: Measured) -> Expectation:
         )
         for point in outliers.points[len(gauges) :]
     ]
-    return per_query(measured, options)
+    return (Expectation(tied=True) if any(each.tied for each in near) else {}) | per_query(measured, options)
 
 
 def _outliers(measured: Measured) -> Outliers:

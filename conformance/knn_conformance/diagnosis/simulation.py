@@ -125,7 +125,8 @@ class Simulation:
 
     def _near(self, s: SimulationSetup) -> Near:
         if s.by_radius:
-            return self._within_radius(s)
+            found = ((rows, d, d.argsort(kind="stable")) for rows, d in self._within_radius(s))
+            return [(rows[order], d[order]) for rows, d, order in found]
         near = []
         for query, d in enumerate(self._distances(s)):
             rows = self._rows(s, query, self.others(d, query) if s.within else np.arange(len(d)))
@@ -274,9 +275,10 @@ def _single(answer: Callable[[Simulation, SimulationSetup], Any]) -> Answering:
 
 def _numbers(compute: Callable[[Simulation, SimulationSetup], Any]) -> Answering:
     def answer(way: Simulation, s: SimulationSetup) -> Any:
-        found = np.asarray(compute(way, s))
-        is_text = found.dtype.kind == "U"
-        return (found if is_text else way.finish(found.astype(float), s)).tolist()
+        found = compute(way, s)
+        if isinstance(found, list) and any(isinstance(each, str) for each in found):
+            return found
+        return way.finish(np.asarray(found, float), s).tolist()
 
     return _single(answer)
 

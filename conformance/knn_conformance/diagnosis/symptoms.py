@@ -23,7 +23,7 @@ PLAIN_FLAWS = {
     "blank": "answer-blank",
 }
 """The parts of flaws that say by themselves what is wrong."""
-_CAST_NANS = (-(2**63), 2**63 - 1, -(2**31))
+_CAST_NANS = (-(2**63), -(2**31))
 _FAMILIES = {
     "distance-wrong": "distances",
     "rows-out-of-order": "order",
@@ -160,9 +160,8 @@ def plain_cause(outcome: Outcome) -> Cause | None:
 def _is_cast_nan(outcome: Outcome) -> bool:
     if not (outcome.reply and any((flaw.row, flaw.part) == (outcome.row, "empty") for flaw in outcome.flaws)):
         return False
-    return bool(
-        np.isin(np.array(outcome.reply.result[outcome.row], float), np.array(_CAST_NANS, float)).all()
-    )
+    got = outcome.reply.result[outcome.row]
+    return all(each in _CAST_NANS for each in (got if isinstance(got, list) else [got]))
 
 
 def wording(outcome: Outcome) -> str:

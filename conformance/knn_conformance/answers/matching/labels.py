@@ -28,11 +28,11 @@ def match_text_labels(expectation: Expectation, result: Any, classes: Sequence[s
     try:
         return match_in_range(expectation, list(map(place_of, given)))
     except Mismatch as first:
-        wrong = {each.row for each in (first, *first.later)}
+        wrong = {each.row: each.part for each in (first, *first.later)}
 
     def name_label(query: int) -> None:
         if query in wrong:
             due, got = shown(label_at(nearest[query], classes)), shown(given[query])
-            raise Mismatch(f"result[{query}] should be {due}, not {got}", "values", 1)
+            raise Mismatch(f"result[{query}] should be {due}, not {got}", wrong[query], 1)
 
     return every_row(len(nearest), name_label)

@@ -42,7 +42,7 @@ def _settings() -> Iterator[Draft]:
 
 
 def _edges() -> Iterator[Draft]:
-    x = [[3, 4], [-5, 0], [1, 1], [0, 6]]
+    x: list[list[float]] = [[3, 4], [-5, 0], [1, 1], [0, 6]]
     yield from per_op(
         Template("boundary", "the boundary left out", x, r=5, y=[1, 2, 6, 50], labels=[7, 7, 3, 3]), BOTH
     )

@@ -14,32 +14,23 @@ from knn_conformance.corpus.families.template import (
 )
 
 PLAIN = Template("plain", "the factor inverted, negated or shifted", on_axis(0, 1, 3, 7), on_axis(-2, 6, 17))
+PAIRS = PLAIN.but(name="two-neighbours", hunts="a reach from the wrong point", k=2, x=on_axis(0, 1, 4, 9))
 
 
 def drafts() -> Iterator[Draft]:
     singly = (draft for template in _templates() for draft in per_op(template, ["novelty"]))
     again = in_turn("other-rows", "novelty", PLAIN, PLAIN.but(x=on_axis(0, 4, 5, 15)))
-    return since(3, singly, laid_out(PLAIN.but(k=2, x=on_axis(0, 1, 4, 9)), ["novelty"]), [again])
+    return since(3, singly, laid_out(PAIRS, ["novelty"]), [again])
 
 
 def _templates() -> Iterator[Template]:
-    yield PLAIN
-    yield PLAIN.but(
-        name="two-neighbours", hunts="the query's own k-distance as the reach", k=2, x=on_axis(0, 1, 4, 9)
-    )
+    yield from (PLAIN, PAIRS)
     yield PLAIN.but(name="all-but-one", hunts="k lowered, as if a query were among the rows", k=3)
-    yield PLAIN.but(name="on-a-row", hunts="a coincident row left out as the query itself", z=on_axis(3, 7))
-    yield PLAIN.but(
-        name="close-queries", hunts="queries that are each other's neighbours", z=on_axis(17, 17.5)
-    )
-    yield PLAIN.but(name="query-tie", hunts="another tie rule for the query", z=on_axis(2, 5))
-    yield PLAIN.but(
-        name="row-tie",
-        hunts="another tie rule among the rows",
-        x=on_axis(0, 1, 2, 5, 9, 10),
-        z=on_axis(5.5),
-        k=2,
-    )
+    yield PAIRS.but(name="on-a-row", hunts="a coincident row left out as the query itself", z=on_axis(4, 9))
+    yield PLAIN.but(name="close-queries", hunts="queries as each other's neighbours", z=on_axis(17, 17.5))
+    yield PAIRS.but(name="query-tie", hunts="another tie rule for the query", z=on_axis(2, 5))
+    rows = on_axis(0, 1, 2, 5, 9, 10)
+    yield PAIRS.but(name="row-tie", hunts="another tie rule among the rows", x=rows, z=on_axis(4.25))
     x = on_axis(-above_one(30), 1, 5, -1.5)
     yield PLAIN.but(name="near-tie", hunts="distances compared in float32", x=x, z=on_axis(0))
     yield PLAIN.but(

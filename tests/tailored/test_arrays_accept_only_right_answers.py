@@ -52,6 +52,8 @@ def cases(draw):
 
 
 def moved(nearest, tolerance, source):
+    if nearest is None:
+        return None
     if isinstance(nearest, list):
         return [moved(*pair, source) for pair in zip(nearest, tolerance, strict=True)]
     edge = nearest + source.choice((-1, 1)) * tolerance
@@ -65,8 +67,10 @@ def spoiled(value, source):
             return {"indices": spoiled(value["indices"], source)}
         key = source.choice(list(value))
         return value | {key: spoiled(value[key], source)}
+    if value is None:
+        return 0
     if not isinstance(value, list):
-        return source.choice([value + 1, value * (1 + 2.0 ** -source.randrange(8, 54))])
+        return source.choice([value + 1, value * (1 + 2.0 ** -source.randrange(8, 54)), None])
     if not value:
         return [0]
     place, changed = source.randrange(len(value)), list(value)

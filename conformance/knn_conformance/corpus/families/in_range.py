@@ -56,7 +56,8 @@ def _edges() -> Iterator[Draft]:
     coincident = PLAIN.but(
         name="coincident", hunts="a division by zero", x=on_axis(1, 1.5, 0.5, 20), weights="inverse"
     )
-    yield from per_op(coincident, BOTH)
+    twice = coincident.but(x=[*coincident.x, [1, 0]], y=[*PLAIN.y, 10], labels=[*PLAIN.labels, 7])
+    yield from per_op(twice, BOTH)
     close = coincident.but(
         name="close", hunts="an undeclared guard", x=on_axis(0, 2**-50, -(2**-50), 20), z=on_axis(0)
     )

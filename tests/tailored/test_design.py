@@ -189,7 +189,7 @@ RELEASED_METRICS = "euclidean,sqeuclidean,manhattan,chebyshev,minkowski,cosine,d
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [
-        ({"profile": "generic", "metrics": RELEASED_METRICS}, "58c68e768d7f1b8e"),
+        ({"profile": "generic", "metrics": RELEASED_METRICS}, "a8c33fd5008816d4"),
         ({"profile": "keep-ties", "precision": "float32", "arithmetic": "expanded"}, "f7ab50b7663c6386"),
     ],
     ids=["generic", "keep-ties"],

@@ -1,7 +1,10 @@
 """Turns a test function into one item for each claimed case, or batch of cases, of each candidate."""
 
+# Annotations name classes that pytest 6 does not export.
+from __future__ import annotations
+
 import os
-from collections.abc import Generator
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -41,7 +44,7 @@ def _plans(metafunc: pytest.Metafunc) -> list[Plan]:
         if len(marker.args) > 1 or "module" in keys:
             raise KnncheckError("the knncheck marker names one candidate")
         keys["module"] = marker.args[0]
-    folder = metafunc.definition.path.parent
+    folder = Path(metafunc.module.__file__).parent
     plans = find_settings(folder).plans_with({name: _plain(value) for name, value in keys.items()}, folder)
     if not plans:
         hint = 'add @pytest.mark.knncheck("my_knn.py"), or write settings with `knncheck init`'
@@ -84,14 +87,14 @@ class _Suites:
         if selection:
             selection[0].selection = selection
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, object, object]:
-        check = _check_of(pyfuncitem)
-        before = check.times_run if check else None
-        result = yield
-        if check and check.times_run == before:
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if check := _check_of(item):
+            check.has_run = False
+
+    @pytest.hookimpl(trylast=True)  # After a test that passed. A wrapper would need pluggy 1.1.
+    def pytest_runtest_call(self, item: pytest.Item) -> None:
+        if (check := _check_of(item)) and not check.has_run:
             pytest.fail(f"this test judged nothing: call {ARGUMENT}.check()", pytrace=False)
-        return result
 
     def pytest_unconfigure(self) -> None:
         for suite in self._suites:

@@ -50,7 +50,7 @@ class Check:
     id: str
     cases: Sequence[Case] = field(repr=False)
     suite: "Suite" = field(repr=False)
-    times_run: int = field(default=0, repr=False)
+    has_run: bool = field(default=False, repr=False)
     selection: Sequence["Check"] = field(default=(), repr=False, compare=False)
     """For the first test of cases that pytest will run: all of them. It fails if none can be asked."""
 
@@ -62,7 +62,7 @@ class Check:
 
     def check(self) -> None:
         """Ask the candidate, and pass, fail, skip or xfail the test accordingly."""
-        self.times_run += 1
+        self.has_run = True
         try:
             self._refuse_idle_selection()
             return self.suite.check_cases(self.cases) if self.cases else self.suite.check_whole()

@@ -49,11 +49,11 @@ def render(reports: Sequence[Report]) -> str:
 
 
 def _prefixes(reports: Sequence[Report]) -> list[str]:
-    """CI services know a test by its class and name, whatever suite it is in."""
+    """CI services know a test by its class and name, whatever suite or file it is in."""
     names = [clip(report.run.candidate, 100).replace(".", "_") for report in reports]
     if len(set(names)) < len(names):
         names = [f"{name} #{place}" for place, name in enumerate(names, start=1)]
-    return [f"{name}." for name in names] if len(names) > 1 else [""] * len(names)
+    return [f"{name}." for name in names]
 
 
 def _totals(tests: Sequence[_Test], seconds: float) -> dict[str, object]:

@@ -126,3 +126,33 @@ def test_no_file_that_hdf5_reads_through_is_written(how):
     assert len(files_behind("data/front.h5")) == 2 + (how == "chain")
     with h5py.File("data/rows.h5") as file:
         assert_refused(file["x"], "data/rows.h5")
+
+
+@pytest.mark.parametrize(("metric", "stored"), [("euclidean", [4, 18]), ("dot", [31, 4])])
+def test_big_anns_layout_holds_ids_and_its_own_form_of_distance(tmp_path, metric, stored):
+    rows, path = [[0, 1], [5, 4]], tmp_path / "gt.ibin"
+    truth(rows, [[3, 4]], 2, metric=metric, ids=[10, 11], out=path)
+    raw = path.read_bytes()
+    assert np.frombuffer(raw[:16], "<i4").tolist() == [1, 2, 11, 10]
+    assert np.frombuffer(raw[16:], "<f4").tolist() == stored
+    with pytest.raises(KnncheckError, match="fit its int32"):
+        truth(rows, None, 1, ids=[1, 2**31], out=path)
+    assert path.read_bytes() == raw
+
+
+@pytest.mark.parametrize(
+    ("metric", "point_type", "train"),
+    [
+        ("euclidean", "float", np.float32([[1, 0, 1], [0, 1, 1]])),
+        ("hamming", "bit", np.bool_([[1, 0, 1], [0, 1, 1]])),
+        ("jaccard", "bit", np.int64([0, 2, 1, 2])),
+    ],
+)
+def test_hdf5_holds_points_as_ann_benchmarks_takes_them(tmp_path, metric, point_type, train):
+    rows, path = np.uint8([[1, 0, 1], [0, 1, 1]]), tmp_path / "t.hdf5"
+    found = truth(rows, rows[:1], 2, metric=metric, out=path)
+    with pytest.importorskip("h5py").File(path) as file:
+        assert (file.attrs["point_type"], file.attrs["dimension"]) == (point_type, 3)
+        assert file.attrs["type"] == ("sparse" if metric == "jaccard" else "dense")
+        np.testing.assert_array_equal(file["train"][()], train, strict=True)
+    assert truth(path, path, 2).distances.tolist() == found.distances.tolist()

@@ -13,6 +13,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from knn_conformance.bulk.files import text_tables
 from knn_conformance.bulk.files.database import connected
 from knn_conformance.bulk.files.reading import read
 from knn_conformance.bulk.files.source import Request
@@ -370,3 +371,38 @@ def test_a_late_nul_parts_no_cells(tmp_path, last):
     path.write_text("x,y\n" + "1.5,2.5\n" * 300 + last + "\n")
     with pytest.raises(KnncheckError, match=r"row 300 \(line 302\): it is not text"):
         read(path, "train")
+
+
+@pytest.mark.parametrize("width", [3, 40])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        '"1",2',
+        '1,"2\n"',
+        '"1"",2',
+        '1,2"',
+        "",
+        "# a note",
+        "# a,note",
+        ",",
+        "1,2,3",
+        "1",
+        " 1 ,2",
+        "1,\0",
+        "Total,2",
+    ],
+)
+def test_lines_that_are_copied_in_blocks_are_read_as_single_ones(table, monkeypatch, odd, width):
+    def outcome(block_lines, at):
+        monkeypatch.setattr(text_tables, "BLOCK_LINES", block_lines)
+        more = ",0.5" * (width - 2)
+        lines = [f'"{row}.5",{row % 7}{more}\n' for row in range(80)]
+        lines[at] = odd + more * ("," in odd.rstrip(",")) + "\n"
+        try:
+            source = read(table("".join(lines)), "train")
+        except KnncheckError as error:
+            return str(error)
+        return source.values.tolist(), source.lines.tolist()
+
+    at = 79 if odd.startswith("Total") else 71
+    assert outcome(8, at) == outcome(1000, at)

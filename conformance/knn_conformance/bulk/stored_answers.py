@@ -169,7 +169,10 @@ def _joined(lines: AnswerLines, source: LoadedArray, dataset: Dataset, k: int | 
     queries = asked[lines.owners]
     order = _line_order(lines, queries, rows, source) if lines.is_long else np.argsort(queries, kind="stable")
     counts = np.bincount(queries, minlength=m)
-    places, width = np.arange(len(order)) - offsets_of(counts)[queries[order]], max(int(counts.max()), 1)
+    places, width = (
+        np.arange(len(order)) - np.repeat(offsets_of(counts)[:-1], counts),
+        max(int(counts.max()), 1),
+    )
     if k is not None:
         width = max(width, k) if lines.is_long and lines.ranks is None else k
     if m * width > max(_MOST_PADDING, 16 * len(order)):
@@ -179,9 +182,11 @@ def _joined(lines: AnswerLines, source: LoadedArray, dataset: Dataset, k: int | 
         )
     order, places = order[places < width], places[places < width]
 
+    cells = np.repeat(np.arange(m) * width, np.minimum(counts, width)) + places
+
     def spread(values: Array, padding: float) -> Array:
         table = np.full((m, width), padding, values.dtype)
-        table[queries[order], places] = values[order]
+        table.ravel()[cells] = values[order]
         return table
 
     origins = spread((np.arange(height) if source.lines is None else source.lines)[lines.owners], -1)

@@ -17,10 +17,10 @@ from knn_conformance.bulk.files.columns import (
 )
 from knn_conformance.bulk.files.database import LIST, NATIVE, Table, as_text
 from knn_conformance.bulk.files.ids import Ids
-from knn_conformance.bulk.files.key_columns import ids_from, read_key
+from knn_conformance.bulk.files.key_columns import ids_from, likely_key, read_key
 from knn_conformance.bulk.files.selection import LONG_USES, ColumnChoice
 from knn_conformance.bulk.files.source import Array
-from knn_conformance.bulk.files.tables import numbers_of
+from knn_conformance.bulk.files.tables import likely_number, numbers_of
 from knn_conformance.errors import KnncheckError
 
 _WRITTEN_LIST = re.compile(r"\s*(\[.*\]|\{.*\})\s*", re.DOTALL)
@@ -65,6 +65,9 @@ def answer_lines(table: Table, row_ids: Ids | None, query_ids: Ids | None) -> An
         return None
     neighbours = layout.neighbours()
     is_long = "query" in uses and len(neighbours) == 1 and neighbours[0] not in layout.lists
+    if is_long and table.file_format == "text":
+        keys = [likely_key(table, at) for at in (uses["query"], *neighbours)]
+        table.compute(keys + [likely_number(table, uses[use]) for use in LONG_USES[2:] if use in uses])
     if "query" not in uses:
         refuse_ignored_queries(table, [*neighbours, *uses.values()], query_ids)
     if neighbours[0] in layout.lists:
@@ -105,7 +108,7 @@ class _Layout:
     def __init__(self, table: Table, row_ids: Ids | None, query_ids: Ids | None) -> None:
         self._table, self._names, self._row_ids = table, names_of(table), row_ids
         self._choice = choice = ColumnChoice.of(table.request)
-        first = table.first_values() or [None] * len(self._names)
+        first = table.first_values or [None] * len(self._names)
         self.lists = {
             at
             for at, (cell, kind) in enumerate(zip(first, table.types, strict=True))

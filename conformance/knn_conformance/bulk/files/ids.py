@@ -1,8 +1,9 @@
 """A column of ids, or of tenants: whole numbers or text, kept exactly."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -62,16 +63,22 @@ class Ids:
         if not isinstance(wanted, Ids):
             given = np.array(wanted, object) if isinstance(wanted, list | tuple) else np.asarray(wanted)
             return self.rows_of(Ids.of(given.ravel(), self.column)).reshape(given.shape)
-        if wanted.is_text or self.is_text:
+        if wanted.is_text and self.is_text:
+            # Hashes are joined twice as fast as a dictionary is asked, so that is left for the misses.
+            found = self._hashed.rows_of(wanted._hashed)
+            misses = np.flatnonzero(self.values[found] != wanted.values)
+            found[misses] = [self._rows_by_id.get(text, -1) for text in wanted.values[misses].tolist()]
+        elif wanted.is_text or self.is_text:
             rows, items = self._rows_by_id, wanted.values.tolist()
-            if not self.is_text:
+            if wanted.is_text:
                 rows = {text: rows.get(_as_whole(text), -1) for text in set(items)}
-            elif not wanted.is_text:
-                rows = {_as_whole(str(text)): row for text, row in reversed(rows.items())}
-            found = np.array([rows.get(item, -1) for item in items], np.int64)
+            else:
+                rows = {_as_whole(str(text)): row for text, row in rows.items()}
+            found = np.fromiter(map(rows.get, items, repeat(-1)), np.int64, len(items))
         else:
             ordered, order = self._sorted
-            places = np.searchsorted(ordered, wanted.values)
+            ascending, places = np.argsort(wanted.values), np.empty(len(wanted), np.int64)
+            places[ascending] = np.searchsorted(ordered, wanted.values[ascending])  # It then stays in cache.
             found = np.where(np.append(ordered, 0)[places] == wanted.values, np.append(order, -1)[places], -1)
         return np.where(wanted.missing, -1, found)
 
@@ -86,6 +93,10 @@ class Ids:
 
         sought = blurred(wanted)
         return next((each for each in self.values[~self.missing].tolist() if blurred(each) == sought), None)
+
+    @cached_property
+    def _hashed(self) -> "Ids":
+        return replace(self, values=np.fromiter(map(hash, self.values.tolist()), np.int64, len(self)))
 
     @cached_property
     def _order(self) -> NDArray[np.int64]:

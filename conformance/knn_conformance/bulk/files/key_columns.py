@@ -23,7 +23,17 @@ def read_key(table: Table, column: int) -> Ids:
     name, kind = names_of(table)[column], table.types[column]
     if _NESTED.fullmatch(kind):
         raise KnncheckError(f"{table.request.path}: column {name!r} holds {kind:.60}, not numbers or text")
+    if table.file_format == "text":
+        values = table.computed(likely_key(table, column))
+        if not np.ma.is_masked(values):
+            return Ids(np.asarray(values), name, np.zeros(len(values), bool))
     return ids_from(table, table.cell(column) if NATIVE.fullmatch(kind) else table.text(column), kind, name)
+
+
+def likely_key(table: Table, column: int) -> str:
+    """SQL for a column of a text table, as its first row suggests. NULL where a cell needs more care."""
+    first = (table.first_values or [""] * (column + 1))[column] or ""
+    return _whole(table.cell(column)) if re.fullmatch(r"\s*(0|-?[1-9]\d*)\s*", first) else table.text(column)
 
 
 def ids_from(table: Table, cells: str, kind: str, name: str) -> Ids:
@@ -35,10 +45,13 @@ def ids_from(table: Table, cells: str, kind: str, name: str) -> Ids:
         except KnncheckError as error:
             raise KnncheckError(f"{table.request.path}, column {error}") from None
     if table.file_format == "text" or kind == "JSON" or _WIDE_NUMBERS.fullmatch(kind):
-        # Numbers only if all of them would be written back as they are.
-        whole = "CASE WHEN try_cast(cell AS BIGINT)::VARCHAR = cell THEN cell::BIGINT END"
-        numbers, missing = table.arrays(f"SELECT {whole}, cell IS NULL FROM {rows}")
+        numbers, missing = table.arrays(f"SELECT {_whole('cell')}, cell IS NULL FROM {rows}")
         if (np.ma.getmaskarray(numbers) == missing).all():
             return Ids(np.ma.filled(numbers, 0), name, missing)
-    texts, missing = table.arrays(f"SELECT coalesce(cell, ''), cell IS NULL FROM {rows}")
-    return Ids(texts, name, missing)
+    (texts,) = table.arrays(f"FROM {rows}")
+    return Ids(np.ma.filled(texts, ""), name, np.ma.getmaskarray(texts))
+
+
+def _whole(cell: str) -> str:
+    """Text is a number only if it would be written back as it is."""
+    return f"CASE WHEN try_cast({cell} AS BIGINT)::VARCHAR = {cell} THEN try_cast({cell} AS BIGINT) END"

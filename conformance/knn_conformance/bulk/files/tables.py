@@ -37,7 +37,7 @@ def read_table(opened: Callable[[Request], AbstractContextManager[Table]], reque
 
 def table_values(table: Table) -> LoadedArray:
     request, names = table.request, names_of(table)
-    if not (first := table.first_values()):
+    if not (first := table.first_values):
         raise KnncheckError(f"{request} is empty")
     keys, tested = key_positions(table, request.role in POINT_ROLES), set[int]()
     if request.where is not None:
@@ -91,12 +91,16 @@ def numbers_of(table: Table, column: int, needed: Array) -> Array:
     """One column, in its own precision if it has one. Only the `needed` rows must have a number."""
     table = replace(table, exists=needed)
     if NATIVE.fullmatch(table.types[column]):
-        values = _present(
-            table, column, table.arrays(f"SELECT {table.cell(column)} FROM {table.relation}")[0]
-        )
+        values = _present(table, column, table.computed(table.cell(column)))
         return values if values.dtype.kind == "f" else values.astype(np.float64)
-    cells = f"[{table.text(column)}]"
-    return _parsed(_Cells(table, cells, [column]))[:, 0] if len(needed) else np.empty(0)
+    if table.delimiter and not np.ma.is_masked(values := table.computed(likely_number(table, column))):
+        return np.asarray(values)
+    return _parsed(_Cells(table, table.texts([column]), [column]))[:, 0] if len(needed) else np.empty(0)
+
+
+def likely_number(table: Table, column: int) -> str:
+    """SQL for a column of a text table. It is NULL where a cell needs more care."""
+    return _NUMBER.format("cell").replace("cell", table.cell(column))
 
 
 def _lists_of(table: Table, first: list[Any]) -> list[int]:

@@ -1,4 +1,4 @@
-"""Opens CSV and its relatives. DuckDB is handed a UTF-8 copy of the rows alone, with NUL between cells.
+"""Opens CSV and its relatives. DuckDB is handed a UTF-8 copy of the rows alone, each in quotes.
 
 Its own detection stays off, because it silently skips a short first row and takes `#N/A` for a comment.
 """
@@ -9,19 +9,20 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import NamedTuple, TextIO
 
 import numpy as np
 
 from knn_conformance.bulk.files import headers
-from knn_conformance.bulk.files.database import Table, connected, sql_file
+from knn_conformance.bulk.files.database import MOST_OWN_COLUMNS, Table, connected, sql_file
 from knn_conformance.bulk.files.decoding import decoded, scratch_file
 from knn_conformance.bulk.files.source import Array, Request
 from knn_conformance.errors import KnncheckError
 
 SAMPLE_ROWS = 64
 MAX_ROW_BYTES = 1 << 24
+BLOCK_LINES = 512
 _ONE_CELL = re.compile(r'"(?<![^\s,;|]")(?:[^"]++|"")*+("|\Z)|[\[({][^\[\](){}\n]*+[\])}]')
 _TOTALS = re.compile(r'"?(grand )?(totals?|sum):?"?[,;|\t]', re.IGNORECASE)
 _DELIMITER_NOTE = re.compile(r'"?sep=([^"\n])"?[,;\t]*\s*')
@@ -32,6 +33,8 @@ class _Record(NamedTuple):
     text: str
     quoted_cells: list[str] | None = None
     after_blank: bool = False
+    count: int = 1
+    """More for a block: lines that have equally many cells, and nothing that needs a closer look."""
 
     def cells(self, delimiter: str) -> list[str]:
         plain = None if delimiter == " " else delimiter
@@ -54,13 +57,16 @@ def open_text(request: Request) -> Iterator[Table]:
         with decoded(request) as file, copy.open("w", encoding="utf-8", newline="") as out:
             delimiter, records = _records(request, file)
             names, headed, first_line, lines = _copy_rows(request, delimiter, records, out)
+        is_narrow = len(names) <= MOST_OWN_COLUMNS
+        columns = [f"c{at}" for at in range(len(names))] if is_narrow else ["line"]
+        typed = ", ".join(f"{column}: 'VARCHAR'" for column in columns)
         rows = (
-            f"read_csv({sql_file(database, copy)}, auto_detect = false, columns = {{line: 'VARCHAR'}}, "
+            f"read_csv({sql_file(database, copy)}, auto_detect = false, columns = {{{typed}}}, "
             f"header = {lines[0] < first_line}, delim = ',', quote = '\"', escape = '\"', "
             f"new_line = '\\n', max_line_size = {MAX_ROW_BYTES}, buffer_size = {MAX_ROW_BYTES}, "
             "hive_partitioning = false)"
         )
-        relation = f"(SELECT string_split(line, chr(0)) AS cells FROM {rows})"
+        relation = rows if is_narrow else f"(SELECT string_split(line, chr(0)) AS cells FROM {rows})"
         types, lines = ["VARCHAR"] * len(names), lines[lines >= first_line]
         yield Table(request, database, relation, names, types, "text", headed, (), lines, delimiter)
 
@@ -73,7 +79,7 @@ def _records(request: Request, file: TextIO) -> tuple[str, Iterator[_Record]]:
         delimiter, head[0] = note[1], "\n"
     else:
         delimiter = _delimiter(request, [line for line in head if not _Record(0, line).is_comment])
-    return delimiter, _split(request, enumerate(chain(head, file), 1), delimiter)
+    return delimiter, _in_blocks(request, chain(head, file), delimiter)
 
 
 def _delimiter(request: Request, head: list[str]) -> str:
@@ -92,16 +98,61 @@ def _delimiter(request: Request, head: list[str]) -> str:
     return " " if spaced and (request.part or not request.text) else "\t"
 
 
-def _split(request: Request, lines: Iterator[tuple[int, str]], delimiter: str) -> Iterator[_Record]:
+def _in_blocks(request: Request, lines: Iterator[str], delimiter: str) -> Iterator[_Record]:
+    """The first rows one by one, since they are studied, and then as many at once as can be."""
+    start, studied, after_blank = 1, 0, False
+
+    def taken() -> Iterator[str]:
+        for line in lines:
+            batch.append(line)
+            yield line
+
+    while batch := list(islice(lines, BLOCK_LINES)):
+        if studied >= SAMPLE_ROWS and (text := _plain_text(batch, delimiter)):
+            yield _Record(start, text, count=len(batch))
+        else:
+            for record in _split(request, enumerate(batch[:], start), taken(), delimiter, after_blank):
+                studied += not record.is_comment
+                yield record
+        start, after_blank = start + len(batch), not batch[-1].strip()
+
+
+def _plain_text(lines: list[str], delimiter: str) -> str:
+    """The lines without their quotes if they make a block, or else nothing."""
+    marks = lines[0].count(delimiter)
+    if delimiter == " " or not marks or len(lines) < 2 or lines[0].count('"') % 2:
+        return ""
+    if set(map(str.count, lines, repeat(delimiter))) != {marks}:
+        return ""
+    text = "".join(["\n", *lines, "" if lines[-1].endswith("\n") else "\n"])
+    if '"' in text:
+        parts = text.split('"')
+        inside, pairs = "".join(parts[1::2]), len(parts) // 2
+        opening, closing = (
+            sum(text.count(form.format(edge)) for edge in (delimiter, "\n")) for form in ('{}"', '"{}')
+        )
+        if delimiter in inside or "\n" in inside or not opening == closing == pairs:
+            return ""
+        text = "".join(parts)
+    is_odd = "\0" in text or re.search(rf"\n[\s#`{re.escape(delimiter)}]", text)
+    return "" if is_odd else text[1:]
+
+
+def _split(
+    request: Request,
+    lines: Iterator[tuple[int, str]],
+    later: Iterator[str],
+    delimiter: str,
+    after_blank: bool,
+) -> Iterator[_Record]:
     """Each line that is not blank, with those that its quotes run over."""
-    after_blank = False
     for number, text in lines:
         record = _Record(number, text, None, after_blank)
         if after_blank := not text.strip(" \n\x1a"):
             continue
         if '"' in text and not record.is_comment:
             runs_on = text.count('"') % 2 == 1
-            more = (line for _, line in lines) if runs_on else ()
+            more = chain((line for _, line in lines), later) if runs_on else ()
             source = chain([text.strip() + "\n" if delimiter == " " else text], more)
             try:
                 cells = next(csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=runs_on))
@@ -145,14 +196,29 @@ def _write(
 ) -> Array:
     """Every row, with `width` cells. What might be a row is never skipped: that would renumber the rest."""
     lines, empty_line, after_blanks, last = array("q"), 0, [], ""
+    between = '","' if width <= MOST_OWN_COLUMNS else "\0"
+
+    def one_by_one() -> Iterator[_Record]:
+        """A block is copied here if it fits."""
+        nonlocal last
+        for record in records:
+            if record.count == 1:
+                yield record
+            elif empty_line or record.text.count(delimiter) != record.count * (width - 1):
+                texts = record.text.split("\n")[:-1]
+                yield from (_Record(line, f"{text}\n") for line, text in enumerate(texts, record.line))
+            else:
+                out.write('"' + record.text[:-1].replace(delimiter, between).replace("\n", '"\n"') + '"\n')
+                lines.frombytes(np.arange(record.line, record.line + record.count, dtype=np.int64).tobytes())
+                last = record.text[record.text.rindex("\n", 0, -1) + 1 :]
 
     def refusal(line: int, cause: str, hint: str | None = None) -> KnncheckError:
         return KnncheckError(
             f"{request.path}, row {max(len(lines) - headed, 0)} (line {line}): {cause}", hint
         )
 
-    for record in records:
-        line, text, quoted_cells, after_blank = record
+    for record in one_by_one():
+        line, text, quoted_cells, after_blank, _ = record
         if record.is_comment:
             if text.count(delimiter) == width - 1 > 0 and delimiter != " ":
                 hint = "if it is a comment, delete it; if it is a row, put its first cell in quotes"
@@ -165,7 +231,7 @@ def _write(
             hint = "fill the row in or delete it; deleting it changes the numbers of the rows below"
             raise refusal(empty_line, "every value is missing", hint)
         if not quoted_cells and delimiter != " " and text.count(delimiter) == width - 1:
-            joined = text.removesuffix("\n").replace(delimiter, "\0")
+            joined = text.removesuffix("\n").replace(delimiter, between)
         else:
             cells = record.cells(delimiter)
             if len(cells) < width or any(cells[width:]):
@@ -173,7 +239,7 @@ def _write(
                     "give each column a name, and write decimals with a point where commas part the columns"
                 )
                 raise refusal(line, f"{len(cells)} values, but the table has {width} columns", hint)
-            joined = "\0".join(cells[:width]).replace('"', '""')
+            joined = between.join([cell.replace('"', '""') for cell in cells[:width]])
         if "\0" in ("".join(quoted_cells) if quoted_cells else text):
             raise refusal(line, "it is not text", "save it as CSV UTF-8")
         out.write(f'"{joined}"\n')

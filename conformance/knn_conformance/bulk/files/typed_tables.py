@@ -43,7 +43,11 @@ def open_json(request: Request) -> Iterator[Table]:
     with scratch_file() as copy, connected(request, "JSON") as database:
         # Some releases of DuckDB read a gzip file that is cut short as if it were whole.
         with decoded(request) as file, copy.open("w", encoding="utf-8", newline="") as out:
-            lines = [number for number, line in enumerate(file, 1) if out.write(line) and not line.isspace()]
+            blank = bytearray()
+            while block := file.readlines(1 << 20):
+                out.write("".join(block))
+                blank.extend(map(str.isspace, block))
+        lines = np.flatnonzero(np.frombuffer(blank, np.uint8) == 0) + 1
         # Types come from every row: after a sample of whole numbers, later decimals would be rounded.
         source = f"{sql_file(database, copy)}, format = '{layout}', hive_partitioning = false"
         database.execute(
@@ -61,7 +65,7 @@ def open_json(request: Request) -> Iterator[Table]:
             database.execute(f"CREATE OR REPLACE TABLE parsed AS FROM read_json({source}, {columns})")
             table = replace(table, types=types)
         by_line = layout != "auto" and table.row_count == len(lines)
-        yield replace(table, headed=headed, lines=np.array(lines) if by_line else None)
+        yield replace(table, headed=headed, lines=lines if by_line else None)
 
 
 @contextmanager

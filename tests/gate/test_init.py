@@ -1,7 +1,9 @@
 import json
+import re
 import shutil
 import tomllib
 from itertools import product
+from pathlib import Path
 
 import psutil
 import pytest
@@ -11,122 +13,7 @@ from knn_conformance.spec.operations import OPERATIONS, PROFILES, operations_of
 
 BOTH = "--metrics euclidean,manhattan --weights uniform,inverse"
 
-HELPERS = """
-import numpy as np
-
-def nearest(x, z, k):
-    distances = np.sqrt(((np.asarray(z, float)[:, None] - np.asarray(x, float)) ** 2).sum(axis=2))
-    rows = np.argsort(distances, axis=1)[:, :k]
-    return rows, np.take_along_axis(distances, rows, axis=1)
-
-def vote(labels):
-    return max(labels, key=list(labels).count)
-
-class Plain:
-    def __init__(self, k=3):
-        self.k = k
-    def fit(self, x, y):
-        self.x, self.y = x, y
-    def predict(self, z):
-        return [vote(row) for row in self.y[nearest(self.x, z, self.k)[0]]]
-
-class PrivateK(Plain):
-    def __init__(self, num_neighbours):
-        self._count = num_neighbours
-    def predict(self, z):
-        return self.y[nearest(self.x, z, self._count)[0]].mean(axis=1)
-
-class LateK:
-    def train(self, x, y):
-        self.x, self.y = x, y
-    def predict(self, z, k=1):
-        return [vote(row) for row in self.y[nearest(self.x, z, k)[0]]]
-
-class Odd(Plain):
-    def __init__(self, flavour, how_many=2):
-        assert flavour == "plain"
-        self.k = how_many
-
-class Index:
-    def fit(self, x):
-        self.x = x
-    def kneighbors(self, z, k):
-        return nearest(self.x, z, k)
-
-class Stale(Plain):
-    def fit(self, x, y):
-        if not hasattr(self, "x") or self.x.shape != x.shape:
-            self.x = x
-        self.y = y
-
-def lengths(z, x, p):
-    return (np.abs(np.asarray(z, float)[:, None] - x) ** p).sum(axis=2) ** (1 / p)
-
-class Flexible(Plain):
-    # It takes any name that it does not know for Euclidean.
-    def __init__(self, k=3, metric="euclidean", weights="uniform"):
-        self.k, self.p, self.weighted = k, {"manhattan": 1}.get(metric, 2), weights == "distance"
-    def weigh(self, d):
-        return np.where((d == 0).any(axis=1, keepdims=True), d == 0, 1 / np.where(d == 0, 1, d))
-    def predict(self, z):
-        d = lengths(z, self.x, self.p)
-        rows = np.argsort(d, axis=1)[:, : self.k]
-        weights = self.weigh(np.take_along_axis(d, rows, axis=1)) if self.weighted else None
-        return np.average(self.y[rows], axis=1, weights=weights)
-
-class OtherNames(Flexible):
-    def __init__(self, k=3, distance="l1", weighted=True):
-        self.k, self.p, self.weighted = k, {"l1": 1, "l2": 2}[distance], weighted
-
-class Forwarding(Flexible):
-    def __init__(self, k=3, **others):
-        super().__init__(k, **others)
-
-class Taxi(Flexible):
-    def __init__(self, k=3):
-        super().__init__(k, "manhattan")
-
-class BadWeights(Flexible):
-    def weigh(self, d):
-        return 1 / (1 + d)
-
-class Searching(Flexible):
-    def kneighbors(self, z):
-        return nearest(self.x, z, self.k)
-
-class Rootless(Index):
-    def kneighbors(self, z, k):
-        rows, distances = nearest(self.x, z, k)
-        return rows, distances**2
-
-class BrokenRegressor(Plain):
-    def predict(self, z):
-        raise ValueError("broken")
-
-class NamedRegressor(Plain):
-    pass
-
-class Clusters(Plain):
-    def predict(self, z):
-        return [2] * len(z)
-
-class Flags(Plain):
-    def fit(self, x, y=None):
-        rows, d = (part[:, 1:] for part in nearest(x, x, self.k + 1))
-        self.decision_scores_ = self.scores(rows, d)
-    def scores(self, rows, d):
-        return d[:, -1]
-    def predict(self, z):
-        return [0] * len(z)
-
-class Factors(Flags):
-    def scores(self, rows, d):
-        reach = np.maximum(d, d[:, -1][rows]).mean(axis=1)
-        return reach * (1 / reach)[rows].mean(axis=1)
-
-class OutlierFinder(Clusters):
-    pass
-"""
+HELPERS = (Path(__file__).parent / "imitations.py").read_text()
 
 
 @pytest.fixture
@@ -153,11 +40,16 @@ def few_cases(tmp_path_factory):
     given = {"x": x, "z": [[1, 0.5], [-1, -3], [4, 4]], "k": 3, "average": "arithmetic"}
     given |= {"y": [1, 2, 4, 8, 16, 32, 64], "labels": [0, 1, 1, 0, 1, 0, 0]}
     cases = []
-    for op in ("classify", "regress", "search", "lof"):
+    given |= {"r": 5.5, "h": 2}
+    for op in ("classify", "regress", "search", "radius", "lof", "kde"):
         for metric, weights in product(("euclidean", "manhattan", "chebyshev"), ("uniform", "inverse")):
             known = given | {"metric": {"name": metric}, "weights": weights}
             args = {name: known[name] for name in OPERATIONS[op].arguments}
             cases.append({"id": f"generic/{op.lower()}/{metric}-{weights}", "op": op, "args": args})
+    for name, k in (("one", 1), ("too-many", 9)):
+        cases.append(
+            {"id": f"generic/edge/{name}", "op": "search", "args": {"z": [[1, 0.5]], "x": x, "k": k}}
+        )
     path = tmp_path_factory.mktemp("cases") / "few.json"
     path.write_text(json.dumps({"format": 1, "cases": cases}))
     return f"--fixtures {path}"
@@ -209,6 +101,15 @@ def test_existing_settings_stay_and_the_printed_table_works(empty, knncheck, few
         ("mylib:Odd --k-name how_many --argument flavour=plain", ["classify"]),
         ("src/other.py:Index", ["search"]),
         ("mylib:Factors", ["lof"]),
+        ("mylib:Stream", ["regress"]),
+        pytest.param("mylib:Columns", ["regress"], marks=pytest.mark.sweep),
+        ("mylib:Tree --metrics euclidean,manhattan", ["search", "radius"]),
+        ("mylib:PairsTree", ["search"]),
+        pytest.param("mylib:Singles", ["search"], marks=pytest.mark.sweep),
+        ("mylib:Bumps", ["kde"]),
+        pytest.param(
+            "mylib:Window --argument window_size=sys.getsizeof(0)", ["regress"], marks=pytest.mark.sweep
+        ),
     ],
 )
 def test_a_correct_home_made_class_passes(empty, knncheck, few_cases, words, operations):
@@ -239,7 +140,29 @@ def test_a_claim_can_be_widened_later(knncheck, few_cases):
     assert "add it to for_metric" in knncheck(f"run --metrics chebyshev {few_cases}", status=1)
 
 
-@pytest.mark.parametrize("words", ["BadWeights --weights uniform,inverse", "Rootless", "BrokenRegressor"])
+@pytest.mark.parametrize(
+    ("words", "operations"),
+    [
+        ("Store --metrics euclidean,manhattan", ["create", "add", "query", "remove"]),
+        pytest.param("Flat", ["create", "add", "query"], marks=pytest.mark.sweep),
+        ("Forest", ["create", "add", "query"]),
+        pytest.param("Touchy", ["create", "add", "query"], marks=pytest.mark.sweep),
+        pytest.param("Tree --task index", ["create", "add", "query"], marks=pytest.mark.sweep),
+    ],
+)
+def test_a_correct_index_passes(empty, knncheck, words, operations):
+    output = knncheck(f"init --estimator mylib:{words}")
+    assert pinned(empty) == operations
+    assert ("--precision float32" in output) == words.startswith("Store")
+    knncheck("run --only index/histories")
+
+
+def test_an_index_that_removes_nothing_fails(knncheck):
+    knncheck("init --estimator mylib:Hoarder")
+    assert "removed" in knncheck("run --fail-fast --only index/histories/remove-nearest", status=1)
+
+
+@pytest.mark.parametrize("words", ["BadWeights --weights uniform,inverse", "HalfRight --task regress"])
 def test_a_faulty_class_is_wrapped_and_fails(knncheck, few_cases, words):
     knncheck(f"init --estimator mylib:{words}")
     knncheck(f"run --fail-fast {few_cases}", status=1)
@@ -263,7 +186,8 @@ def test_state_left_by_an_earlier_fit_shows_even_when_k_changes(empty, knncheck)
             ["classify", "shares", "search", "searchSelf"],
         ),
         ("KNeighborsRegressor --weights inverse,inverse-square", ["regress", "search", "searchSelf"]),
-        ("NearestNeighbors --metrics euclidean,minkowski --scales true", ["search", "searchSelf"]),
+        ("NearestNeighbors --metrics euclidean,minkowski --scales true", ["search", "searchSelf", "radius"]),
+        ("BallTree", ["search", "radius"]),
         ("LocalOutlierFactor --metrics euclidean,manhattan", ["lof"]),
         ("KernelDensity", ["logKde", "kde"]),
         ("NearestCentroid", ["centroid"]),
@@ -283,33 +207,94 @@ def test_scikit_learn_classes(empty, knncheck, words, operations):
         ("absent:KNN", "No module named 'absent'"),
         ("mylib:Absent", "no attribute 'Absent'"),
         ("mylib:vote", "not a class"),
-        ("mylib:Odd", "--argument"),
-        ("mylib:Odd --argument flavour=plain", "--k-name"),
         ("mylib:Plain --profile keep-ties", "generic profile"),
         ("mylib:Plain --python absent", "no such Python interpreter"),
-        ("mylib:Plain --operations shares", "finds no shares in it"),
-        ("mylib:Plain --task search", "it lacks"),
-        ("mylib:Plain --metrics euclidean,manhattan", "no way to ask it for --metrics manhattan"),
-        ("mylib:Plain --metrics euclidean,hamming", "no way to ask it for --metrics hamming"),
-        ("mylib:Plain --weights inverse", "answers as for --weights uniform"),
-        ("mylib:Flexible --metrics euclidean,chebyshev", "answers as for --metrics euclidean"),
-        ("mylib:Flexible --metrics euclidean,precomputed", "--metrics precomputed"),
-        ("mylib:Flexible --scales true", "euclidean with scales"),
-        ("mylib:Flexible --averages arithmetic,median", "--averages median"),
-        ("mylib:Flexible --weights inverse-square", "--weights inverse-square"),
-        ("mylib:Flexible --argument weights=distance", "answers as for --weights inverse"),
-        ("mylib:Searching --metrics euclidean,sqeuclidean", "--metrics sqeuclidean"),
-        ("mylib:OtherNames --metrics euclidean,cosine", "KeyError: 'cosine'"),
-        ("mylib:Taxi", "answers as for --metrics manhattan"),
-        ("mylib:Flags", "not local outlier factors"),
-        ("mylib:OutlierFinder", "it is an outlier detector"),
-        ("mylib:Clusters", "--task takes one of classify, regress, search"),
-        ("mylib:NamedRegressor", "say that with --task"),
+        ("mylib:Plain --task search --min-recall 0.9", "min_recall is a key of the index profile"),
+        ("mylib:Plain --argument class=1", "NAME=VALUE"),
     ],
 )
 def test_a_class_that_cannot_be_wrapped_leaves_no_file(empty, knncheck, words, message):
     assert message in knncheck(f"init --estimator {words}", status=2)
     assert not files_of(empty)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("Odd", "--k-name"),
+        ("Plain --metrics euclidean,manhattan", "no way to ask it for --metrics manhattan"),
+        ("Flexible --metrics euclidean,chebyshev", "as for --metrics euclidean"),
+        ("UnscaledDensity", "not those of a Gaussian kernel density"),
+        ("HalfRight", "not those of a kNN regressor"),
+        ("Window", "window_size"),
+        ("Skimmer", "may be approximate"),
+        *(
+            pytest.param(*each, marks=pytest.mark.sweep)
+            for each in [
+                ("Odd --k-name how_many", "--argument"),
+                ("Plain --operations shares", "finds no shares in it"),
+                ("Plain --task search", "no method that init knows"),
+                ("Plain --weights inverse", "as for --weights uniform"),
+                ("OtherNames --metrics euclidean,cosine", "KeyError: 'cosine'"),
+                ("BrokenRegressor", "ValueError: broken"),
+                ("NamedRegressor", "its name says otherwise"),
+                ("Flags", "not those of the local outlier factor"),
+                ("Flexible --metrics euclidean,precomputed", "--metrics precomputed"),
+                ("Flexible --scales true", "euclidean with scales"),
+                ("Flexible --averages arithmetic,median", "--averages median"),
+                ("Flexible --weights inverse-square", "as for --weights uniform"),
+                ("Flexible --argument weights=distance", "as for --weights inverse"),
+                ("Searching --metrics euclidean,sqeuclidean", "--metrics sqeuclidean"),
+                ("OutlierFinder", "not those of"),
+                ("Clusters", "not those of"),
+                ("Flat --filters true", "pass on `where`"),
+            ]
+        ),
+    ],
+)
+def test_what_init_cannot_tell_is_a_gap_and_gives_no_verdict(empty, knncheck, words, message):
+    assert message in knncheck(f"init --estimator mylib:{words}")
+    assert "# TODO: " in empty.read("knn_candidate.py")
+    assert "see to each TODO" in knncheck("run", status=2)
+
+
+def settle(project, *changes):
+    text = re.sub(r"(?m)^raise NotImplementedError.*", "", project.read("knn_candidate.py"))
+    for pattern, new in changes:
+        text, count = re.subn(pattern, new, text)
+        assert count
+    project.write("knn_candidate.py", text)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(("name", "metric"), [("Taxi", "manhattan"), ("Rootless", "sqeuclidean")])
+def test_another_metric_is_either_a_claim_or_a_fault(empty, knncheck, name, metric):
+    assert f"answers as for --metrics {metric}" in knncheck(f"init --estimator mylib:{name}")
+    settle(empty)
+    knncheck("run --fail-fast --only generic/plain", status=1)
+    knncheck(f"run --metrics {metric} --only generic/metrics")
+
+
+def test_a_class_of_no_known_shape_gets_an_outline_that_works_once_filled_in(empty, knncheck, few_cases):
+    assert "consult(z, amount), ingest(table)" in knncheck("init --estimator mylib:Stranger")
+    settle(empty, (r"(?m)^    \.\.\..*", "    model.ingest(x)"), (r"= \.\.\..*", "= model.consult(z, k)"))
+    knncheck(f"run {few_cases}")
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(
+    ("words", "operations", "only"),
+    [
+        ("scipy.spatial:KDTree --metrics euclidean,chebyshev", ["search", "radius"], "generic/metrics"),
+        ("hnswlib:BFIndex", ["create", "add", "query"], "index/histories"),
+        ("hnswlib:Index --min-recall 0.5", ["create", "add", "query", "remove"], "index/histories"),
+    ],
+)
+def test_compiled_classes(empty, knncheck, words, operations, only):
+    pytest.importorskip(re.split("[.:]", words)[0])
+    knncheck(f"init --estimator {words}")
+    assert pinned(empty) == operations
+    knncheck(f"run --only {only}")
 
 
 @pytest.mark.parametrize(("ending", "status"), [("from mylib import Plain", 0), ("os._exit(3)", 2)])

@@ -1,0 +1,105 @@
+"""From a class and the user's claims to a wrapper, its settings, and what is left for the user to say."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from knn_conformance.gate.wrapping import gaps, habits
+from knn_conformance.gate.wrapping.fittings import Fittings
+from knn_conformance.gate.wrapping.readings import readings
+from knn_conformance.gate.wrapping.spellings import OPTIONS, Choice
+from knn_conformance.gate.wrapping.survey import Survey
+from knn_conformance.gate.wrapping.tasks import INDEX_TASK, TASKS
+from knn_conformance.gate.wrapping.text import Wrapper
+from knn_conformance.gate.wrapping.trials import Trial, Trials
+from knn_conformance.gate.wrapping.understanding import Understanding
+from knn_conformance.spec.declaration import declare
+from knn_conformance.spec.operations import GENERIC, INDEX
+
+
+@dataclass(frozen=True)
+class Wrapping:
+    text: str
+    keys: Mapping[str, Any]
+    """Those to pin."""
+    gaps: Sequence[str]
+    spare: Mapping[str, Sequence[str]]
+    """For each key, the values that the wrapper passes on and that are not claimed."""
+
+
+def wrap(survey: Survey, keys: Mapping[str, Any]) -> Wrapping:
+    """A wrapper that honours these declaration keys."""
+    interface, tasks = survey.start(), _possible_tasks(survey.estimator.task, keys)
+    for pins in ({}, {"precision": "float32"}):
+        trials = Trials(survey, interface, declare({"profile": GENERIC}, pins, keys))
+        task, trial = Understanding(trials, tasks).likeliest()
+        if trial.is_well_formed or "32" not in trial.reply.message:  # It may take no other type.
+            break
+    if trial.is_well_formed:
+        is_told = bool(survey.estimator.task or keys.get("operations"))
+        left = [*gaps.of_purpose(trials, task, trial, is_told)]
+        wrapper, more = _completed(trials, task, trial, keys.get("operations", ()))
+        left += more
+        if not trial.fault:
+            left += gaps.of_missed_rows(trials, wrapper, keys)
+        pins |= habits.conventions(trials, wrapper)
+    else:
+        wrapper, left, pins = trial.wrapper, [gaps.uncalled(trials, task, trial)], {}
+    left += gaps.of_claims(wrapper, keys)
+    spare: dict[str, list[str]] = {}
+    for choice in wrapper.spellings:
+        if choice.value not in trials.claimed(choice.option):
+            spare.setdefault(OPTIONS[choice.option], []).append(choice.value)
+    pinned = {"profile": wrapper.profile, "operations": wrapper.present, **pins}
+    return Wrapping(wrapper.text(left), pinned, left, spare)
+
+
+def _possible_tasks(told: str | None, keys: Mapping[str, Any]) -> list[str]:
+    if told:
+        return [told]
+    profile, asked = keys.get("profile"), {*keys.get("operations", ())}
+    tasks = [task for task in TASKS if not profile or (task == INDEX_TASK) == (profile == INDEX)]
+    return [task for task in tasks if asked & {*TASKS[task].mains}] or tasks
+
+
+def _completed(trials: Trials, task: str, trial: Trial, asked: Sequence[str]) -> tuple[Wrapper, list[str]]:
+    """With the class's other operations and options, and the gaps that those leave."""
+    wrapper, left = habits.with_edges(trials, trial.wrapper), []
+    fittings = Fittings(wrapper.estimator, trials.interface)
+    right = [] if trial.fault else [trial.operation]
+    if trial.fault and (other := trials.mistaken_for(trial)):
+        same = wrapper.spellings[Choice(other.option, trials.first[other.option])]
+        wrapper = replace(wrapper, spellings={**wrapper.spellings, other: same})
+    wrapper = habits.with_one_model(trials, wrapper)
+    if wrapper.fitting.takes_ids and (removal := _removal(trials, fittings, wrapper)):
+        wrapper = removal.wrapper
+        if removal.reply.kind != "result":
+            left.append(f"init could not remove rows: {removal.fault}. Mend or delete remove.")
+    for operation in TASKS[task].others:
+        is_wanted = operation not in wrapper.operations and (operation in asked or not asked)
+        if is_wanted and (found := _further(trials, fittings, wrapper, operation)):
+            wrapper = habits.with_edges(trials, found.wrapper)
+            is_meant = found.is_well_formed and (wrapper.readings[-1].is_usual or operation in asked)
+            right += [] if found.fault else [operation]
+            left += [gaps.of_operation(found)] if found.fault and not is_meant else []
+    # Where it is right in nothing, no value can be seen to work, and only the usual spellings are kept.
+    wrapper, unpassed = trials.with_options(wrapper, right or [trial.operation])
+    return wrapper, left + unpassed
+
+
+def _removal(trials: Trials, fittings: Fittings, wrapper: Wrapper) -> Trial | None:
+    ways = (replace(wrapper.fitting, remove=statement) for statement in fittings.removals())
+    tried = (trials.tried(replace(wrapper, fitting=each), "search") for each in ways)
+    return min(tried, key=lambda each: (bool(each.fault), each.reply.kind != "result"), default=None)
+
+
+def _further(trials: Trials, fittings: Fittings, wrapper: Wrapper, operation: str) -> Trial | None:
+    """The trial of one more operation, unless the class shows no sign of having it."""
+    failed = None
+    for reading in readings(operation, fittings, wrapper.fitting):
+        trial = trials.tried(replace(wrapper, readings=(*wrapper.readings, reading)), operation)
+        if trial.is_well_formed:
+            return trial
+        # A search need not be able to leave a row out of its own neighbours.
+        failed = failed or (trial if reading.is_usual and operation != "searchSelf" else None)
+    return failed

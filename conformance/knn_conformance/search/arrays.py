@@ -39,6 +39,12 @@ def run_starts(values: Array) -> Mask:
     return starts
 
 
+def ascending_set(values: Array) -> Array:
+    """What `np.unique` gives. That imports `numpy.ma`, which takes longer than a small search."""
+    ordered = np.sort(values)
+    return np.asarray(ordered[run_starts(ordered)])
+
+
 def among(values: Indices, ascending: Indices) -> Mask:
     if not len(ascending):
         return np.zeros(values.shape, bool)

@@ -6,7 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from knn_conformance.metrics.array_form import Directions
-from knn_conformance.search.arrays import Array, Indices, Mask, among, owners_of, ranges, run_starts, spans
+from knn_conformance.search.arrays import (
+    Array,
+    Indices,
+    Mask,
+    among,
+    ascending_set,
+    owners_of,
+    ranges,
+    run_starts,
+    spans,
+)
 from knn_conformance.search.points import Points
 
 _LEAST_SAMPLE = 1024
@@ -52,7 +62,7 @@ class Copies:
         return places, rows
 
     def of(self, originals: Indices) -> "Copies":
-        kept = among(self.originals, np.unique(originals))
+        kept = among(self.originals, ascending_set(originals))
         return Copies(self.rows[kept], self.originals[kept])
 
     @cached_property

@@ -17,6 +17,8 @@ from knn_conformance.search.arrays import (
     Doubles,
     Indices,
     Mask,
+    among,
+    ascending_set,
     offsets_of,
     run_starts,
     spans,
@@ -179,8 +181,8 @@ class PointGeometry(Geometry):
         keys = np.zeros(len(rows))
         pairs = np.flatnonzero(varied[clusters])
         keys[pairs] = self._paired(self.form.exact_keys, queries[pairs], rows[pairs])
-        unsettled = np.unique(clusters[np.isnan(keys)])
-        pairs = np.flatnonzero(np.isin(clusters, unsettled))
+        unsettled = ascending_set(clusters[np.isnan(keys)])
+        pairs = np.flatnonzero(among(clusters, unsettled))
         long_keys = np.empty(len(rows), object)
         long_keys[pairs] = self._paired(self.form.long_keys, queries[pairs], rows[pairs], object)
         for cluster in unsettled:

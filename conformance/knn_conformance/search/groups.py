@@ -6,7 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from knn_conformance.errors import KnncheckError
-from knn_conformance.search.arrays import Array, Indices, Mask, offsets_of, order_by_owner
+from knn_conformance.search.arrays import (
+    Array,
+    Indices,
+    Mask,
+    among,
+    ascending_set,
+    offsets_of,
+    order_by_owner,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +33,16 @@ class Groups:
         for labels, count, name in ((rows, row_count, "rows"), (queries, query_count, "queries")):
             if labels.shape != (count,) or (count and labels.dtype.kind not in "iu"):
                 raise KnncheckError(f"groups need one whole number for each of the {count} {name}")
-        asked = np.unique(queries[queries >= 0])
-        shared = asked[np.isin(asked, rows)]
-        return Groups(
-            *(np.where(np.isin(each, shared), np.searchsorted(shared, each), -1) for each in (rows, queries))
-        )
+        shared = ascending_set(queries[queries >= 0])
+        shared = shared[among(shared, ascending_set(rows))]
+        return Groups(_places(rows, shared), _places(queries, shared))
+
+
+def _places(labels: Array, ascending: Array) -> Indices:
+    places = np.searchsorted(ascending, labels)
+    return (
+        np.where(ascending.take(places, mode="clip") == labels, places, -1) if len(ascending) else places - 1
+    )
 
 
 @dataclass(frozen=True, eq=False)

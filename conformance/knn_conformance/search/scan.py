@@ -106,7 +106,7 @@ class Scan:
         groups = min(len(self.train), max(4 * self.wanted, self.tuning.sample // 16))
         depth = max(1, min(len(self.train) // 4, self.tuning.sample) // groups)
         tile, row_sizes = self.scorer.prepare_rows(self.train.sample(groups * depth))
-        ordinary = np.flatnonzero(row_sizes <= 16 * np.median(row_sizes))
+        ordinary = np.flatnonzero(row_sizes <= 16 * np.sort(row_sizes)[len(tile) // 2])
         if groups <= len(ordinary) < len(tile):  # A far row would raise its whole group's ceiling.
             depth = len(ordinary) // groups
             tile, row_sizes = tile[ordinary[: groups * depth]], row_sizes[ordinary[: groups * depth]]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.errors import KnncheckError
-from knn_conformance.search.arrays import Array, Doubles, Indices, spans
+from knn_conformance.search.arrays import Array, Doubles, Indices, ascending_set, spans
 from knn_conformance.search.decide import Candidates, Decider
 from knn_conformance.search.filters import Filter, filters, first_scorer
 from knn_conformance.search.geometry import Geometry, Rows, geometry_of
@@ -96,7 +96,7 @@ class _Search:
 
     def run(self, workers: Workers) -> Neighbours:
         self._settle(self._small_groups(workers))
-        for group in np.unique(self._labels[self._pending]).tolist():
+        for group in ascending_set(self._labels[self._pending]).tolist():
             self._climb(self._rows[group], self._queries[group], workers)
         self._report(self._answered)
         return self._decider.result()

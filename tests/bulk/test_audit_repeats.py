@@ -81,13 +81,13 @@ def test_a_row_is_not_among_its_own_copies():
 
 
 def test_an_average_of_too_many_choices_needs_the_program_s_neighbours():
-    train, query, targets = np.zeros((400, 1)), [[1.0]], np.arange(400.0) ** 2
-    used = [3, 17, 30]
-    options = {"k": 3, "targets": targets, "predictions": [targets[used].mean()]}
+    train, query, targets = np.zeros((400, 1)), [[1.0]], np.arange(400.0) ** 0.5
+    used = [3, 17, 30, 55, 111, 130, 200, 290, 305]
+    options = {"k": 9, "targets": targets, "predictions": [targets[used].mean()]}
     alone = audit(train, query, **options)
     assert (alone.outcome, "--answers" in alone.hints[0]) == ("no verdict", True)
     assert audit(train, query, [used], **options).passed
-    assert audit(train, query, k=3, targets=targets, predictions=[1.0]).outcome == "fail"
+    assert audit(train, query, k=9, targets=targets, predictions=[1.0]).outcome == "fail"
 
 
 def test_a_mean_of_a_few_tied_rows_is_found_among_thousands_of_choices():

@@ -1,27 +1,51 @@
 """Judges stored answers, or a live candidate, on the user's own data."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from knn_conformance.bulk.auditing import hints, lists, sets
-from knn_conformance.bulk.auditing import predictions as predicting
-from knn_conformance.bulk.auditing.findings import Audit, Graded, by_grade
-from knn_conformance.bulk.auditing.grading import Grade
-from knn_conformance.bulk.auditing.inputs import Model, as_seen, declaration_for, read_answers, read_model
-from knn_conformance.bulk.auditing.lists import Listing
+from knn_conformance.bulk.auditing import hints, model_audit
+from knn_conformance.bulk.auditing.findings import Audit
+from knn_conformance.bulk.auditing.inputs import (
+    Model,
+    as_seen,
+    declaration_for,
+    is_spelt_as_single,
+    read_model,
+    read_probabilities,
+)
+from knn_conformance.bulk.auditing.list_audit import with_lists
+from knn_conformance.bulk.auditing.listing import Listing, listing_of
 from knn_conformance.bulk.auditing.live import Live, NoAnswer
+from knn_conformance.bulk.auditing.live_index import index_neighbours
 from knn_conformance.bulk.auditing.report import report_lines
 from knn_conformance.bulk.auditing.rounding import Rounding
-from knn_conformance.bulk.dataset import MetricSpec, load, whole_k
-from knn_conformance.bulk.files.reading import Data, naming_a_metric, read
-from knn_conformance.bulk.searching import Resources, search_all, search_some
+from knn_conformance.bulk.dataset import Dataset, MetricSpec, load, whole_k
+from knn_conformance.bulk.files.reading import Data, naming_a_metric
+from knn_conformance.bulk.row_keys import RowKeys
+from knn_conformance.bulk.searching import Resources, search_all
+from knn_conformance.bulk.stored_answers import read_answers, read_per_query
 from knn_conformance.errors import KnncheckError
 from knn_conformance.metrics import as_record
-from knn_conformance.search.arrays import Array, Indices
-from knn_conformance.search.neighbours import Neighbours
+from knn_conformance.search.arrays import Array
+from knn_conformance.spec.declaration import KEYS, Declaration
+from knn_conformance.spec.operations import INDEX
+
+_STORED = ("predictions", "probabilities", "outlier_scores")
+
+
+@dataclass(frozen=True, eq=False)
+class _Submitted:
+    """All that a program gave, or is still to be asked for."""
+
+    listed: Listing | None
+    model: Model | None
+    predicted: Array | None
+    probabilities: Array | None
+    scores: Array | None
+    live: Live | None
 
 
 def audit(
@@ -34,11 +58,20 @@ def audit(
     p: float | None = None,
     scales: Sequence[float] | None = None,
     bytes_are: str | None = None,
+    ids: Any = None,
+    query_ids: Any = None,
+    match: Any = None,
+    where: Any = None,
+    train_columns: Any = None,
+    query_columns: Any = None,
     min_recall: float | None = None,
     distances_are: str | None = None,
+    distance_error: float | None = None,
     labels: Data | None = None,
     targets: Data | None = None,
     predictions: Data | None = None,
+    probabilities: Data | None = None,
+    outlier_scores: Data | None = None,
     weights: str = "uniform",
     average: str = "arithmetic",
     worst: int = 5,
@@ -47,72 +80,75 @@ def audit(
     progress: Callable[[int, int], None] | None = None,
     **declared: Any,
 ) -> Audit:
-    """Judge row numbers, predictions or both. With no queries, each training row is searched for.
+    """Judge neighbours, predictions, probabilities or outlier scores. With no queries, each row is a query.
 
     Further keywords are declaration keys, such as `precision` and `arithmetic`.
     """
     if min_recall is not None and not 0 <= min_recall <= 1:
         raise KnncheckError(f"the least recall must be from 0 to 1, not {min_recall:g}")
+    if distance_error is not None:
+        distance_error = KEYS["distance_error"].parse(distance_error)
     live = answers if isinstance(answers, Live) else None
-    stored = naming_a_metric(answers, "answers")
-    given = load(
-        train, queries, metric, p, scales, stored, bytes_are, outcomes=(labels, targets, predictions)
-    )
-    declared = live.declaration.as_dict() if live else declared
+    if live:
+        declared = live.declaration.as_dict()
+        min_recall = live.declaration.min_recall if min_recall is None else min_recall
+        distance_error = distance_error or live.declaration.distance_error
+    naming = naming_a_metric(answers, "answers")
+    keys = RowKeys(ids, query_ids, match, where, train_columns, query_columns)
+    outcomes = labels, targets, predictions, probabilities, outlier_scores
+    given = load(train, queries, metric, p, scales, naming, bytes_are, outcomes, keys=keys)
     declaration = declaration_for(given, declared)
-    dataset = as_seen(given, declaration.precision)
-    model, predicted = read_model(dataset, labels, targets, predictions, weights, average)
-    k = None if k is None else whole_k(k)
-    listed = None
+    assumed = {"precision": "the data's type", "arithmetic": ""}
+    assumed = {key: source for key, source in assumed.items() if declared.get(key) is None}
+
+    k, listed = None if k is None else whole_k(k), None
     if answers is not None and not isinstance(answers, Live):
-        rows, source = read_answers(answers, dataset, k), read(answers, "answers", dataset.query_count)
-        listed = lists.listing_of(source, rows, dataset, distances_are)
+        listed = listing_of(read_answers(answers, given, k), given, k, distances_are)
+        assumed |= {"k": "the longest list"} if k is None and listed.from_store else {}
+        k = min(k or listed.rows.shape[1], max(given.available, 1))
     elif distances_are is not None:
         raise KnncheckError("--distances-are describes stored answers", "pass --answers FILE")
-    asks_neighbours = live is not None and (model is None or min_recall is not None)
-    if listed is not None:
-        k = dataset.check_k(min(listed.rows.shape[1], max(dataset.available, 1)))
-    elif live is None and model is None:
-        raise KnncheckError("there is nothing to judge", "pass --answers FILE, or name a candidate")
-    elif k is None:
-        raise KnncheckError("with no stored answers to take it from, k must be given", "pass -k")
-    elif min_recall is not None and live is None:
-        raise KnncheckError("recall is measured on neighbours", "pass --answers FILE")
-
-    # A prediction is certain only if the next row is surely farther, so that row is wanted too.
-    k = dataset.check_k(k)
-    found = search_all(
-        dataset, min(k + (model is not None), dataset.available), Resources(scheduler, threads, progress)
+    submitted = _Submitted(
+        listed,
+        *(read := read_model(given, labels, targets, predictions, weights, average)),
+        None if probabilities is None else read_probabilities(probabilities, given, read[0]),
+        None if outlier_scores is None else read_per_query(outlier_scores, "scores", given).values,
+        live,
     )
-    assumed = tuple(key for key in ("precision", "arithmetic") if declared.get(key) is None)
+    k = _checked_k(given, submitted, k, min_recall)
     result = Audit(
-        dataset.describe(),
-        as_record(dataset.metric),
-        dataset.query_count,
-        k,
-        declaration,
-        assumed,
-        min_recall,
-    )
-    try:
-        if live and asks_neighbours:
-            listed = live.neighbours(dataset, k)
-        if live and model:
-            predicted = live.predictions(dataset, model, k)
-    except NoAnswer as failure:
-        return replace(result, failure=str(failure))
+        given.describe(), as_record(given.metric), given.query_count, k, declaration, assumed, min_recall,
+        distance_error=distance_error,
+    )  # fmt: skip
+    resources, guessing = Resources(scheduler, threads, progress), declared.get("lof_duplicates") is None
 
-    rounding, worst = Rounding(dataset, declaration, given, "arithmetic" in assumed), max(worst, 0)
-    with np.errstate(all="ignore"):
-        if listed is not None:
-            truth = found.narrowed(k)
-            result = _with_neighbours(result, rounding, listed.rows, truth, worst)
-            result = _with_lists(result, rounding, listed, truth, worst)
-        if stored and result.outcome != "pass":
-            result = replace(result, hints=(*hints.other_metric(dataset, stored), *result.hints))
-        if model is not None:
-            result = _with_predictions(result, rounding, model, predicted, listed, found, worst)
-    return replace(result, hints=tuple(dict.fromkeys((*result.hints, *hints.for_a_verdict(result)))))
+    def judged(result: Audit) -> Audit:
+        return _judged(result, given, submitted, resources, guessing, max(worst, 0))
+
+    is_export = listed is not None and (listed.from_store or given.row_ids is not None)
+    if (
+        is_export
+        and "precision" in assumed
+        and declaration.precision == "float64"
+        and is_spelt_as_single(given)
+    ):
+        # Text does not say which type a store has, but nearly every store's is float32.
+        narrow = declaration.replace(precision="float32")
+        single = judged(
+            replace(result, declaration=narrow, assumed=assumed | {"precision": "the data's digits"})
+        )
+        result = min(single, judged(result), key=_doubts) if _doubts(single) else single
+    else:
+        result = judged(result)
+    if naming and result.outcome != "pass":
+        result = replace(result, hints=(*hints.overridden_metric(given, naming), *result.hints))
+    result = result.adding(*hints.for_a_verdict(result))
+    if given.query_ids is None:
+        return result
+    names = given.query_ids.values
+    return result.adding(
+        query_ids=names, **{name: each.named(names) for name, each in result.sections.items()}
+    )
 
 
 def assert_correct(
@@ -124,92 +160,89 @@ def assert_correct(
 ) -> Audit:
     """`audit` for a test: raises AssertionError, with the report as its message, unless the audit passes."""
     __tracebackhide__ = True
-    if answers is None and options.get("predictions") is None:
-        raise KnncheckError("there is nothing to judge", "pass answers, predictions or both")
+    if answers is None and all(options.get(name) is None for name in _STORED):
+        raise KnncheckError("there is nothing to judge", f"pass answers or one of {', '.join(_STORED)}")
     result = audit(train, queries, answers, k, **options)
     if not result.passed:
         raise AssertionError("\n".join(report_lines(result)))
     return result
 
 
-def _with_neighbours(
-    result: Audit, rounding: Rounding, answers: Indices, truth: Neighbours, worst: int
+def _checked_k(dataset: Dataset, submitted: _Submitted, k: int | None, min_recall: float | None) -> int:
+    live, has_lists = submitted.live, bool(submitted.listed or submitted.live)
+    if not has_lists and submitted.model is None and submitted.scores is None:
+        raise KnncheckError("there is nothing to judge", "pass --answers FILE, or name a candidate")
+    if k is None:
+        raise KnncheckError("with no stored answers to take it from, k must be given", "pass -k")
+    if min_recall is not None and not has_lists:
+        raise KnncheckError("recall is measured on neighbours", "pass --answers FILE")
+    if live and _is_index(live.declaration):
+        if submitted.model or dataset.precomputed:
+            raise KnncheckError(
+                "an index takes points and gives neighbours, so it has no labels, targets or matrix"
+            )
+        k = min(k, max(dataset.available, 1))
+    elif live and dataset.filter:
+        raise KnncheckError(
+            f"{live.candidate.name} follows the generic profile, which has no filters and removes no rows",
+            f"leave out --match and --where, or audit a candidate of the {INDEX} profile",
+        )
+    if submitted.scores is not None:
+        model_audit.check_outlier_data(dataset, k)
+    if submitted.model:
+        model_audit.predicting_queries(dataset, dataset.check_k(k))
+    return dataset.check_k(k)
+
+
+def _is_index(declaration: Declaration) -> bool:
+    return declaration.profile == INDEX
+
+
+def _doubts(result: Audit) -> int:
+    """How many queries are doubted where rounding can be the reason."""
+    found, lists = result.neighbours, [each for each in (result.order, result.distances) if each]
+    count = sum(len(each.doubted) - len(each.unjudged) for each in lists)
+    if found and result.min_recall is None:
+        broken = np.concatenate([found.short, result.returned.wrong if result.returned else found.short])
+        count += len(np.setdiff1d(found.doubted, broken))
+    return count
+
+
+def _judged(
+    result: Audit, given: Dataset, submitted: _Submitted, resources: Resources, guessing: bool, worst: int
 ) -> Audit:
-    dataset, k, everyone = rounding.dataset, result.k, np.arange(result.query_count)
-    findings = sets.with_worst(
-        sets.judge_sets(rounding, everyone, answers, truth), dataset, answers, truth, worst
+    dataset, k = as_seen(given, result.declaration.precision), result.k
+    listed, model, predicted, live = submitted.listed, submitted.model, submitted.predicted, submitted.live
+    # A prediction is certain only if the next row is surely farther, so that row is wanted too.
+    wants_next = model is not None or submitted.scores is not None
+    found = search_all(dataset, min(k + wants_next, dataset.available), resources)
+    try:
+        if live and _is_index(live.declaration):
+            listed = index_neighbours(live, dataset, k)
+        elif live and (model is None or result.min_recall is not None):
+            listed = live.neighbours(dataset, k)
+        if live and model:
+            predicted = live.predictions(dataset, model, k)
+    except NoAnswer as failure:
+        return replace(result, failure=str(failure))
+
+    rounding = Rounding(
+        dataset, result.declaration, given, "arithmetic" in result.assumed, result.distance_error
     )
-
-    def again(looser: Rounding, sample: Indices) -> Graded:
-        return sets.judge_sets(looser, sample, answers[sample], search_some(looser.dataset, sample, k))
-
-    result = replace(result, neighbours=findings)
-    if result.neighbours_outcome == "pass":
-        return result
-    found = hints.other_declarations(rounding, findings, "answer", again)
-    return replace(result, hints=(*hints.misreadings(dataset, answers, truth, findings), *found))
-
-
-def _with_lists(result: Audit, rounding: Rounding, listed: Listing, truth: Neighbours, worst: int) -> Audit:
-    if result.min_recall is not None:
-        return replace(result, not_judged=("order and distances, because --min-recall lets recall decide",))
-    result, everyone = replace(result, not_judged=listed.not_judged), np.arange(result.query_count)
-
-    def again(looser: Rounding, sample: Indices) -> Graded:
-        near = search_some(looser.dataset, sample, result.k)
-        return lists.judge_order(looser, sample, listed.only(sample), near)
-
-    if listed.ordered:
-        order = lists.judge_order(rounding, everyone, listed, truth, worst)
-        found = hints.other_declarations(rounding, order, "order", again)
-        result = replace(result, order=order, hints=(*result.hints, *found))
-    return result if listed.distances is None else _with_distances(result, rounding, listed, truth, worst)
-
-
-def _with_distances(
-    result: Audit, rounding: Rounding, listed: Listing, truth: Neighbours, worst: int
-) -> Audit:
-    everyone, every_form = np.arange(result.query_count), tuple(rounding.dataset.kind.stored_forms)
-    form, share = lists.best_form(rounding, everyone, listed, truth, listed.forms or every_form)
-    findings = lists.judge_distances(rounding, everyone, listed, truth, form, worst)
-
-    def again(looser: Rounding, sample: Indices) -> Graded:
-        near = search_some(looser.dataset, sample, result.k)
-        return lists.judge_distances(looser, sample, listed.only(sample), near, form)
-
-    found = list(hints.other_declarations(rounding, findings, "distance", again))
-    if findings.wrong.size:
-        other, other_share = lists.best_form(rounding, everyone, listed, truth, every_form)
-        if other_share > max(share, 0.5):
-            found.insert(0, f"the stored distances fit --distances-are {other}")
-        elif not listed.forms and len(findings.wrong) == result.query_count:
-            # With no convention to go by, numbers that never fit may mean something else.
-            unjudged = by_grade(everyone, np.full(len(everyone), Grade.UNJUDGED))
-            findings = replace(findings, worst=[], **unjudged)
-    return replace(result, distances=findings, hints=(*result.hints, *found))
-
-
-def _with_predictions(
-    result: Audit,
-    rounding: Rounding,
-    model: Model,
-    predicted: Array | None,
-    listed: Listing | None,
-    found: Neighbours,
-    worst: int,
-) -> Audit:
-    k, everyone, used = result.k, np.arange(result.query_count), {}
-    if listed is not None and result.neighbours is not None:
-        exact = np.flatnonzero(result.neighbours.found == k).tolist()
-        used = {query: np.unique(listed.rows[query])[-k:] for query in exact}
-    findings = predicting.judge_predictions(rounding, model, everyone, predicted, found, k, used)
-    if predicted is None:
-        return replace(result, predictions=findings)
-
-    def again(looser: Rounding, sample: Indices) -> Graded:
-        near = search_some(looser.dataset, sample, found.indices.shape[1])
-        return predicting.judge_predictions(looser, model, sample, predicted[sample], near, k)
-
-    findings = predicting.with_worst(findings, rounding, model, predicted, k, worst)
-    others = hints.other_declarations(rounding, findings, "prediction", again)
-    return replace(result, predictions=findings, hints=(*result.hints, *others))
+    with np.errstate(all="ignore"):
+        if listed is not None:
+            result = with_lists(result, rounding, listed, found.narrowed(k), worst)
+        if model and (predicted is not None or submitted.probabilities is None):
+            result = model_audit.with_predictions(
+                result, rounding, model, predicted, not live, listed, found, worst
+            )
+        if model and submitted.probabilities is not None:
+            sharing = replace(model, gives_shares=True)
+            result = model_audit.with_predictions(
+                result, rounding, sharing, submitted.probabilities, True, listed, found, worst
+            )
+        if submitted.scores is not None:
+            result = model_audit.with_outlier_scores(
+                result, rounding, submitted.scores, found, guessing, resources, worst
+            )
+    return result

@@ -1,16 +1,20 @@
-"""What an audit finds."""
+"""What an audit finds. Rows and queries are numbers while it works, and ids in what it hands back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, Self, TypedDict
 
 import numpy as np
 
 from knn_conformance.bulk.auditing.grading import Grade
-from knn_conformance.search.arrays import Indices
+from knn_conformance.search.arrays import Array, Doubles, Indices
 from knn_conformance.spec.declaration import Declaration
+from knn_reference.index import Id
 
 Outcome = Literal["pass", "fail", "no verdict"]
+SECTIONS = ("neighbours", "returned", "order", "distances", "predictions", "probabilities", "outlier_scores")
+"""The fields of an `Audit` that hold findings."""
+_FOR_EACH_QUERY = {"for each query": True}
 
 
 class _Lists(TypedDict):
@@ -40,8 +44,14 @@ class Graded:
     """An error of the size that real programs make gives these answers."""
     undecided: Indices
     blind: Indices
-    """Those of `undecided` where rounding would excuse even a poor answer. The rest need the worst case."""
+    """Those of `undecided` where rounding would excuse even a poor answer."""
     unjudged: Indices
+    digits: str | None = None
+    """How the numbers were saved, if some query needs that."""
+    shortened: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The queries that need it."""
+    coarse: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
+    """Those of `undecided` whose numbers are right as far as they go, which is not far enough."""
 
     @property
     def doubted(self) -> Indices:
@@ -49,46 +59,109 @@ class Graded:
         return np.sort(np.concatenate([self.wrong, self.undecided, self.unjudged]))
 
     @property
+    def at_worst(self) -> Indices:
+        """Those of `undecided` that need the worst case of rounding."""
+        return np.setdiff1d(self.undecided, np.concatenate([self.blind, self.coarse]))
+
+    @property
     def outcome(self) -> Outcome:
         return "fail" if self.wrong.size else "no verdict" if self.doubted.size else "pass"
+
+    def named(self, ids: Array) -> Self:
+        """With these ids in place of the numbers in its lists of queries."""
+        values = {each.name: getattr(self, each.name) for each in fields(self) if not each.metadata}
+        lists: dict[str, Any] = {
+            name: ids[value] for name, value in values.items() if isinstance(value, np.ndarray)
+        }
+        return replace(self, **lists)
 
 
 @dataclass(frozen=True)
 class WrongNeighbours:
-    query: int
+    query: Id
     found: int
-    boundary: float
-    """The k-th distance."""
-    missed: list[tuple[int, float]]
+    places: int
+    """k, or the number of rows that the query can see if that is less."""
+    boundary: float | None
+    """The distance of the last of those."""
+    missed: list[tuple[Id, float]]
     """Rows nearer than the k-th distance that the answer lacks, with their distances."""
     missed_at_boundary: int
     """How many more rows at the k-th distance it needed."""
-    boundary_rows: list[int]
+    boundary_rows: list[Id]
     """Some of the rows that could fill those places."""
-    too_far: list[tuple[int, float]]
-    repeated: list[int]
+    too_far: list[tuple[Id, float]]
+    excluded: list[Id]
+    repeated: list[Id]
     padding: int
+    surplus: int
     own_row: bool
+
+
+@dataclass(frozen=True)
+class FilterBand:
+    """The queries whose filter lets through from `least` to `most` rows."""
+
+    least: int
+    most: int
+    queries: int
+    recall: float | None
+    short: int
+    """How many of their lists have fewer rows than they should."""
+
+
+def mean_recall(found: Indices, places: Indices) -> Fraction | None:
+    """Over the queries that have something to find."""
+    totals = np.bincount(places, found)
+    shares = [Fraction(int(total), count) for count, total in enumerate(totals.tolist()) if count]
+    return sum(shares, Fraction()) / int(np.count_nonzero(places)) if shares else None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class NeighbourFindings(Graded):
     k: int
-    found: Indices
-    """For each query, how many of its k places are rightly filled."""
+    found: Indices = field(metadata=_FOR_EACH_QUERY)
+    """How many of its places are rightly filled."""
+    places: Indices = field(metadata=_FOR_EACH_QUERY)
+    short: Indices
+    """The queries whose lists have fewer rows than they should."""
+    by_filter_size: list[FilterBand] = field(default_factory=list)
     worst: list[WrongNeighbours] = field(default_factory=list)
 
     @property
-    def recall(self) -> Fraction:
-        return Fraction(int(self.found.sum()), self.k * len(self.found))
+    def recall(self) -> Fraction | None:
+        return mean_recall(self.found, self.places)
+
+    @property
+    def recalls(self) -> Doubles:
+        """Of each query that has something to find."""
+        return np.asarray(self.found[self.places > 0] / self.places[self.places > 0])
+
+
+@dataclass(frozen=True)
+class WrongRow:
+    query: Id
+    row: Id
+    why: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ReturnedFindings(Graded):
+    """What no approximation excuses."""
+
+    deleted: Indices
+    filtered: Indices
+    repeated: Indices
+    too_long: Indices
+    worst: list[WrongRow] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class WrongOrder:
-    query: int
-    earlier: tuple[int, float] | None
+    query: Id
+    earlier: tuple[Id, float] | None
     """The row that comes too early, with its distance, or None for an empty place."""
-    later: tuple[int, float]
+    later: tuple[Id, float]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -98,8 +171,8 @@ class OrderFindings(Graded):
 
 @dataclass(frozen=True)
 class WrongDistance:
-    query: int
-    row: int
+    query: Id
+    row: Id
     got: float
     expected: float
 
@@ -113,10 +186,10 @@ class DistanceFindings(Graded):
 
 @dataclass(frozen=True)
 class WrongPrediction:
-    query: int
+    query: Id
     got: Any
     expected: Any
-    neighbours: list[tuple[int, float, Any]]
+    neighbours: list[tuple[Id, float, Any]]
     """Rows with their distances and their labels or targets."""
 
 
@@ -130,6 +203,28 @@ class PredictionFindings(Graded):
     worst: list[WrongPrediction] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class WrongScore:
+    query: Id
+    got: float
+    expected: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ScoreFindings(Graded):
+    negated: bool
+    lof_duplicates: str
+    worst: list[WrongScore] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ShownCause:
+    """An explanation that the answers bear out."""
+
+    code: str
+    sentence: str
+
+
 @dataclass(frozen=True, eq=False)
 class Audit:
     data: str
@@ -137,8 +232,8 @@ class Audit:
     query_count: int
     k: int
     declaration: Declaration
-    assumed: tuple[str, ...]
-    """Which of precision and arithmetic were not declared."""
+    assumed: dict[str, str]
+    """Which of k, precision and arithmetic were not given, and what each was taken from, if anything."""
     min_recall: float | None = None
     neighbours: NeighbourFindings | None = None
     predictions: PredictionFindings | None = None
@@ -148,30 +243,44 @@ class Audit:
     order: OrderFindings | None = None
     distances: DistanceFindings | None = None
     not_judged: tuple[str, ...] = ()
-    """Why order or stored distances are no part of the verdict."""
+    """What is no part of the verdict, and why."""
+    returned: ReturnedFindings | None = None
+    probabilities: PredictionFindings | None = None
+    outlier_scores: ScoreFindings | None = None
+    causes: tuple[ShownCause, ...] = ()
+    distance_error: float | None = None
+    query_ids: Array | None = None
+
+    @property
+    def sections(self) -> dict[str, Graded]:
+        return {name: found for name in SECTIONS if (found := getattr(self, name))}
 
     @property
     def recall(self) -> float | None:
-        return float(self.neighbours.recall) if self.neighbours else None
+        recall = self.neighbours and self.neighbours.recall
+        return None if recall is None else float(recall)
 
     @property
     def neighbours_outcome(self) -> Outcome:
         if self.neighbours is None:
             return "pass"
+        if self.recall is None:
+            return "fail" if self.neighbours.wrong.size else "no verdict"
         if self.min_recall is None:
             return self.neighbours.outcome
-        return "pass" if float(self.neighbours.recall) >= self.min_recall else "fail"
+        return "pass" if self.recall >= self.min_recall else "fail"
 
     @property
     def deciding(self) -> list[Graded]:
         """The findings in which every query must be right."""
-        neighbours = self.neighbours if self.min_recall is None else None
-        return [each for each in (neighbours, self.order, self.distances, self.predictions) if each]
+        return [
+            each for each in self.sections.values() if each is not self.neighbours or self.min_recall is None
+        ]
 
     @property
     def judged(self) -> bool:
         """False where there was only a listing of the predictions that depend on a tie or on rounding."""
-        return bool(self.failure or self.neighbours or (self.predictions and self.predictions.judged))
+        return bool(self.failure) or any(getattr(each, "judged", True) for each in self.sections.values())
 
     @property
     def outcome(self) -> Outcome:
@@ -188,3 +297,11 @@ class Audit:
     def __bool__(self) -> bool:
         """So that `assert audit(...)` can fail."""
         return self.passed
+
+    def adding(self, *remarks: str | ShownCause, **findings: Any) -> "Audit":
+        """With these findings, and with further hints and causes."""
+        hints = (*self.hints, *(each for each in remarks if isinstance(each, str)))
+        causes = (*self.causes, *(each for each in remarks if isinstance(each, ShownCause)))
+        return replace(
+            self, hints=tuple(dict.fromkeys(hints)), causes=tuple(dict.fromkeys(causes)), **findings
+        )

@@ -1,12 +1,12 @@
 """Grades each query as exact, explained by rounding, undecided or wrong, whatever was asked of it."""
 
+from dataclasses import replace
 from enum import IntEnum
 from typing import Protocol
 
 import numpy as np
 
-from knn_conformance.bulk.auditing.rounding import Rounding, Typical, rows_below
-from knn_conformance.bulk.dataset import Dataset
+from knn_conformance.bulk.auditing.rounding import Rounding, Typical, choices, rows_below
 from knn_conformance.bulk.searching import distance_bounds, search_some
 from knn_conformance.search.arrays import Doubles, Indices, Mask
 from knn_conformance.search.neighbours import Neighbours
@@ -14,7 +14,6 @@ from knn_conformance.search.neighbours import Neighbours
 COARSE = 1 / 50
 """An error of this share of the distances' spread is too large to be passed over."""
 _NOISE_ROUNDINGS = 64
-_SPREAD_SAMPLE = 32
 _MOST_COPIES = 1024
 
 
@@ -61,18 +60,22 @@ def grade(rounding: Rounding, queries: Indices, truth: Neighbours, exact: Mask, 
     return grades
 
 
-def spread(dataset: Dataset, queries: Indices, nearest: Doubles) -> Doubles:
-    """How much farther than the nearest row a middling row is."""
-    sample = np.unique(np.linspace(0, dataset.row_count - 1, _SPREAD_SAMPLE).round().astype(np.int64))
-    distances, _ = distance_bounds(dataset, queries[:, None], sample)
-    return np.asarray(np.median(distances, axis=1) - nearest)
+def sample_of(items: Indices, count: int) -> Indices:
+    """At most so many, evenly spaced."""
+    return items[np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(np.int64)]
+
+
+def _last(found: Neighbours) -> tuple[Indices, Doubles]:
+    """The farthest row of each list, which a filter may have cut short, and its distance."""
+    places = np.arange(len(found.indices)), found.counts - 1
+    return found.indices[places], found.distances[places]
 
 
 def _is_fine(typical: Typical, queries: Indices, truth: Neighbours) -> Mask:
     """Where the error at the k-th row is small beside the distances."""
-    boundary = truth.distances[:, -1]
-    error = typical.order_ends(queries, truth.indices[:, -1])[1] - boundary
-    return error <= COARSE * np.maximum(spread(typical.dataset, queries, truth.distances[:, 0]), boundary)
+    rows, boundary = _last(truth)
+    error = typical.order_ends(queries, rows)[1] - boundary
+    return error <= COARSE * np.maximum(typical.rounding.spread(queries, truth.distances[:, 0]), boundary)
 
 
 def poor_places(k: int) -> int:
@@ -82,21 +85,21 @@ def poor_places(k: int) -> int:
 
 def excuses_poor_rows(typical: Typical, queries: Indices, truth: Neighbours, rank: int, beyond: int) -> Mask:
     """Where the row of this rank, from 1, can give way to any row, or to one `beyond` distances farther."""
-    dataset = typical.dataset
+    available = choices(typical.dataset)[queries]
     ceilings = typical.order_ends(queries, truth.indices[:, rank - 1])[1]
-    blind, noise = np.zeros(len(queries), bool), _noise(typical.rounding, dataset, queries, truth)
+    blind, noise = np.zeros(len(queries), bool), _noise(typical.rounding, queries, truth)
     for place, rows, distances, whole in rows_below(
         typical, queries, ceilings, rank, rank + beyond + _MOST_COPIES
     ):
         farther = np.unique(distances[distances > truth.distances[place, rank - 1]])
-        if len(farther) >= beyond or not whole or len(rows) == dataset.available:
+        if len(farther) >= beyond or not whole or len(rows) == available[place]:
             blind[place] = distances[-1] - truth.distances[place, rank - 1] > noise[place] or not whole
     return blind
 
 
-def _noise(rounding: Rounding, dataset: Dataset, queries: Indices, truth: Neighbours) -> Doubles:
+def _noise(rounding: Rounding, queries: Indices, truth: Neighbours) -> Doubles:
     """Rows whose distances differ by less are as good as each other, like two embeddings of one text."""
-    return _NOISE_ROUNDINGS * rounding.unit * spread(dataset, queries, truth.distances[:, 0])
+    return _NOISE_ROUNDINGS * rounding.unit * rounding.spread(queries, truth.distances[:, 0])
 
 
 def _merged(rounding: Rounding, queries: Indices, k: int) -> Mask:
@@ -105,6 +108,7 @@ def _merged(rounding: Rounding, queries: Indices, k: int) -> Mask:
     if given.train is seen.train and given.asked is seen.asked:
         return np.zeros(len(queries), bool)
     found = search_some(given, queries, min(k + poor_places(k), given.available))
-    lows, highs = distance_bounds(seen, queries[:, None], found.indices[:, [k - 1, -1]])
-    gaps = found.distances[:, -1] - found.distances[:, k - 1]
-    return (lows[:, 1] <= highs[:, 0]) & (gaps > _noise(rounding, given, queries, found))
+    rows, distances = _last(found)
+    lows, highs = distance_bounds(seen, queries[:, None], np.column_stack([found.indices[:, k - 1], rows]))
+    gaps = distances - found.distances[:, k - 1]
+    return (lows[:, 1] <= highs[:, 0]) & (gaps > _noise(replace(rounding, dataset=given), queries, found))

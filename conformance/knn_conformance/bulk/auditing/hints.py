@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from knn_conformance.bulk.auditing.findings import Audit, Graded, NeighbourFindings
-from knn_conformance.bulk.auditing.inputs import PADDING, as_seen
+from knn_conformance.bulk.auditing.findings import Audit, Graded, NeighbourFindings, mean_recall
+from knn_conformance.bulk.auditing.grading import sample_of
+from knn_conformance.bulk.auditing.inputs import as_seen
 from knn_conformance.bulk.auditing.rounding import Rounding
 from knn_conformance.bulk.auditing.sets import count_found
 from knn_conformance.bulk.dataset import Dataset, metric_of
 from knn_conformance.bulk.files.source import LoadedArray
+from knn_conformance.bulk.stored_answers import PADDING
 from knn_conformance.errors import KnncheckError
 from knn_conformance.search.arrays import Indices
 from knn_conformance.search.neighbours import Neighbours
@@ -27,10 +29,10 @@ def other_declarations(
 
     A flag is named only for answers that it makes right, never for those that it leaves undecided.
     """
-    doubted = np.setdiff1d(findings.doubted, findings.unjudged)
+    doubted = np.setdiff1d(findings.doubted, np.concatenate([findings.unjudged, findings.coarse]))
     if not doubted.size:
         return
-    sample = doubted[np.linspace(0, len(doubted) - 1, min(SAMPLE, len(doubted))).round().astype(int)]
+    sample = sample_of(doubted, SAMPLE)
     best, flags, cancels = 0, "", False
     for keys, looser in _looser(rounding):
         found = again(looser, sample)
@@ -78,7 +80,7 @@ def for_a_verdict(audit: Audit) -> Iterator[str]:
     precision, deciding = audit.declaration.precision, audit.deciding
     wider = "run the program in float64, if it is not so already, and pass --precision float64"
     recall = "; for an approximate index, pass --min-recall" * (audit.neighbours_outcome == "no verdict")
-    if any(len(each.undecided) > len(each.blind) for each in deciding):
+    if any(each.at_worst.size for each in deciding):
         remedy = wider if precision == "float32" else "look at those queries in the output of knncheck truth"
         yield (
             f"some answers need more error than real {precision} programs make, though less than the worst"
@@ -90,16 +92,23 @@ def for_a_verdict(audit: Audit) -> Iterator[str]:
             f"on this data {precision} rounding would excuse even a poor answer."
             f" Centre the data if the metric allows it, or {remedy}{recall}"
         )
-    if audit.distances and audit.distances.unjudged.size:
-        yield "the file has no convention for its distances, and no usual one fits; pass --distances-are"
-    if audit.predictions and audit.predictions.unjudged.size:
-        yield (
-            "too many rows compete for some queries' places to try every choice. Pass the neighbours that the"
-            " program used as --answers, declare its --ties rule, or remove repeated rows"
-        )
+    if audit.neighbours and audit.recall is None:
+        yield "no query has a row to find under this filter; check --match and --where"
+    for name, each in audit.sections.items():
+        if each.coarse.size:
+            yield (
+                f"the {name.replace('_', ' ')} were saved {each.digits}, which is too few to tell a right one"
+                " from a wrong one. Save them with more digits"
+            )
+        if each.unjudged.size and each is not audit.distances:
+            used = "Declare" if each is audit.outlier_scores else "Pass its neighbours as --answers, declare"
+            yield (
+                "too many rows compete for some queries' places to try every choice that the program had."
+                f" {used} its --ties rule, or remove repeated rows"
+            )
 
 
-def other_metric(dataset: Dataset, answers: LoadedArray) -> Iterator[str]:
+def overridden_metric(dataset: Dataset, answers: LoadedArray) -> Iterator[str]:
     if metric_of(answers) != dataset.metric:
         yield f"{answers.name} is meant for the metric {answers.metric:.200}, which the options override"
 
@@ -107,14 +116,19 @@ def other_metric(dataset: Dataset, answers: LoadedArray) -> Iterator[str]:
 def misreadings(
     dataset: Dataset, answers: Indices, truth: Neighbours, findings: NeighbourFindings
 ) -> Iterator[str]:
-    if not findings.wrong.size:
+    if not findings.wrong.size or findings.recall is None:
         return
     if dataset.queries is None and (answers == np.arange(len(answers))[:, None]).any(axis=1).mean() > 0.5:
         yield "a self-search leaves out each query's own row; to keep it, pass the same file as --queries"
-    elif len(answers) > 2 and findings.k > 1 and (answers[:, 0] == np.arange(len(answers))).all():
+    elif (
+        dataset.row_ids is None
+        and len(answers) > 2
+        and findings.k > 1
+        and (answers[:, 0] == np.arange(len(answers))).all()
+    ):
         yield "the first column counts the queries; if it is an index, leave it out with FILE.csv:-0"
-    if not (answers == 0).any():
+    if dataset.row_ids is None and not (answers == 0).any():
         shifted = count_found(np.maximum(answers - 1, PADDING), truth, dataset.row_count)
-        recall = shifted.mean() / findings.k
+        recall = float(mean_recall(shifted, findings.places) or 0)
         if 1 - recall < (1 - findings.recall) / 2:  # The shift mends most of the misses.
             yield f"rows count from 0; with 1 taken from each answer, recall is {recall:.4g}"

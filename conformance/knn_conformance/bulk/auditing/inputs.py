@@ -1,28 +1,30 @@
-"""The inputs that only an audit has: answers, labels or targets, predictions, and a declaration."""
+"""The inputs that only an audit has: labels or targets, predictions, and a declaration."""
 
 import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from knn_conformance.bulk.auditing.digits import is_single
 from knn_conformance.bulk.dataset import Dataset
-from knn_conformance.bulk.files.columns import name_positions
-from knn_conformance.bulk.files.reading import Data, WrongCount, read
+from knn_conformance.bulk.files.columns import listed, name_positions
+from knn_conformance.bulk.files.reading import Data
 from knn_conformance.bulk.files.selection import ALL, ColumnChoice
-from knn_conformance.bulk.files.source import Array, LoadedArray, Role
+from knn_conformance.bulk.files.source import Array, LoadedArray
+from knn_conformance.bulk.stored_answers import read_per_query, read_per_row
 from knn_conformance.errors import KnncheckError
 from knn_conformance.metrics import as_record
 from knn_conformance.search.arrays import Indices, Mask
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import KEYS, Declaration, declare
-from knn_conformance.spec.operations import GENERIC
+from knn_conformance.spec.operations import GENERIC, INDEX
 from knn_reference.metrics import Metric
 
-PADDING = -1
 Label = int | float | str
 _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.ASCII | re.IGNORECASE)
 
@@ -30,10 +32,19 @@ _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.ASCII | re.I
 def declaration_for(dataset: Dataset, keys: Mapping[str, Any]) -> Declaration:
     """The precision defaults to float32 where that holds every value of the data's types."""
     narrow = all(np.can_cast(source.values.dtype, np.float32) for source in (dataset.train, dataset.asked))
+    if keys.get("profile") == INDEX:
+        keys = {name: keys.get(name) for name in ("precision", "arithmetic")}
     declaration = declare({"profile": GENERIC, "precision": "float32" if narrow else "float64"}, keys)
     if declaration.profile != GENERIC:
-        raise KnncheckError(f"audit judges the generic profile, not {declaration.profile}")
+        raise KnncheckError(f"audit judges the generic and index profiles, not {declaration.profile}")
     return declaration
+
+
+def is_spelt_as_single(dataset: Dataset) -> bool:
+    """Whether the data looks like float32 numbers that were exported as text or as doubles."""
+    sources = (dataset.train.values, dataset.asked.values)
+    samples = (np.asarray(values[:: len(values) // 64 + 1]) for values in sources)
+    return all(is_single(sample[np.isfinite(sample)]) for sample in samples)
 
 
 def as_seen(dataset: Dataset, precision: str) -> Dataset:
@@ -58,38 +69,6 @@ def _refuse(source: LoadedArray, bad: Mask, cause: str, hint: str | None = None)
         raise KnncheckError(f"{source.place(int(at[0]))}: {cause.format(source.values[at])}", hint)
 
 
-def _read_for_each_query(data: Data, role: Role, dataset: Dataset, text: bool = False) -> LoadedArray:
-    try:
-        return read(data, role, dataset.query_count, text)
-    except WrongCount as error:
-        assumed = "with no --queries this is a self-search, in which each training row is a query"
-        raise KnncheckError(str(error), assumed if dataset.queries is None else None) from None
-
-
-def read_answers(data: Data, dataset: Dataset, k: int | None) -> Indices:
-    """The first k row numbers of each answer."""
-    source = _read_for_each_query(data, "answers", dataset)
-    if k is not None and k > source.values.shape[1] < dataset.available:
-        raise KnncheckError(f"k is {k}, but {source.name} has only {source.values.shape[1]} columns")
-    return row_numbers(replace(source, values=np.asarray(source.values[:, :k])), dataset.row_count)
-
-
-def row_numbers(source: LoadedArray, row_count: int) -> Indices:
-    values = source.values
-    if values.dtype.kind == "b":
-        raise KnncheckError(f"{source.name} holds true and false, not row numbers")
-    if values.dtype.kind == "f":
-        _refuse(
-            source, values != np.floor(values), "{} is not a row number", "answers are indices, not distances"
-        )
-    if values.dtype.kind == "u" and values.dtype.itemsize >= 4:
-        values = values.astype(f"i{values.dtype.itemsize}")  # Padding of all ones is -1.
-    hint = "rows count from 0, and -1 stands for a place left empty"
-    cause = f"there is no row {{:.0f}}: the last is {row_count - 1}"
-    _refuse(source, (values < PADDING) | (values >= row_count), cause, hint)
-    return values.astype(np.int64)
-
-
 @dataclass(frozen=True, eq=False)
 class Model:
     """How neighbours become a prediction."""
@@ -100,6 +79,12 @@ class Model:
     """For labels: what each code stands for. Labels that are all whole numbers are their own codes."""
     weights: str
     average: str
+    gives_shares: bool = False
+    """It predicts each class's share of the vote, and not the winner."""
+
+    @cached_property
+    def classes(self) -> Array:
+        return np.unique(self.values)
 
     @property
     def classifies(self) -> bool:
@@ -108,7 +93,7 @@ class Model:
     def call(self, z: Any, x: Any, values: Any, k: int, metric: Metric) -> Call:
         common = {"z": z, "x": x, "k": k, "metric": as_record(metric), "weights": self.weights}
         if self.classifies:
-            return Call("classify", common | {"labels": values})
+            return Call("shares" if self.gives_shares else "classify", common | {"labels": values})
         return Call("regress", common | {"y": values, "average": self.average})
 
     def shown(self, value: Any) -> Any:
@@ -142,18 +127,47 @@ def read_model(
     given = (
         None
         if predictions is None
-        else _read_for_each_query(predictions, "predictions", dataset, labels is not None)
+        else read_per_query(predictions, "predictions", dataset, labels is not None)
     )
     if labels is not None:
-        source = read(labels, "labels", dataset.row_count, text=True)
+        source = read_per_row(labels, "labels", dataset, text=True)
         return _classifier(_refuse_copied_outcome(source, dataset.train), given, weights)
     assert targets is not None
-    source = _refuse_copied_outcome(read(targets, "targets", dataset.row_count), dataset.train)
+    source = _refuse_copied_outcome(read_per_row(targets, "targets", dataset), dataset.train)
     _refuse(source, ~np.isfinite(source.values), "the target is {}")
     if average in ("geometric", "harmonic"):
         _refuse(source, source.values <= 0, f"a {average} average needs positive targets, not {{}}")
     model = Model(np.asarray(source.values, np.float64), None, weights, average)
-    return model, None if given is None else np.asarray(given.values, np.float64)
+    return model, None if given is None else np.asarray(given.values)
+
+
+def read_probabilities(data: Data, dataset: Dataset, model: Model | None) -> Array:
+    """A column for each class, ascending. A table may name them in any order. Two classes need only one."""
+    if model is None or model.names is None:
+        raise KnncheckError("probabilities need labels", "pass --labels FILE")
+    source = read_per_query(data, "probabilities", dataset)
+    values, count = np.asarray(source.values), len(model.classes)
+    names = [str(model.names[code]) for code in model.classes.tolist()]
+    columns = _class_columns(source.columns, names)
+    if values.shape[1] == 1 and count == 2:
+        # The rest is worked out in the file's own type, so that it has as few digits.
+        return np.hstack([values, 1 - values] if columns == [0] else [1 - values, values])
+    if values.shape[1] != count:
+        raise KnncheckError(
+            f"{source.name} has {values.shape[1]} columns, but there are {count} classes: {listed(names)}",
+            "give each class a column, in that order or under its name",
+        )
+    return values[:, np.argsort(columns)] if columns else values
+
+
+def _class_columns(columns: tuple[str, ...], names: list[str]) -> list[int] | None:
+    """The class of each column, if they are named as the classes are, perhaps after a prefix such as p_."""
+    places = {_meaning(name, False): place for place, name in enumerate(names)}
+    for bare in (columns, [re.sub(r"^[^_]*_", "", column) for column in columns]):
+        found = [places.get(_meaning(column, False), -1) for column in bare]
+        if found and -1 not in found and len(set(found)) == len(found):
+            return found
+    return None
 
 
 def _refuse_copied_outcome(outcome: LoadedArray, train: LoadedArray) -> LoadedArray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,10 +11,11 @@ import numpy as np
 
 from knn_conformance.answers.matching.mismatch import Mismatch
 from knn_conformance.answers.matching.values import a_field, a_list, a_number
-from knn_conformance.bulk.auditing.inputs import PADDING, Model, row_numbers
-from knn_conformance.bulk.auditing.lists import Listing
+from knn_conformance.bulk.auditing.inputs import Model
+from knn_conformance.bulk.auditing.listing import Listing
 from knn_conformance.bulk.dataset import Dataset
 from knn_conformance.bulk.files.source import Array, LoadedArray
+from knn_conformance.bulk.stored_answers import PADDING, row_numbers
 from knn_conformance.errors import KnncheckError
 from knn_conformance.metrics import as_record
 from knn_conformance.results import Candidate
@@ -44,11 +45,12 @@ class Live:
         for span in _batches(dataset, k):
             if dataset.queries is None:
                 call = Call(
-                    "searchSelf", {"x": dataset.train.values, "k": k, "metric": as_record(dataset.metric)}
+                    "searchSelf",
+                    {"x": np.asarray(dataset.train.values), "k": k, "metric": as_record(dataset.metric)},
                 )
             else:
                 call = Call("search", {**_points(dataset, span), "k": k, "metric": as_record(dataset.metric)})
-            with _reading(call):
+            with reading(call):
                 reply = self._ask(call)
                 lists = a_list(a_field(reply, "result", "indices"), "indices", span.stop - span.start)
                 rows += [
@@ -72,12 +74,12 @@ class Live:
         predicted: list[float] = []
         for span in _batches(dataset, 1):
             call = model.call(**_points(dataset, span), values=model.values, k=k, metric=dataset.metric)
-            with _reading(call):
-                predicted += _numbers(a_list(self._ask(call), "result", span.stop - span.start), "result")
+            with reading(call):
+                predicted += numbers_in(a_list(self._ask(call), "result", span.stop - span.start), "result")
         return np.array(predicted)
 
     def _padded(self, listed: Any, name: str, k: int) -> list[float]:
-        rows = _numbers(a_list(listed, name), name)
+        rows = numbers_in(a_list(listed, name), name)
         if len(rows) > k and self.declaration.ties != "keep":
             raise Mismatch(f"{name} has {len(rows)} rows, but k is {k}")
         return rows[:k] + [PADDING] * (k - len(rows))
@@ -90,9 +92,15 @@ class Live:
         sample = Call(call.op, call.written | {key: value[:1].tolist() for key, value in arrays.items()})
         if reason := self.declaration.excludes(sample):
             raise KnncheckError(f"this audit is outside what {name} declares: {reason}")
+        return self.send(call)
+
+    def send(self, call: Call, **arguments: Any) -> Any:
+        """The result of the call with these arguments in place of its own."""
+        written = call.written | arguments
+        arrays = {key: value for key, value in written.items() if isinstance(value, np.ndarray)}
         with TemporaryDirectory(prefix="knncheck-") as folder:
             sent = self._as_files(arrays, Path(folder)) if self.reads_files else _as_json(arrays)
-            reply = self.candidate.ask(Call(call.op, call.written | sent), self.declaration.precision)
+            reply = self.candidate.ask(replace(call, written=written | sent), self.declaration.precision)
         if reply.kind != "result":
             evidence = (reply.traceback or reply.stderr).splitlines()[-12:]
             raise NoAnswer("\n".join([f"{call.op}: {reply.kind}: {reply.message}", *evidence]))
@@ -133,7 +141,7 @@ def _batches(dataset: Dataset, width: int) -> list[slice]:
 
 
 @contextmanager
-def _reading(call: Call) -> Iterator[None]:
+def reading(call: Call) -> Iterator[None]:
     try:
         yield
     except Mismatch as error:
@@ -141,8 +149,11 @@ def _reading(call: Call) -> Iterator[None]:
 
 
 def _points(dataset: Dataset, span: slice) -> dict[str, Any]:
-    return {"z": dataset.asked.values[span], "x": [] if dataset.precomputed else dataset.train.values}
+    return {
+        "z": dataset.asked.values[span],
+        "x": [] if dataset.precomputed else np.asarray(dataset.train.values),
+    }
 
 
-def _numbers(values: list[Any], name: str) -> list[float]:
+def numbers_in(values: list[Any], name: str) -> list[float]:
     return [a_number(value, f"{name}[{place}]") for place, value in enumerate(values)]

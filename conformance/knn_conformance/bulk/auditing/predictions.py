@@ -1,10 +1,12 @@
 """Judges predicted labels and values, and finds those that depend on a tie or on rounding."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal, localcontext
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,19 +16,24 @@ from knn_conformance.bulk.auditing.findings import PredictionFindings, WrongPred
 from knn_conformance.bulk.auditing.grading import COARSE, Grade, excuses_poor_rows, grade, poor_places
 from knn_conformance.bulk.auditing.inputs import Model
 from knn_conformance.bulk.auditing.rounding import Bound, Rounding, Typical, rows_below
-from knn_conformance.bulk.auditing.screening import Reading, Screen, above_zero, holds
+from knn_conformance.bulk.auditing.screening import Reading, Screen, above_zero, holds, middle
+from knn_conformance.bulk.auditing.shares import Stated, can_share
+from knn_conformance.bulk.auditing.tied_averages import proposals
 from knn_conformance.bulk.searching import search_some
+from knn_conformance.expect.admissible import admits_set
 from knn_conformance.expect.averages import averages_of, bound_average
 from knn_conformance.expect.contests import Neighbourhood, neighbourhood
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.intervals import CONTEXT, Interval, Unjudgeable
 from knn_conformance.expect.scene import scene_of
 from knn_conformance.expect.votes import Ballot
+from knn_conformance.expect.weights import weights_of
 from knn_conformance.metrics import gauges_of, note_range
-from knn_conformance.search.arrays import Array, Indices, Mask
+from knn_conformance.search.arrays import Array, Doubles, Indices, Mask
 from knn_conformance.search.neighbours import Neighbours
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
+from knn_reference.aggregation import FIRST_ALONE
 from knn_reference.reals import nearest_double
 
 MOST_ROWS = 1024
@@ -46,12 +53,21 @@ def judge_predictions(
     found: Neighbours,
     k: int,
     used: dict[int, Indices] | None = None,
+    slack: Doubles | None = None,
 ) -> PredictionFindings:
     """`found` holds one more than k neighbours where there are that many, for each of `queries`.
 
-    `used` holds the program's own neighbours for the queries at which they are exact.
+    `used` holds the program's own neighbours for the queries at which they are exact, and `slack` how far
+    saving can have moved each number.
     """
-    given = [None] * len(queries) if predicted is None else predicted.tolist()
+    if rounding.declaration.zero_distance == FIRST_ALONE:
+        return _with_first_alone(rounding, model, queries, predicted, found, k, used, slack)
+    given: list[Any] = [None] * len(queries)
+    if predicted is not None and model.classifies and not model.gives_shares:
+        given = predicted.tolist()
+    elif predicted is not None:
+        predicted, room = predicted.astype(np.float64), 0 if slack is None else slack
+        given = list(map(Stated, predicted - room, predicted + room))
     claim = _Predictions(rounding, model, queries, given, found, k)
     with localcontext(CONTEXT):
         exact, on_tie = claim.without_rounding(used or {})
@@ -69,22 +85,86 @@ def judge_predictions(
     )
 
 
+def _with_first_alone(
+    rounding: Rounding,
+    model: Model,
+    queries: Indices,
+    predicted: Array | None,
+    found: Neighbours,
+    k: int,
+    used: dict[int, Indices] | None,
+    slack: Doubles | None,
+) -> PredictionFindings:
+    """Under that rule a query that lies on a row has one neighbour, and the others need no guard."""
+    plain, on_a_row = rounding.declaration.replace(zero_distance="coincident"), found.distances[:, 0] == 0
+    alone = plain.replace(ties="first") if plain.ties == "keep" else plain
+    parts = []
+    for chosen, rules, count, own in ((on_a_row, alone, 1, None), (~on_a_row, plain, k, used)):
+        if (at := np.flatnonzero(chosen)).size:
+            given, room = (None if each is None else each[at] for each in (predicted, slack))
+            near = found.only(at).narrowed(min(count + 1, found.indices.shape[1]))
+            ruled = replace(rounding, declaration=rules)
+            parts.append(vars(judge_predictions(ruled, model, queries[at], given, near, count, own, room)))
+    lists = [name for name, value in parts[0].items() if isinstance(value, np.ndarray)]
+    return PredictionFindings(
+        **parts[0] | {name: np.union1d(parts[0][name], parts[-1][name]) for name in lists}
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class _Outcomes:
     """The labels, as points, or the averages that a program can predict from distances within a gauge."""
 
     gauge: Gauge
-    classifies: bool
+    model: Model
+
+    @property
+    def classifies(self) -> bool:
+        return self.model.classifies
 
     def allow(self, got: Any) -> bool | None:
         """None where there are too many selections to tell."""
+        if self.model.gives_shares:
+            return self._allow_shares(got)
         if self._near.groups and not holds(self._bounds, got):
             return False
         if self._selections is None:
-            return True if len(self._bounds) == 1 and self.classifies else None
+            is_sure = len(self._bounds) == 1 if self.classifies else self._has_witness(got)
+            return is_sure or None
         return any(holds(self._of(rows), got) for rows in self._selections)
 
+    def _has_witness(self, got: Stated) -> bool:
+        near, scene = self._near, self.gauge.scene
+        targets = np.array(scene.targets, np.float64)
+        rows = np.array(sorted(near.contested, key=scene.targets.__getitem__))
+        first, last = (middle(self._of([*near.sure, *rows[::step][: near.places]])) for step in (1, -1))
+        found = proposals(
+            scene.average, targets[near.sure], targets[rows], near.places, (first, last), float(sum(got) / 2)
+        )
+        return any(
+            admits_set(near.groups, near.places, near.ties, chosen)
+            and holds(self._of(near.sure + chosen), got)
+            for chosen in chain([rows[: near.places].tolist()], (rows[each].tolist() for each in found))
+        )
+
+    def _allow_shares(self, got: Stated) -> bool | None:
+        near, scene = self._near, self.gauge.scene
+        labels = np.array(scene.labels)
+
+        def gives(rows: list[int], rivals: list[int], places: int) -> bool:
+            weights, error = weights_of(self.gauge, rows + rivals), scene.format.error(len(rows) + places + 1)
+            weights[len(rows) :] = [Interval.hull(weights[len(rows) :])] if rivals else []
+            tied = Counter(labels[rivals].tolist())
+            return can_share(got, self.model.classes, labels[rows], weights, float(error), tied, places)
+
+        if self._selections is not None:
+            return any(gives(rows, [], 0) for rows in self._selections)
+        most = len(near.contested) if near.ties == "keep" else near.places
+        return any(gives(near.sure, near.contested, places) for places in range(near.places, most + 1))
+
     def has_choice(self) -> bool:
+        if self.model.gives_shares:
+            return len({self.gauge.scene.labels[row] for row in self._near.contested}) > 1
         if self._selections is None:
             return len(self._bounds) > 1 or not self.classifies
         first, *rest = self._selections
@@ -154,7 +234,8 @@ class _Predictions:
 
     def depending_on_rounding(self, places: Indices) -> list[int]:
         typical, places = Typical(self.rounding), places[~self._crowded[places]]
-        wanted = self.model.weights != "uniform" and (self.model.classifies or self.model.average == "median")
+        has_steps = self.model.average == "median" or (self.model.classifies and not self.model.gives_shares)
+        wanted = self.model.weights != "uniform" and has_steps
         return [
             place
             for place, reading, rows in self._contests(typical, places, wanted)
@@ -182,13 +263,16 @@ class _Predictions:
         grades = np.full(len(self.queries), Grade.UNJUDGED)
         values = self.model.values
         # No weights can take a prediction outside all the labels or targets.
-        if self.model.classifies:
-            outside = ~np.isin(self.given, values)
+        given = np.array([self.given[place] for place in places.tolist()])
+        if self.model.gives_shares:
+            outside = ~((given[:, 0].sum(axis=1) <= 1 + COARSE) & (given[:, 1].sum(axis=1) >= 1 - COARSE))
+        elif self.model.classifies:
+            outside = ~np.isin(given, values)
         else:
-            room, given = COARSE * np.abs(values).max(), np.array(self.given)
-            outside = ~((values.min() - room <= given) & (given <= values.max() + room))
-        grades[outside] = Grade.WRONG
-        for place, reading, rows in self._contests(bound, places[~outside[places]], True):
+            room = COARSE * np.abs(values).max()
+            outside = ~((values.min() - room <= given[:, 1]) & (given[:, 0] <= values.max() + room))
+        grades[places[outside]] = Grade.WRONG
+        for place, reading, rows in self._contests(bound, places[~outside], True):
             if reading is not None and not reading.maybe:
                 grades[place] = Grade.WRONG
             elif rows is not None and not (reading and reading.countless):
@@ -245,7 +329,7 @@ class _Predictions:
         worst = gauges_of(scene)[0]
         if bound is rounding:
             note_range([worst])
-        return _Outcomes(_Narrowed(worst, bound, query, rows), self.model.classifies)
+        return _Outcomes(_Narrowed(worst, bound, query, rows), self.model)
 
 
 class _Narrowed(Gauge):
@@ -305,10 +389,10 @@ def with_worst(
     findings: PredictionFindings, rounding: Rounding, model: Model, predicted: Array, k: int, count: int
 ) -> PredictionFindings:
     """The first wrong predictions, worked out."""
-    queries, worst = findings.wrong[:count], []
+    dataset, queries, worst = rounding.dataset, findings.wrong[:count], []
     if not queries.size:
         return findings
-    found = search_some(rounding.dataset, queries, k)
+    found = search_some(dataset, queries, k)
     for place, query in enumerate(queries.tolist()):
         ties = found.ties(place)
         if rounding.declaration.ties != "keep":
@@ -316,8 +400,20 @@ def with_worst(
         rows = np.union1d(found.indices[place], ties)
         exact = exact_answer(_call(rounding, model, query, rows, k), rounding.declaration)[0]
         values = map(model.shown, model.values[rows].tolist())
-        listed = zip(rows.tolist(), rounding.dataset.exact_distances(query, rows), values, strict=True)
-        expected = model.shown(exact) if model.classifies else nearest_double(exact)
+        ids = map(dataset.row_id, rows.tolist())
+        listed = zip(ids, dataset.exact_distances(query, rows), values, strict=True)
+        if model.gives_shares:
+            expected = _by_class(model, np.unique(model.values[rows]), list(map(nearest_double, exact)))
+            got = _by_class(model, model.classes, predicted[query].tolist())
+        else:
+            expected = model.shown(exact) if model.classifies else nearest_double(exact)
+            got = model.shown(predicted[query].item())
         nearest_first = sorted(listed, key=lambda neighbour: neighbour[1])[: 2 * k]
-        worst.append(WrongPrediction(query, model.shown(predicted[query].item()), expected, nearest_first))
+        worst.append(WrongPrediction(dataset.query_id(query), got, expected, nearest_first))
     return replace(findings, worst=worst)
+
+
+def _by_class(model: Model, classes: Array, shares: list[float]) -> dict[str, float]:
+    return {
+        str(model.shown(code)): share for code, share in zip(classes.tolist(), shares, strict=True) if share
+    }

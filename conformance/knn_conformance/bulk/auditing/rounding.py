@@ -19,7 +19,8 @@ from knn_conformance.expect.intervals import CONTEXT, FORMATS
 from knn_conformance.expect.scene import Scene
 from knn_conformance.metrics import gauges_of
 from knn_conformance.metrics.audited import SINGLE_ROUNDINGS, Pairs, squared
-from knn_conformance.search.arrays import Doubles, Indices, spans
+from knn_conformance.search.arrays import Array, Doubles, Indices, Mask, spans
+from knn_conformance.search.groups import Members
 from knn_conformance.spec.declaration import Declaration
 from knn_reference.metrics import Distances, Metric
 
@@ -35,6 +36,37 @@ VALUE_DEVIATIONS = 6
 """The same for a distance that is stored or gives a weight, of which every one is put to the test."""
 
 Ends = tuple[Doubles, Doubles]
+_SPREAD_SAMPLE = 32
+_LONGEST = 256
+
+
+def exact_ends(dataset: Dataset, queries: Indices, rows: Indices) -> Ends:
+    """Certified bounds for pairs that broadcast. An empty place is infinitely far, and is not measured."""
+    if (rows >= 0).all():
+        return distance_bounds(dataset, queries, rows)
+    queries, rows = np.broadcast_arrays(queries, rows)
+    ends, real = np.full((2, *rows.shape), np.inf), rows >= 0
+    ends[0][real], ends[1][real] = distance_bounds(dataset, queries[real], rows[real])
+    return ends[0], ends[1]
+
+
+def choices(dataset: Dataset) -> Indices:
+    """How many rows each query can choose from."""
+    return dataset.filter.sizes if dataset.filter else np.full(dataset.query_count, dataset.available)
+
+
+def in_use(dataset: Dataset) -> list[tuple[Array, Mask]]:
+    """The rows and then the queries, each with those that are searched. The others may hold anything."""
+    sources, chosen = (dataset.train.values, dataset.asked.values), dataset.filter
+    if chosen is None:
+        return [(values, np.ones(len(values), bool)) for values in sources]
+    return list(zip(sources, (chosen.row_groups >= 0, chosen.query_groups >= 0), strict=True))
+
+
+def _blocks(values: Array, used: Mask) -> Iterator[Array]:
+    for span in spans(len(values), _PAIRS_AT_ONCE // values.shape[1] + 1):
+        if used[span].any():
+            yield values[span] if used[span].all() else values[span][used[span]]
 
 
 @dataclass(frozen=True)
@@ -47,6 +79,36 @@ class Rounding:
     given: Dataset
     """As it was read."""
     arithmetic_assumed: bool = False
+    distance_error: float | None = None
+
+    @cached_property
+    def loss(self) -> float:
+        """How far lossy storage may move a distance, as the index profile defines it."""
+        if not self.distance_error or self.dataset.kind.is_from_one or self.dataset.precomputed:
+            return self.distance_error or 0.0
+        extent = 0.0
+        for block in (each for values, used in in_use(self.dataset) for each in _blocks(values, used)):
+            points = np.asarray(block, np.float64)
+            points = points[np.argsort(np.einsum("ij,ij->i", points, points))[-_LONGEST:]]
+            extent = max(extent, np.abs(self.dataset.kind.plain(points, -points, self.metric)).max())
+        return self.distance_error * float(extent)
+
+    def spread(self, queries: Indices, nearest: Doubles) -> Doubles:
+        """How much farther than the nearest row a middling one is, of those that the query sees."""
+        dataset, steps = self.dataset, np.linspace(0, 1, _SPREAD_SAMPLE)
+        if dataset.filter is None:
+            sample = np.unique((steps * (dataset.row_count - 1)).round().astype(np.int64))
+        else:
+            members, groups = self._members, dataset.filter.query_groups[queries, None]
+            places = (steps * (members.counts[groups] - 1)).round().astype(np.int64)
+            sample = members.items[members.offsets[groups] + places]
+        return np.asarray(np.median(distance_bounds(dataset, queries[:, None], sample)[0], axis=1) - nearest)
+
+    @cached_property
+    def _members(self) -> Members:
+        assert self.dataset.filter is not None
+        groups = self.dataset.filter.row_groups
+        return Members.of(groups, groups >= 0, int(groups.max()) + 1)
 
     @property
     def metric(self) -> Metric:
@@ -66,7 +128,7 @@ class Rounding:
 
     def ends(self, queries: Indices, rows: Indices) -> Ends:
         """The least and the most that a program can get for these pairs. The arrays broadcast."""
-        lows, highs = distance_bounds(self.dataset, queries, rows)
+        lows, highs = exact_ends(self.dataset, queries, rows)
         return self.low(lows), self.high(highs)
 
     order_ends = ends
@@ -85,8 +147,11 @@ class Rounding:
     @cached_property
     def _ranges(self) -> list[Doubles]:
         """The least and the greatest of each column, for the rows and then for the queries."""
-        sources = (self.dataset.train.values, self.dataset.asked.values)
-        return [np.array([values.min(axis=0), values.max(axis=0)], np.float64) for values in sources]
+        ranges = []
+        for values, used in in_use(self.dataset):
+            ends = np.concatenate([[each.min(axis=0), each.max(axis=0)] for each in _blocks(values, used)])
+            ranges.append(np.array([ends.min(axis=0), ends.max(axis=0)], np.float64))
+        return ranges
 
     @cached_property
     def box(self) -> list[list[float]]:
@@ -138,12 +203,12 @@ class Typical:
     def order_ends(self, queries: Indices, rows: Indices) -> Ends:
         """Two rows can change places if these overlap."""
         if self.rounding.declaration.arithmetic == "exact":
-            return distance_bounds(self.dataset, queries, rows)
+            return exact_ends(self.dataset, queries, rows)
         return self._ends(queries, rows, ORDER_DEVIATIONS)
 
     def _ends(self, queries: Indices, rows: Indices, deviations: int) -> Ends:
         dataset, rounding = self.dataset, self.rounding
-        lows, highs = distance_bounds(dataset, queries, rows)
+        lows, highs = exact_ends(dataset, queries, rows)
         if dataset.precomputed:
             return lows, highs
         queries, rows = (each.ravel() for each in np.broadcast_arrays(queries, rows))
@@ -168,11 +233,23 @@ class Typical:
         return np.where(known, ends[0], lows), np.where(known, ends[1], highs)
 
 
+@dataclass(frozen=True)
+class Unrounded:
+    """The distances of a program that makes no error."""
+
+    dataset: Dataset
+
+    def ends(self, queries: Indices, rows: Indices) -> Ends:
+        return exact_ends(self.dataset, queries, rows)
+
+    order_ends = ends
+
+
 Bound = Rounding | Typical
 
 
 def rows_below(
-    bound: Bound, queries: Indices, ceilings: Doubles, k: int, most: int
+    bound: Bound | Unrounded, queries: Indices, ceilings: Doubles, k: int, most: int
 ) -> Iterator[tuple[int, Indices, Doubles, bool]]:
     """For each position in `queries`: the nearest rows that can be computed as no farther than its ceiling,
     their distances, and whether they are all such rows. The search stops widening at `most`."""
@@ -184,6 +261,7 @@ def rows_below(
             batch = pending[span]
             found = search_some(dataset, queries[batch], k)
             inside = bound.order_ends(queries[batch, None], found.indices)[0] <= ceilings[batch, None]
+            inside &= found.indices >= 0
             for place, position in enumerate(batch.tolist()):
                 whole = not inside[place, -1] or k == dataset.available
                 if whole or k == limit:

@@ -11,16 +11,17 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from knn_conformance.bulk.auditing.inputs import Model
+from knn_conformance.bulk.auditing.shares import Stated, can_share
+from knn_conformance.bulk.auditing.tied_averages import proposals
 from knn_conformance.expect.averages import averages_of
 from knn_conformance.expect.contests import MOST_SELECTIONS
 from knn_conformance.expect.gauge import Gauge
-from knn_conformance.expect.intervals import UNIT, Interval
+from knn_conformance.expect.intervals import FORMATS, UNIT, Interval
 from knn_conformance.expect.scene import Scene
 from knn_conformance.expect.weights import weights_of
 from knn_conformance.search.arrays import Array, Doubles, Indices
@@ -30,8 +31,8 @@ from knn_reference.metrics import GIVEN, Distances
 
 MOST_KEPT = 4096
 """The most tied rows that are averaged for one query under `ties = keep`."""
-MOST_SUMMED = 250_000
-"""The most targets that are added up, over all choices of tied rows, for one query."""
+MOST_IN_VAIN = 64
+"""After so many searches among tied rows that found no such average, the rest are not worth their time."""
 _NEARLY_ZERO = Decimal("1e-1000")
 
 
@@ -42,13 +43,13 @@ def above_zero(intervals: Sequence[Interval]) -> list[Interval]:
     return [interval.at_least(Interval.point(_NEARLY_ZERO)) for interval in intervals]
 
 
-def holds(intervals: Sequence[Interval], got: float) -> bool:
-    return any(float(interval.low) <= got <= float(interval.high) for interval in intervals)
+def holds(intervals: Sequence[Interval], got: Any) -> bool:
+    low, high = got if isinstance(got, Stated) else (got, got)
+    return any(float(interval.low) <= high and low <= float(interval.high) for interval in intervals)
 
 
-@lru_cache(maxsize=16)
-def _choices(count: int, places: int) -> Indices:
-    return np.fromiter(combinations(range(count), places), np.dtype((np.int64, places)))
+def middle(intervals: Sequence[Interval]) -> float:
+    return float(sum(Interval.hull(intervals)) / 2)
 
 
 class _Bounded(Gauge):
@@ -96,12 +97,16 @@ class Screen:
         self._declaration, self._model, self._truth = declaration, model, truth
         self._k, self._nearer, self._has_choice = truth.indices.shape[1], truth.nearer, truth.has_choice
         self._tie_set = lru_cache(maxsize=1024)(self._summary)
+        self._found: dict[tuple[Any, ...], Indices | None] = {}
+        self._in_vain = 0
 
     def read(
         self, place: int, lows: Doubles, highs: Doubles, got: Any, used: Indices | None = None
     ) -> Reading:
         """The ends are those of the query's k nearest rows. `used` is a right set that the program gave."""
         intervals = self._intervals(place, lows, highs)
+        if self._model.gives_shares:
+            return self._shares(place, self._weights(intervals), got)
         if self._model.classifies:
             return self._vote(place, self._weights(intervals), got)
         return self._average(place, intervals, got, used)
@@ -168,14 +173,23 @@ class Screen:
             : self._k
         ]
 
-    def _rising(self, ties: _TieSet, own: int | None, places: int) -> Indices:
-        """Every choice of tied rows, by rising average, where there is a quick way to list them so."""
-        if places == 1:
-            return ties.by_value[:, None]
-        if self._model.average != "arithmetic" or math.comb(len(ties.rows), places) * places > MOST_SUMMED:
-            return np.zeros((0, places), np.int64)
-        choices = ties.rows[ties.rows != own][_choices(len(ties.rows) - (own is not None), places)]
-        return np.asarray(choices[np.argsort(self._model.values[choices].sum(axis=1))])
+    def _shares(self, place: int, weights: list[Interval], got: Stated) -> Reading:
+        values, nearest, rule = self._model.values, self._truth.indices[place], self._declaration.ties
+
+        def gives(rows: Indices, tied: Counter[int] | None = None, places: int = 0) -> bool:
+            error = float(FORMATS[self._declaration.precision].error(len(rows) + places + 1))
+            return can_share(got, self._model.classes, values[rows], weights, error, tied, places)
+
+        if not self._has_choice[place] or weights[-1].is_zero:
+            return Reading(fits := gives(nearest), fits, False)
+        (ties, own), nearer = self._ties(place), nearest[: self._nearer[place]]
+        tied = ties.counts if own is None else ties.counts - Counter([int(values[own])])
+        if rule == "keep":
+            return Reading(gives(nearer, tied, tied.total()), True, len(tied) > 1)
+        maybe = gives(nearer, tied, self._k - len(nearer))
+        return Reading(
+            maybe and (rule == "any" or gives(self._ruled(place, ties, own))), maybe, len(tied) > 1
+        )
 
     def _vote(self, place: int, weights: list[Interval], got: Any) -> Reading:
         values, rule = self._model.values, self._declaration.ties
@@ -233,9 +247,18 @@ class Screen:
                 self._filled(place, rows, own)
                 for rows in (ties.rows[::-1], ties.by_value, ties.by_value[::-1])
             )
-            rising = self._rising(ties, own, self._k - len(nearer))
-            at = bisect_left(rising, got, key=lambda rows: float(averages(np.append(nearer, rows))[-1].high))
-            yield from (np.append(nearer, rows) for rows in rising[at : at + 2] if own not in rows)
+            key = ties, own, nearer.tobytes(), got
+            if key not in self._found and self._in_vain < MOST_IN_VAIN:
+                values, rows = self._model.values, ties.by_value[ties.by_value != own]
+                ends, places = (middle(least), middle(greatest)), self._k - len(nearer)
+                found = proposals(
+                    self._model.average, values[nearer], values[rows], places, ends, sum(got) / 2
+                )
+                whole = (np.append(nearer, rows[each]) for each in found)
+                self._found[key] = next((each for each in whole if holds(averages(each), got)), None)
+                self._in_vain += self._found[key] is None and places > 1
+            if (witness := self._found.get(key)) is not None:
+                yield witness
 
         maybe = rule == "keep" or holds([Interval.hull([lowest, highest])], got)
         surely = maybe and any(len(each) == 1 and holds(each, got) for each in map(averages, selections()))

@@ -5,12 +5,18 @@ from decimal import localcontext
 
 import numpy as np
 
-from knn_conformance.bulk.auditing.findings import NeighbourFindings, WrongNeighbours, by_grade
+from knn_conformance.bulk.auditing.findings import (
+    FilterBand,
+    NeighbourFindings,
+    WrongNeighbours,
+    by_grade,
+    mean_recall,
+)
 from knn_conformance.bulk.auditing.grading import Grade, excuses_poor_rows, grade, poor_places
-from knn_conformance.bulk.auditing.inputs import PADDING
-from knn_conformance.bulk.auditing.rounding import Rounding, Typical, rows_below
+from knn_conformance.bulk.auditing.rounding import Rounding, Typical, choices, rows_below
 from knn_conformance.bulk.dataset import Dataset
 from knn_conformance.bulk.searching import distance_bounds
+from knn_conformance.bulk.stored_answers import PADDING
 from knn_conformance.expect.admissible import admits_set
 from knn_conformance.expect.contests import grouped
 from knn_conformance.expect.gauge import EXACT
@@ -20,6 +26,7 @@ from knn_conformance.metrics import gauges_of
 from knn_conformance.metrics.norm_ties import is_expanded, signature
 from knn_conformance.search.arrays import Indices, Mask, among
 from knn_conformance.search.neighbours import Neighbours
+from knn_reference.index import Id
 
 _MOST_RIVALS = 256
 
@@ -30,7 +37,7 @@ def count_found(answers: Indices, truth: Neighbours, row_count: int) -> Indices:
     ordered = np.sort(answers, axis=1)
     ordered[:, 1:][ordered[:, 1:] == ordered[:, :-1]] = PADDING
     at_boundary = truth.is_tied(np.arange(count)[:, None], ordered)
-    nearer = _in_each(ordered, np.sort(truth.indices, axis=1), row_count) & ~at_boundary
+    nearer = _in_each(ordered, np.sort(truth.indices, axis=1), row_count) & ~at_boundary & (ordered >= 0)
     found: Indices = nearer.sum(axis=1) + np.minimum(at_boundary.sum(axis=1), k - truth.nearer)
     return found
 
@@ -48,14 +55,23 @@ def judge_sets(
     dataset, k = rounding.dataset, truth.indices.shape[1]
     found = count_found(answers, truth, dataset.row_count)
     ordered = np.sort(answers, axis=1)
-    chosen = ordered[:, -k:]
-    sound = ((ordered != PADDING).sum(axis=1) == k) & (chosen[:, 1:] != chosen[:, :-1]).all(axis=1)
+    chosen, lengths, counts = ordered[:, -k:], (ordered != PADDING).sum(axis=1), truth.counts
+    sound = (lengths == k) & (counts == k) & (chosen[:, 1:] != chosen[:, :-1]).all(axis=1)
     if dataset.queries is None:
         sound &= (chosen != queries[:, None]).all(axis=1)
-    grades, places = np.full(len(queries), Grade.WRONG), np.flatnonzero(sound)
+    if dataset.filter:
+        sound &= dataset.filter.allows(queries[:, None], chosen).all(axis=1)
+    # Where fewer than k rows match, the answer is all of them, and rounding has no say.
+    grades = np.where((found == counts) & (lengths == counts), Grade.EXACT, Grade.WRONG)
+    places = np.flatnonzero(sound)
     claim = _Sets(queries[places], chosen[places], truth.only(places))
     grades[places] = grade(rounding, claim.queries, claim.truth, found[places] == k, claim)
-    return NeighbourFindings(k=k, found=found, **by_grade(queries, grades))
+    if rounding.loss and (places := np.flatnonzero(sound & (grades > Grade.EXPLAINED))).size:
+        inner = _Sets(queries[places], chosen[places], truth.only(places))
+        within = inner.overlap(Typical(rounding), np.arange(len(places)), 2 * rounding.loss)
+        grades[places[within]] = Grade.EXPLAINED
+    short = queries[lengths < counts]
+    return NeighbourFindings(k=k, found=found, places=counts, short=short, **by_grade(queries, grades))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +82,15 @@ class _Sets:
     chosen: Indices
     truth: Neighbours
 
-    def explained(self, typical: Typical, places: Indices) -> Mask:
+    def overlap(self, typical: Typical, places: Indices, slack: float = 0) -> Mask:
         queries, nearest = self.queries[places, None], self.truth.indices[places]
         lows, _ = typical.order_ends(queries, self.chosen[places])
         _, highs = typical.order_ends(queries, nearest)
         highs[_in_each(nearest, self.chosen[places], typical.dataset.row_count)] = np.inf
-        explained: Mask = lows.max(axis=1) <= highs.min(axis=1)
+        return np.asarray(lows.max(axis=1) <= highs.min(axis=1) + slack)
+
+    def explained(self, typical: Typical, places: Indices) -> Mask:
+        explained = self.overlap(typical, places)
         # The worst case is the narrower where sums are exact, as they are on small whole numbers.
         explained[explained] = self._possible(typical.rounding, places[explained])
         return explained
@@ -130,6 +149,15 @@ def _admits(rounding: Rounding, query: int, taken: Indices, left: Indices) -> bo
         return admits_set(grouped(gauge, range(len(rows))), len(taken), "any", range(len(taken)))
 
 
+def is_binding_tie(rounding: Rounding, query: int, rows: Indices) -> bool:
+    """Whether every correct program finds these rows equally far, and so must follow its tie rule."""
+    if rounding.dataset.precomputed:
+        return True
+    with localcontext(CONTEXT):
+        (gauge,) = gauges_of(_scene(rounding, query, rounding.dataset.rows(rows)))
+        return len(grouped(gauge, range(len(rows)))) == 1
+
+
 def _error_follows_distance(rounding: Rounding, query: int) -> bool:
     """It does not for dot products, nor where the expanded form is exact for some rows."""
     point = rounding.dataset.point(query)
@@ -139,35 +167,59 @@ def _error_follows_distance(rounding: Rounding, query: int) -> bool:
     )
 
 
-def with_worst(
+def with_details(
     findings: NeighbourFindings, dataset: Dataset, answers: Indices, truth: Neighbours, count: int
 ) -> NeighbourFindings:
-    """The wrong queries with the fewest right rows, worked out."""
-    worst = findings.wrong[np.argsort(findings.found[findings.wrong], kind="stable")[:count]]
+    """With the wrong queries of the least recall worked out, and with recall by the size of the filter."""
+    wrong = findings.wrong
+    recalls = findings.found[wrong] / np.maximum(findings.places[wrong], 1)
+    worst = wrong[np.argsort(recalls, kind="stable")[:count]]
     return replace(
         findings,
         worst=[_working(dataset, q, answers[q], truth, int(findings.found[q])) for q in worst.tolist()],
+        by_filter_size=_bands(findings, choices(dataset)) if dataset.filter else [],
     )
 
 
+def _bands(findings: NeighbourFindings, sizes: Indices) -> list[FilterBand]:
+    """No row, fewer than k rows, and then each power of ten."""
+    edges = [1, findings.k, *(10**power for power in range(19) if 10**power > findings.k)]
+    numbers, bands = np.searchsorted(edges, sizes, "right"), []
+    for number in np.unique(numbers):
+        inside = numbers == number
+        recall = mean_recall(findings.found[inside], findings.places[inside])
+        counts = sizes[inside].min(), sizes[inside].max(), inside.sum()
+        least, most, queries = map(int, counts)
+        short = int(inside[findings.short].sum())
+        bands.append(FilterBand(least, most, queries, None if recall is None else float(recall), short))
+    return bands
+
+
 def _working(dataset: Dataset, query: int, answer: Indices, truth: Neighbours, found: int) -> WrongNeighbours:
-    nearest, ties = truth.indices[query], truth.ties(query)
+    def named(rows: Indices) -> list[Id]:
+        return list(map(dataset.row_id, rows.tolist()))
+
+    def measured(rows: Indices) -> list[tuple[Id, float]]:
+        return list(zip(named(rows), dataset.exact_distances(query, rows), strict=True))
+
+    nearest, ties = truth.indices[query, : truth.counts[query]], truth.ties(query)
     rows, counts = np.unique(answer[answer != PADDING], return_counts=True)
     is_own = (rows == query) & (dataset.queries is None)
+    excluded = ~is_own & ~dataset.filter.allows(np.array(query), rows) if dataset.filter else rows < 0
     missed = ~np.isin(nearest, ties) & ~np.isin(nearest, rows)
-    too_far = rows[~is_own & ~np.isin(rows, nearest) & ~np.isin(rows, ties)]
-    distances = dataset.exact_distances(query, too_far)
+    too_far = rows[~is_own & ~excluded & ~np.isin(rows, nearest) & ~np.isin(rows, ties)]
     return WrongNeighbours(
-        query,
+        dataset.query_id(query),
         found,
-        boundary=dataset.exact_distances(query, nearest[-1:])[0],
-        missed=list(
-            zip(nearest[missed].tolist(), dataset.exact_distances(query, nearest[missed]), strict=True)
-        ),
+        places=len(nearest),
+        boundary=dataset.exact_distances(query, nearest[-1:])[0] if nearest.size else None,
+        missed=measured(nearest[missed]),
         missed_at_boundary=len(nearest) - found - int(missed.sum()),
-        boundary_rows=np.setdiff1d(ties, rows)[: len(nearest)].tolist(),
-        too_far=sorted(zip(too_far.tolist(), distances, strict=True), key=lambda pair: -pair[1]),
-        repeated=rows[counts > 1].tolist(),
+        boundary_rows=named(np.setdiff1d(ties, rows)[: len(nearest)]),
+        too_far=sorted(measured(too_far), key=lambda pair: -pair[1]),
+        excluded=named(rows[excluded]),
+        repeated=named(rows[counts > 1]),
         padding=max(0, len(nearest) - int(counts.sum())),
+        surplus=max(0, int(counts.sum()) - truth.indices.shape[1]),
         own_row=bool(is_own.any()),
     )

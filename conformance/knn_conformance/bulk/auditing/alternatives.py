@@ -1,0 +1,149 @@
+"""Finds the other metric, or the other model, under which wrong answers would be right."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from knn_conformance.bulk.auditing.findings import Graded, NeighbourFindings, ShownCause
+from knn_conformance.bulk.auditing.grading import sample_of
+from knn_conformance.bulk.auditing.inputs import Model
+from knn_conformance.bulk.auditing.rounding import Rounding
+from knn_conformance.bulk.auditing.sets import count_found
+from knn_conformance.bulk.dataset import Dataset
+from knn_conformance.bulk.searching import search_some
+from knn_conformance.errors import KnncheckError
+from knn_conformance.metrics import METRIC_KINDS
+from knn_conformance.search.arrays import Indices
+from knn_conformance.spec.declaration import AVERAGES, KEYS
+from knn_reference import MalformedInput
+from knn_reference.metrics import parse_metric
+
+_FIRST, _SAMPLE, _CONFIRMING = 4, 32, 256
+_TELLING = 3
+_MOST_VALUES = 1 << 24
+"""In more data than this, a search under every metric takes longer than a hint is worth."""
+
+
+def other_metrics(rounding: Rounding) -> Iterator[tuple[ShownCause, Rounding]]:
+    """Each metric that needs no parameter, with what to say if it fits."""
+    dataset, metric = rounding.dataset, rounding.metric
+    if dataset.precomputed:
+        return
+    others = {}
+    if metric.scales:
+        cause = ShownCause(
+            "scales-ignored", "the scales are ignored: the answers fit the metric without them"
+        )
+        others[cause] = replace(metric, scales=None)
+    for name, kind in METRIC_KINDS.items():
+        with suppress(MalformedInput):
+            other = parse_metric(name)
+            other.require_width(dataset.train.values.shape[1], "the rows")
+            if not kind.is_given and name != metric.name:
+                sentence = f"another metric: the answers fit --metric {name}, and not {metric.name}"
+                others[ShownCause("other-metric", sentence)] = other
+    for cause, other in others.items():
+        seen, given = (replace(each, metric=other) for each in (dataset, rounding.given))
+        yield cause, replace(rounding, dataset=seen, given=given)
+
+
+def metric_of_neighbours(
+    rounding: Rounding, answers: Indices, found: NeighbourFindings
+) -> Iterator[ShownCause]:
+    """The metric under which most of the misses are none. Only the likeliest is searched in earnest."""
+    dataset, k = rounding.dataset, found.k
+    missing = np.flatnonzero(
+        (found.found < found.places) & (found.places == k) & (answers[:, :k] >= 0).all(axis=1)
+    )
+    if len(missing) < min(_TELLING, dataset.query_count):
+        return
+    sample = sample_of(missing, _SAMPLE)
+    answered, misses = answers[sample, :k], k * len(sample) - int(found.found[sample].sum())
+    rivals = search_some(dataset, sample, min(4 * k, dataset.available)).indices
+    likely = [
+        (count, place, *pair)
+        for place, pair in enumerate(other_metrics(rounding))
+        if 2 * (count := _outdone(pair[1].dataset, sample, answered, rivals)) < misses
+    ]
+    checked = np.union1d(sample, sample_of(np.flatnonzero(found.places == k), 2 * _SAMPLE))
+    misses = k * len(checked) - int(found.found[checked].sum())
+    for _, _, cause, other in sorted(likely)[:_TELLING]:
+        with suppress(KnncheckError):  # Some row is not valid under it.
+            near = search_some(other.dataset, checked, k)
+            # Under a metric by which most rows tie, any answer fits.
+            is_telling = np.median(near.tie_counts) <= 4 * k
+            if is_telling and 4 * (k - count_found(answers[checked], near, dataset.row_count)).sum() < misses:
+                yield cause
+                return
+
+
+def _outdone(dataset: Dataset, queries: Indices, answered: Indices, rivals: Indices) -> int:
+    """How many of the answered rows are surely not neighbours, going by these rivals alone."""
+    count, k = 0, answered.shape[1]
+    for query, own, others in zip(queries.tolist(), answered, rivals, strict=True):
+        rows = np.append(own, np.setdiff1d(others[others >= 0], own))
+        z, x = (
+            np.asarray(each, np.float64)
+            for each in (dataset.asked.values[[query]], dataset.train.values[rows])
+        )
+        distances = dataset.kind.plain(z, x, dataset.metric)[0]
+        count += k - np.count_nonzero(distances[:k] <= np.sort(distances)[k - 1])
+    return int(count)
+
+
+def _fits(findings: Graded, queries: Indices, again: Callable[[Indices], Graded]) -> bool:
+    """Whether another reading makes wrong queries right, and spoils none of the others."""
+    wrong = findings.wrong
+    if len(wrong) < _TELLING and len(queries) > _CONFIRMING:
+        return False
+    with suppress(KnncheckError):  # Some row is not valid under it.
+        confirming = np.union1d(sample_of(wrong, _SAMPLE), sample_of(queries, _CONFIRMING))
+        return not again(sample_of(wrong, _FIRST)).doubted.size and not again(confirming).wrong.size
+    return False
+
+
+def metric_of_numbers(
+    rounding: Rounding,
+    findings: Graded,
+    queries: Indices,
+    again: Callable[[Rounding, Indices], Graded],
+    searches: bool = True,
+) -> Iterator[ShownCause]:
+    if not findings.wrong.size or (searches and rounding.dataset.train.values.size > _MOST_VALUES):
+        return
+    for cause, other in other_metrics(rounding):
+        if _fits(findings, queries, lambda sample, other=other: again(other, sample)):  # type: ignore[misc]
+            yield cause
+            return
+
+
+def other_model(
+    dataset: Dataset,
+    model: Model,
+    findings: Graded,
+    queries: Indices,
+    again: Callable[[Model, Indices], Graded],
+) -> Iterator[ShownCause]:
+    if not findings.wrong.size:
+        return
+    others = {}
+    for weights in () if dataset.kind.can_be_negative else KEYS["weights"].values:
+        is_ignored = weights == "uniform"
+        start = "the model ignores its weights" if is_ignored else "other weights"
+        sentence = f"{start}: the answers fit --weights {weights}, and not {model.weights}"
+        others[ShownCause("weights-ignored" if is_ignored else "other-weights", sentence)] = {
+            "weights": weights
+        }
+    is_positive = bool((model.values > 0).all())
+    for average in () if model.classifies else AVERAGES:
+        if is_positive or average in ("arithmetic", "median"):
+            sentence = f"another average: the answers fit --average {average}, and not {model.average}"
+            others[ShownCause("other-average", sentence)] = {"average": average}
+    for cause, change in others.items():
+        other = replace(model, **change)  # type: ignore[arg-type]
+        is_new = (other.weights, other.average) != (model.weights, model.average)
+        if is_new and _fits(findings, queries, lambda sample, other=other: again(other, sample)):  # type: ignore[misc]
+            yield cause
+            return

@@ -1,0 +1,155 @@
+"""The audit of what a model makes of neighbours: predictions, class probabilities and outlier scores."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from knn_conformance.bulk.auditing import alternatives, hints
+from knn_conformance.bulk.auditing.digits import digits_of, with_digits
+from knn_conformance.bulk.auditing.findings import Audit, Graded, ScoreFindings
+from knn_conformance.bulk.auditing.grading import COARSE, sample_of
+from knn_conformance.bulk.auditing.inputs import Model
+from knn_conformance.bulk.auditing.listing import Listing
+from knn_conformance.bulk.auditing.outliers import Outliers, Searched
+from knn_conformance.bulk.auditing.predictions import judge_predictions, with_worst
+from knn_conformance.bulk.auditing.rounding import Rounding, choices
+from knn_conformance.bulk.dataset import Dataset
+from knn_conformance.bulk.searching import Resources, search_all, search_some
+from knn_conformance.errors import KnncheckError
+from knn_conformance.search.arrays import Array, Indices
+from knn_conformance.search.neighbours import Neighbours
+
+_SCIKIT_LEARN_GUARD = "add:1e-10"
+_SAMPLE, _LARGEST = 256, 16
+_MOST_VALUES = 1 << 18
+"""Outlier scores need a whole search under each other reading, so hints are only for so much data."""
+
+
+def predicting_queries(dataset: Dataset, k: int) -> Indices:
+    """All of them, but for the rows of a self-search that do not exist."""
+    queries = np.arange(dataset.query_count)
+    if dataset.filter and dataset.queries is None:
+        queries = queries[dataset.filter.exists]
+    for query in queries[choices(dataset)[queries] < k][:1].tolist():
+        seen = f"query {dataset.query_id(query)!r} sees only {choices(dataset)[query]}"
+        raise KnncheckError(f"a prediction needs {k} rows, but {seen}", "leave out such queries, or lower -k")
+    return queries
+
+
+def with_predictions(
+    result: Audit,
+    rounding: Rounding,
+    model: Model,
+    predicted: Array | None,
+    saved: bool,
+    listed: Listing | None,
+    found: Neighbours,
+    worst: int,
+) -> Audit:
+    k, queries, used = result.k, predicting_queries(rounding.dataset, result.k), {}
+    section = "probabilities" if model.gives_shares else "predictions"
+    if listed is not None and result.neighbours is not None:
+        exact = np.flatnonzero(result.neighbours.found == k).tolist()
+        used = {query: np.unique(listed.rows[query])[-k:] for query in exact}
+    given = None if predicted is None else predicted[queries]
+    findings = judge_predictions(rounding, model, queries, given, found.only(queries), k, used)
+    if predicted is None:
+        return result.adding(predictions=findings)
+    is_number = model.gives_shares or not model.classifies
+    digits = digits_of(predicted) if saved and is_number and findings.doubted.size else None
+
+    def again(looser: Rounding, sample: Indices, other: Model = model) -> Graded:
+        is_same = looser.dataset is rounding.dataset
+        near = found.only(sample) if is_same else search_some(looser.dataset, sample, found.indices.shape[1])
+        if other.weights != "uniform" and looser.dataset.kind.can_be_negative:
+            return findings
+        slack = digits and digits.slack[sample]
+        return judge_predictions(looser, other, sample, predicted[sample], near, k, used, slack)
+
+    fine = COARSE * (1 if model.gives_shares else _scatter(model.values)) / k
+    findings = with_digits(findings, predicted, digits, fine, lambda sample: again(rounding, sample))
+    findings = with_worst(findings, rounding, model, predicted, k, worst)
+    causes = [
+        *alternatives.other_model(
+            rounding.dataset, model, findings, queries, lambda other, sample: again(rounding, sample, other)
+        )
+    ] or [*alternatives.metric_of_numbers(rounding, findings, queries, again)]
+    found_hints = hints.other_declarations(
+        rounding, findings, "answer" if model.gives_shares else "prediction", again
+    )
+    return result.adding(*causes, *found_hints, **{section: findings})
+
+
+def _scatter(targets: Array) -> float:
+    """How far a target usually lies from the median one, whatever a few outliers do."""
+    gaps = np.abs(targets - np.median(targets))
+    return float(np.median(gaps[gaps > 0])) if gaps.any() else float(np.abs(targets[0]))
+
+
+def with_outlier_scores(
+    result: Audit,
+    rounding: Rounding,
+    stored: Array,
+    found: Neighbours,
+    guessing: bool,
+    resources: Resources,
+    worst: int,
+) -> Audit:
+    """With `guessing`, the guard on a density was not declared."""
+    everyone, k = np.arange(result.query_count), result.k
+    # No outlier factor is below zero, so scikit-learn's opposite sign is plain to see.
+    negated = np.count_nonzero(stored < 0) > np.count_nonzero(stored > 0)
+    scores = stored.astype(np.float64) * (-1 if negated else 1)
+    digits = digits_of(stored)
+
+    def searched(model: Rounding, near: Neighbours | None = None) -> Searched:
+        wanted = min(k + 1, model.dataset.available)
+        return Searched(model, near or search_all(model.dataset, wanted, replace(resources, progress=None)))
+
+    def outliers_under(model: Rounding) -> Outliers:
+        points = searched(model, found if model.dataset is rounding.dataset else None)
+        if model.dataset.queries is None:
+            return Outliers(points, points, k)
+        seen, as_read = (replace(each, queries=None) for each in (model.dataset, model.given))
+        return Outliers(points, searched(replace(model, dataset=seen, given=as_read)), k)
+
+    def given(sample: Indices) -> tuple[Indices, Array, Array | float]:
+        return sample, scores[sample], digits.slack[sample] if digits else 0.0
+
+    outliers, guard = outliers_under(rounding), rounding.declaration.lof_duplicates
+    if guessing:
+        guards, sample = [guard, _SCIKIT_LEARN_GUARD][:: -1 if negated else 1], sample_of(everyone, _SAMPLE)
+        sample = np.union1d(sample, np.argsort(scores)[-_LARGEST:])
+        guard = min(guards, key=lambda each: len(outliers.glance(each, *given(sample)).wrong))
+    graded = outliers.judge(guard, everyone, scores)
+    findings = ScoreFindings(negated=bool(negated), lof_duplicates=guard, **vars(graded))
+    findings = with_digits(
+        findings, stored, digits, COARSE / k, lambda sample: outliers.judge(guard, *given(sample))
+    )
+    worked = [
+        outliers.worked(guard, point, float(scores[point])) for point in findings.wrong[:worst].tolist()
+    ]
+    result = result.adding(outlier_scores=replace(findings, worst=worked))
+    if not findings.doubted.size or rounding.dataset.train.values.size > _MOST_VALUES:
+        return result
+
+    def again(other: Rounding, sample: Indices) -> Graded:
+        if other.dataset.kind.can_be_negative or other.dataset.kind.coordinates == "few":
+            return findings
+        return outliers_under(other).glance(guard, *given(sample))
+
+    found_hints = [*hints.other_declarations(rounding, findings, "score", again)]
+    if found_hints or 2 * len(findings.doubted) < len(everyone):
+        return result.adding(*found_hints)
+    return result.adding(*alternatives.metric_of_numbers(rounding, findings, everyone, again))
+
+
+def check_outlier_data(dataset: Dataset, k: int) -> None:
+    if dataset.filter:
+        raise KnncheckError(
+            "outlier scores are not judged under --match or --where",
+            "pass only the rows that the model was fitted on",
+        )
+    if dataset.kind.can_be_negative or (dataset.precomputed and dataset.queries is not None):
+        raise KnncheckError(f"there is no local density among these rows under {dataset.metric.name}")
+    replace(dataset, queries=None).check_k(k)

@@ -1,0 +1,269 @@
+"""What vector stores export: ids, long tables, filters and deleted rows. And the same of a live index."""
+
+import csv
+import json
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from knn_conformance.bulk import audit
+from knn_conformance.bulk.auditing import live_index
+from knn_conformance.bulk.auditing.live import Live
+from knn_conformance.bulk.auditing.report import report_lines
+from knn_conformance.cli.main import main
+from knn_conformance.errors import KnncheckError
+from knn_conformance.spec.declaration import declare
+from support.in_process import InProcess
+
+RANDOM = np.random.default_rng(0)
+X, Z = (RANDOM.normal(size=(count, 6)).astype(np.float32) for count in (300, 24))
+TENANTS = np.array(["tiny"] * 3 + ["a", "b", "c"] * 99)
+ASKING = np.array(["tiny", "nobody"] + ["a", "b"] * 11)
+DELETED = np.arange(300) % 7 == 6
+K = 5
+KEYS = {"ids": "id", "query_ids": "qid", "match": "tenant", "where": "deleted = false"}
+FLAGS = ["--ids", "id", "--query-ids", "qid", "--match", "tenant", "--where", "deleted = false"]
+DATA = ["--train", "x.csv:v", "--queries", "z.csv:v", *FLAGS]
+
+
+def write(name, header, lines):
+    with Path(name).open("w", newline="") as file:
+        csv.writer(file).writerows([header, *lines])
+
+
+def cell(point):
+    return f"[{','.join(map(str, point))}]"
+
+
+@pytest.fixture(autouse=True)
+def _exported(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [(f"d{row}", TENANTS[row], DELETED[row], cell(X[row])) for row in range(len(X))]
+    write("x.csv", ["id", "tenant", "deleted", "v"], rows)
+    write("z.csv", ["qid", "tenant", "v"], [(100 + q, ASKING[q], cell(Z[q])) for q in range(len(Z))])
+
+
+def searched(fetched=None, filtering=True, deleting=True, k=K):
+    """Lines of a float32 store that filters the first `fetched` rows."""
+    lines = []
+    for query, point in enumerate(Z):
+        distances = np.sqrt(((X - point) ** 2).sum(axis=1))
+        order = np.argsort(distances)[:fetched]
+        order = order[((TENANTS[order] == ASKING[query]) | (not filtering)) & ~(DELETED[order] & deleting)]
+        lines += [[100 + query, f"d{row}", at + 1, float(distances[row])] for at, row in enumerate(order[:k])]
+    return lines
+
+
+def audited(lines, columns=("qid", "id", "rank", "distance"), **options):
+    shuffled = [lines[at] for at in np.random.default_rng(1).permutation(len(lines))]
+    kept = [at for at, name in enumerate(columns) if name]
+    write("a.csv", [columns[at] for at in kept], [[line[at] for at in kept] for line in shuffled])
+    return audit("x.csv:v", "z.csv:v", "a.csv", **KEYS | options)
+
+
+def text(result):
+    return "\n".join(report_lines(result))
+
+
+def codes(result):
+    return [cause.code for cause in result.causes]
+
+
+def test_a_correct_float32_store_passes_with_short_lists_where_few_rows_match():
+    result = audited(searched())
+    assert (result.outcome, result.recall, result.k, result.hints) == ("pass", 1, K, ())
+    assert "precision float32 (assumed from the data's digits)" in text(result)
+    bands = [(band.least, band.queries, band.recall) for band in result.neighbours.by_filter_size]
+    assert bands == [(0, 1, None), (3, 1, 1), (85, 22, 1)]
+
+
+def test_a_float64_program_that_read_the_same_text_passes_too():
+    x, z = (np.round(each.astype(float) + 500, 2) for each in (X, Z))
+    distances = np.linalg.norm(x - z[:, None], axis=2)
+    rows = np.argsort(distances)[:, :K]
+    write(
+        "a.csv", ["query_id", "id", "distance"], [(q, r, distances[q, r]) for q in range(24) for r in rows[q]]
+    )
+    result = audit(x, z, "a.csv", ids=np.arange(300), query_ids=np.arange(24))
+    assert (result.outcome, result.declaration.precision) == ("pass", "float64")
+
+
+def test_a_query_with_no_lines_is_an_empty_answer():
+    result = audited([line for line in searched() if line[0] not in (100, 105, 106, 107)])
+    assert result.neighbours.wrong.tolist() == result.neighbours.short.tolist() == [100, 105, 106, 107]
+    assert (result.recall, codes(result)) == (19 / 23, [])
+
+
+@pytest.mark.parametrize("fetched", [K, 14])
+def test_a_filter_after_selection_is_named(fetched):
+    result = audited(searched(fetched), k=K)
+    assert (result.outcome, codes(result)) == ("fail", ["filter-after-selection"])
+    assert f"about {fetched} nearest rows of the whole table" in text(result)
+
+
+def test_lists_that_are_short_for_another_reason_are_not_blamed_on_the_filter():
+    result = audited(searched(k=K - 1), k=K)
+    assert (result.outcome, codes(result)) == ("fail", [])
+
+
+@pytest.mark.parametrize(
+    ("fault", "code", "words"),
+    [
+        ({"deleting": False}, "removed-row-listed", "does not meet deleted = false"),
+        ({"filtering": False}, "filtered-row-listed", "has tenant 'c', not '"),
+    ],
+)
+def test_an_excluded_row_is_wrong_whatever_the_recall(fault, code, words):
+    result = audited(searched(**fault), min_recall=0, worst=30)
+    assert (result.neighbours_outcome, result.outcome, codes(result)) == ("pass", "fail", [code])
+    assert (words in text(result), result.order.outcome, result.distances.outcome) == (True, "pass", "pass")
+
+
+def test_a_deleted_row_needs_no_vector():
+    x, alive = np.array([[np.nan, 0], [0, 0], [1, 0], [1, 1], [0, 1]]), np.arange(5) > 1
+    options = {"where": alive, "metric": "cosine"}
+    assert audit(x, [[1, 0.1]], [[2, 3]], **options).passed
+    result = audit(x, [[1, 0.1]] * 2, [[0, 2], [4, -1]], **options)
+    assert (result.returned.deleted.tolist(), result.neighbours.wrong.tolist()) == ([0], [0, 1])
+
+
+def test_a_filter_that_leaves_nothing_to_find_is_no_pass():
+    assert audit(X, Z[:1], [[-1]], where=np.zeros(300, bool), min_recall=0).outcome == "no verdict"
+
+
+def test_a_repeat_a_long_list_an_order_and_a_distance_fail_an_approximate_store():
+    lines, unranked = searched(), ("qid", "id", None, "distance")
+    repeated = audited([*lines[:-1], [*lines[-2][:2], K, lines[-2][3]]], min_recall=0)
+    assert (repeated.outcome, repeated.returned.repeated.tolist()) == ("fail", [123])
+    longer = audited([*lines, searched(k=K + 1)[-1]], unranked, k=K, min_recall=0)
+    assert (longer.outcome, longer.returned.too_long.tolist()) == ("fail", [123])
+    lines[-1][2], lines[-2][2] = K - 1, K
+    assert audited(lines, min_recall=0).order.wrong.tolist() == [123]
+    assert audited(lines, unranked).passed
+    lines[3][3] *= 2
+    assert audited(lines, unranked, min_recall=0).distances.wrong.tolist() == [102]
+
+
+def test_a_smaller_k_takes_the_nearest_lines():
+    assert audited(searched(), ("qid", "id", None, "distance"), k=2).passed
+    with pytest.raises(KnncheckError, match="in no known order"):
+        audited(searched(), ("qid", "id", None, None), k=2)
+
+
+@pytest.mark.parametrize(("column", "outcome"), [("distance", "fail"), ("score", "no verdict")])
+def test_squared_distances_need_the_option_that_a_hint_names(column, outcome):
+    lines, columns = [[*line[:3], line[3] ** 2] for line in searched()], ("qid", "id", "rank", column)
+    result = audited(lines, columns)
+    assert (result.outcome, result.hints) == (outcome, ("the stored distances fit --distances-are squared",))
+    assert audited(lines, columns, distances_are="squared").passed
+
+
+def test_a_quantised_store_passes_within_its_loss_and_a_doubled_distance_does_not():
+    lines = [[*line[:3], line[3] + 0.01 * np.sin(at)] for at, line in enumerate(searched())]
+    assert "--distance-error" in audited(lines, min_recall=0.9).hints[0]
+    assert audited(lines, min_recall=0.9, distance_error=0.01).passed
+    assert not audited([[*line[:3], 2 * line[3]] for line in lines], min_recall=0.9, distance_error=0.01)
+
+
+def test_distances_with_few_digits_are_told_so_and_excuse_no_wrong_one():
+    lines = [[*line[:3], round(line[3], 3)] for line in searched()]
+    assert "PASS distances (saved with 3 decimals)" in text(audited(lines))
+    lines[-1][3] = round(lines[-1][3] + 0.002, 3)
+    result = audited(lines)
+    assert (result.distances.wrong.tolist(), result.hints) == ([123], ())
+
+
+def test_the_reports_have_ids_and_keep_text_as_text(capsys):
+    name = "<script>q</script>"
+    write(
+        "z.csv",
+        ["qid", "tenant", "v"],
+        [(name if q == 2 else 100 + q, ASKING[q], cell(Z[q])) for q in range(24)],
+    )
+    write("a.csv", ["qid", "id", "rank", "distance"], [line for line in searched() if line[0] != 102])
+    assert main(["audit", *DATA, "--answers", "a.csv", "--json", "r.json", "--html", "r.html"]) == 1
+    assert f"query '{name}': 0 of 5 right" in capsys.readouterr().out
+    found = json.loads(Path("r.json").read_text())["neighbours"]
+    assert (found["wrong"], found["worst"][0]["missed"][0][0][0]) == ([name], "d")
+    tags, parser = [], HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.feed(Path("r.html").read_text())
+    assert "script" not in [tag for tag, _ in tags]
+    assert [each["data-count"] for _, each in tags if "data-count" in each] == ["1", "22"]
+
+
+STORE = """
+import numpy as np
+
+class Index:
+    def __init__(self, dimensions, metric):
+        self.rows = {}
+
+    def add(self, ids, x, tags):
+        assert max(tags) < 256
+        self.rows.update(zip(np.asarray(ids).tolist(), zip(x, tags)))
+
+    def remove(self, ids):
+        for name in np.asarray(ids).tolist():
+            del self.rows[name]
+
+    def query(self, z, k, where):
+        found = [self.nearest(q, k, where) for q in z]
+        return {"ids": [[n for _, n in f] for f in found], "distances": [[d for d, _ in f] for f in found]}
+
+    def nearest(self, q, k, where):
+        ranked = sorted((float(np.linalg.norm(x - q)), name) for name, (x, _) in self.rows.items())
+        return [each for each in ranked if not where or self.rows[each[1]][1] in where["tags"]][:k]
+"""
+
+
+def live(source=STORE, **keys):
+    declared = declare({"profile": "index", "filters": True, "precision": "float32"}, keys)
+    return Live(InProcess.from_source(source), declared)
+
+
+def live_audit(candidate, queries="z.csv:v"):
+    keys = KEYS if queries else KEYS | {"query_ids": None}
+    return audit("x.csv:v", queries, candidate, K, **keys)
+
+
+@pytest.mark.parametrize("ids", ["int32", "text"])
+def test_a_correct_live_index_passes(ids):
+    result = live_audit(live(ids=ids))
+    assert (result.outcome, result.recall, result.distances.outcome) == ("pass", 1, "pass")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        ("del self.rows[name]", "pass", "removed-row-listed"),
+        ("in ranked if", "in ranked[:k] if", "filter-after-selection"),
+        ("not where or", "True or", "filtered-row-listed"),
+    ],
+)
+def test_a_faulty_live_index_is_named(old, new, code):
+    result = live_audit(live(STORE.replace(old, new), min_recall=0.5))
+    assert (result.outcome, codes(result)) == ("fail", [code])
+
+
+def test_a_live_index_with_many_groups_no_remove_or_no_queries(monkeypatch):
+    monkeypatch.setattr(live_index, "UNUSED_TAG", 2)
+    monkeypatch.setattr(live_index, "MOST_PER_CALL", 400)
+    result = live_audit(live(STORE.replace("def remove", "def _remove")), queries=None)
+    assert (result.outcome, len(result.not_judged)) == ("pass", 2)
+
+
+def test_a_live_index_is_asked_only_what_it_declares():
+    with pytest.raises(KnncheckError, match="needs filters"):
+        live_audit(live(filters=False))
+    with pytest.raises(KnncheckError, match="above max_rows"):
+        live_audit(live(max_rows=100))
+    assert "never added" in live_audit(live(STORE.replace("[[n for", "[[n + 1000 for"))).failure
+
+
+def test_a_live_index_from_the_command_line(capsys):
+    Path("store.py").write_text(STORE + "KNNCHECK = {'profile': 'index', 'filters': True, 'ids': 'text'}")
+    assert main(["audit", "store.py", *DATA, "-k", "5"]) == 0
+    assert "PASS returned rows: 24 right" in capsys.readouterr().out

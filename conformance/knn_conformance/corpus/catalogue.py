@@ -13,6 +13,7 @@ FAMILIES = (
     *("targets", "guards", "densities", "radii", "matrices", "metrics", "jaccard", "norms", "ids"),
     *("accepted", "refusals", "magnitudes", "dimensions", "sizes", "crowds", "crossings", "mixes", "layouts"),
     *("long-sheets", "state", "reported", "histories", "number-types", "text-labels"),
+    *("in-range", "outputs", "novelty", "kernels"),
 )
 # A family's name is part of its cases' ids, so it stays when its module gets a better one.
 _RENAMED_MODULES = {"long-sheets": "many_samples"}

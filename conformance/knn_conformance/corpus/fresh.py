@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import chain, count, islice, product
 from typing import Any, NamedTuple
 
+from knn_conformance.answers.plain import plain_distances
 from knn_conformance.corpus.draw import Draw
 from knn_conformance.corpus.families.id_order_inputs import State, state
 from knn_conformance.corpus.families.ids import ID_SETS
@@ -15,6 +16,7 @@ from knn_conformance.corpus.tailored.choosing import redrawn_cases
 from knn_conformance.corpus.tailored.histories import histories, redrawn_histories
 from knn_conformance.errors import KnncheckError
 from knn_conformance.metrics import metric_kind
+from knn_conformance.metrics.numeric import np
 from knn_conformance.spec.cases import LAYOUTS, Call, Case
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.operations import GENERIC, ID_ORDER, INDEX, OPERATIONS, Role, operations_of
@@ -26,6 +28,7 @@ _LABELS = (7, 3, 10, 0, -2)
 _ODD_IDS = sorted({name for _, names in ID_SETS.values() for name in names})
 _ID_ORDER_LIMIT = 32
 _SMALL_IN_A_ROW = 3
+_REDRAWS = 8
 
 
 class FreshVariant(NamedTuple):
@@ -108,15 +111,24 @@ def _template_calls(
     draw: Draw, op: str, variant: FreshVariant, declaration: Declaration
 ) -> tuple[str, tuple[Call, ...]]:
     dimensions = draw.choice(_dimensions(op, declaration))
-    while True:
+    for attempt in count():
         shape = random_shape(draw, dimensions, declaration)
         template = _furnished(draw, shape, op, variant, declaration)
-        if template.suits(op):
+        if template.suits(op) and (attempt >= _REDRAWS or not _divides_by_a_blurred_zero(template, op)):
             break
     templates = [template]
     if draw.one_in(12):
         templates.append(template.but(x=draw.shuffled(template.x)))
     return template.name, tuple(_call(each, op) for each in templates)
+
+
+def _divides_by_a_blurred_zero(template: Template, op: str) -> bool:
+    """Such a call could not be judged."""
+    divides = template.weights != "uniform" or op in LOF_STEPS or OPERATIONS[op].is_novelty
+    if not divides or metric_kind(template.metric["name"]).ties_can_bind:
+        return False
+    with np.errstate(all="ignore"):
+        return bool(plain_distances(template.call(op)).min() < 1e-9)
 
 
 def _furnished(

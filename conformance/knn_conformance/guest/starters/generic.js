@@ -167,8 +167,9 @@ function kde(args) {
   return logKde(args).map(Math.exp);
 }
 
-import("./knncheck_protocol.js").then(() =>
-  serveKnncheck(DECLARATION, {
-    search, searchSelf, radius, classify, shares, regress, centroid, lof, kde, logKde,
-  }),
-);
+// The rarer operations are in a file that may be left out.
+Promise.all([import("./knncheck_protocol.js"), import("./more_operations.js").catch(() => {})]).then(() => {
+  const operations = { search, searchSelf, radius, classify, shares, regress, centroid, lof, kde, logKde };
+  globalThis.addMoreOperations?.(DECLARATION, operations, distances);
+  serveKnncheck(DECLARATION, operations);
+});

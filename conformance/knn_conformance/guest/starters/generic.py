@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -152,3 +154,7 @@ def log_kde(z: Array, x: Array, h: float) -> Array:
 
 def kde(z: Array, x: Array, h: float) -> Array:
     return np.exp(log_kde(z, x, h))
+
+
+with suppress(ModuleNotFoundError):  # The rarer operations are in a file that may be left out.
+    import_module("more_operations").extend(globals())

@@ -29,8 +29,8 @@ def _adapter(name, *patterns):
 
 
 USES = {
-    **{name: _adapter(name, "*/plain/*") for name in ("scipy", "sklearn", "onnx", "faiss", "duckdb")},
-    **{name: _adapter(name, "*/histories/*") for name in ("hnswlib", "usearch", "sqlite-vec", "lancedb")},
+    **{name: _adapter(name, "*/plain/*search*") for name in ("scipy", "sklearn", "onnx", "faiss", "duckdb")},
+    **{name: _adapter(name, "*/nearest-first") for name in ("hnswlib", "usearch", "sqlite-vec", "lancedb")},
     "browser": _adapter("browser-keep-ties", "*/plain/*"),
     "pgvector": ("python", "-c", "import psycopg"),  # Its adapter needs a server.
     "bulk": _TRUTH,

@@ -1,0 +1,204 @@
+"""Run knncheck on Windows' own Python under Wine, and hold it to what it does here.
+
+python tools/check_windows.py [commands] [tests] [fixtures]
+
+It needs Debian's wine and wine64, micromamba and uv.
+"""
+
+import difflib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+from environments import build, from_conda_forge, run, uv
+
+VERSION = "3.11"
+"""Later Pythons crash in Debian 12's Wine."""
+TESTS = (
+    "tests/transport",
+    "tests/test_atomic.py",
+    "tests/test_command_lines.py",
+    "tests/tailored/test_design.py::test_the_cases_of_corpus_version_3_stay_as_they_are",
+)
+WRONG = """
+import numpy as np
+KNNCHECK = {"profile": "keep-ties"}
+def kDistance(d, k):
+    print("é ±")
+    return np.sort(d, axis=1)[:, 0]
+"""
+LIBRARY = """
+import numpy as np
+class KNN:
+    def __init__(self, k=5): self.k = k
+    def fit(self, x, y): self.x, self.y = np.array(x), np.array(y)
+    def predict(self, z):
+        return self.y[np.argsort(((z[:, None] - self.x) ** 2).sum(axis=2))[:, : self.k]].mean(axis=1)
+"""
+GIVEN = {
+    "my code/wrong.py": WRONG,
+    "wrapped/mylib.py": LIBRARY,
+    "test_knn.py": "def test_knn(knncheck_case): knncheck_case.check()",
+    "my data/x.csv": "é,b\r\n" + "".join(f"{n % 71},{n * n % 97 + n / 512}\r\n" for n in range(300)),
+}
+PLAIN = ("--only", "*/plain/*")
+DATA = ("--train", "{here}/my data/x.csv:é,b", "-k", "3")
+REPORTS = ("--json", "r.json", "--junit", "r.xml", "--markdown", "r.md", "--html", "r.html")
+SERVER = '"{knncheck}" serve --profile keep-ties'
+COMMANDS = (
+    (0, "init", "--profile", "keep-ties"),
+    (0, "run", *PLAIN, "--only", "*-k5-*-among-*"),
+    (0, "run", "--cmd", SERVER, *PLAIN),
+    (0, "run", "--example", "numpy", "--profile", "index", "--only", "*/histories/*"),
+    (1, "run", "my code/wrong.py", *PLAIN, *REPORTS),
+    (0, "run", "my code/wrong.py", *PLAIN, "--known-failures", "known.txt", "--write-known-failures"),
+    (0, "show", "keep-ties/documented/one-neighbour-tie"),
+    (1, "fuzz", "my code/wrong.py", "--seed", "1", "--cases", "10"),
+    (0, "probe", "knn_candidate.py", "--out", "probed.toml"),
+    (1, "agree", "knn_candidate.py", "my code/wrong.py", *PLAIN),
+    (
+        0,
+        "generate",
+        "--tailored",
+        "--operations",
+        "search",
+        "--dimensions",
+        "2",
+        "--max-rows",
+        "40",
+        "--out",
+        "made",
+    ),
+    (0, "truth", *DATA, "--out", "truth.ivecs"),
+    (0, "truth", *DATA, "--out", "truth.ivecs"),
+    (0, "audit", *DATA, "--answers", "truth.ivecs"),
+    (0, "audit", *DATA, "--example", "numpy"),
+    (2, "run", "absent é.py"),
+)
+"""Each with its exit status."""
+
+
+class Wine:
+    """A Windows of its own, with the working tree installed in its Python."""
+
+    def __init__(self, home):
+        self.folder = home / "Python"
+        shutil.copytree(from_conda_forge("windows", "--platform", "win-64", f"python={VERSION}"), self.folder)
+        self.environment = os.environ | {
+            "WINEPREFIX": str(home / "prefix"),
+            "WINEPATH": self.path(self.folder / "Scripts"),
+            "WINEDEBUG": "-all",
+            # No offer to fetch .NET or a browser, no debugger at a crash; Microsoft's C library for NumPy.
+            "WINEDLLOVERRIDES": "mscoree=;mshtml=;winedbg.exe=;ucrtbase=n,b",
+            "LC_ALL": "C.UTF-8",
+        }
+
+    def install(self, wheel):
+        self.run("winecfg", "-v", "win10")
+        platform = ("--python-platform", "windows", "--python-version", VERSION, "--only-binary", ":all:")
+        libraries = self.folder / "Lib" / "site-packages"
+        uv("pip", "install", *platform, "--target", libraries, wheel, "hypothesis", "psutil", "pytest")
+        # Only an installer that runs on Windows writes knncheck.exe.
+        (pip,) = self.folder.glob("Lib/ensurepip/_bundled/pip-*.whl")
+        again = ("--isolated", "install", "--no-index", "--no-deps", "--force-reinstall", self.path(wheel))
+        self.python(self.path(pip / "pip"), *again)
+
+    def run(self, *words, **options):
+        return run("wine", *words, env=self.environment, **options)
+
+    def python(self, *words, **options):
+        return self.run(self.folder / "python.exe", *words, **options)
+
+    def end(self):
+        """Ends the processes of this prefix alone."""
+        subprocess.run(["wineserver", "--kill"], env=self.environment)
+        subprocess.run(["wineserver", "--wait"], env=self.environment)
+
+    @staticmethod
+    def path(path):
+        return "Z:" + str(path).replace("/", "\\")
+
+
+def comparable(data, names):
+    """Without what may differ: times, the names of places, and how paths and commands are spelt."""
+    text = data.decode()
+    for name, place in names.items():
+        text = text.replace(place.replace("\\", "\\\\"), name).replace(place, name)
+    text = re.sub(r"""['"]|&quot;|&#x27;|&#39;""", "", text.replace("\\", "/")).replace("//", "/")
+    return re.sub(r"[\d.]+ s\b|(seconds: |time=)[\d.e-]+|knncheck: \d.*\n", "", text)
+
+
+def transcript(folder, start, knncheck, spell, environment):
+    """What each command prints, and the bytes of each file that they leave."""
+    for name, text in GIVEN.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+    names, printed = {"knncheck": spell(knncheck), "here": spell(folder)}, {}
+    steps = [(folder, each) for each in COMMANDS] + [
+        (folder / "wrapped", (0, "init", "--estimator", "mylib:KNN"))
+    ]
+    for place, (status, *words) in steps:
+        command = [*start, knncheck, *(word.format(**names) for word in words)]
+        done = subprocess.run(command, cwd=place, env=environment, input=b"", capture_output=True)
+        if done.returncode != status:
+            sys.exit(f"{(done.stdout + done.stderr).decode()}\nstatus {done.returncode}: {command}")
+        printed[" ".join(words)] = done.stdout + done.stderr
+    files = (path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    found = {str(path.relative_to(folder)): path.read_bytes() for path in files}
+    loose = printed | {name: found[name] for name in REPORTS[1::2]}
+    return printed, found | {name: comparable(data, names).encode() for name, data in loose.items()}
+
+
+def check_commands(wine, home):
+    here, there = home / "linux" / "my project é", home / "windows" / "my project é"
+    _, expected = transcript(here, (), Path(sysconfig.get_path("scripts"), "knncheck"), str, None)
+    printed, found = transcript(
+        there, ["wine"], wine.folder / "Scripts/knncheck.exe", wine.path, wine.environment
+    )
+    differing = [name for name in expected | found if expected.get(name) != found.get(name)]
+    for name in differing:
+        sides = (each.get(name, b"").decode("latin-1").split("\n") for each in (expected, found))
+        print(*[line[:300] for line in difflib.unified_diff(*sides, name, "on Windows", n=0)][:20], sep="\n")
+    if differing:
+        sys.exit(f"{len(differing)} outputs differ on Windows")
+
+    again = re.search(rb"again: (.*)", b"".join(printed.values()))[1]
+    (there / "again.bat").write_bytes(again + b"\r\nif %errorlevel% == 1 (exit 0) else (exit 1)\r\n")
+    assert "FAIL kDistance" in wine.run("cmd", "/c", "again.bat", cwd=there)
+    wine.python("-m", "pytest", "-k", "plain", cwd=there)
+    return f"{len(printed)} commands print the same, and leave the same {len(found) - len(printed)} files."
+
+
+def check_tests(wine, home):
+    words = ("-q", "-p", "no:cacheprovider", "-m", "not posix and not sweep", "--tb=short", *TESTS)
+    wine.environment["KNNCHECK_NO_SKIPS"] = "1"
+    return wine.python("-m", "pytest", *words, cwd=home / "source").splitlines()[-1]
+
+
+def check_fixtures(wine, home):
+    return wine.run("knncheck", "generate", "--check", cwd=home / "source").strip()
+
+
+CHECKS = {"commands": check_commands, "tests": check_tests, "fixtures": check_fixtures}
+
+
+def main():
+    checks = [CHECKS[name] for name in sys.argv[1:] or CHECKS]
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Path(scratch)
+        wine = Wine(home)
+        try:
+            wine.install(build(home)[1])
+            for check in checks:
+                print(f"Windows: {check(wine, home)}", flush=True)
+        finally:
+            wine.end()
+
+
+if __name__ == "__main__":
+    main()

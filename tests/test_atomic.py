@@ -10,7 +10,7 @@ from knn_conformance.cli.main import main
 from knn_conformance.corpus.output import Output, seal_of
 from knn_conformance.paths import relative
 
-CASE = "format: 1\ncases:\n- {id: keep-ties/a/one, calls: [{op: kDistance, args: {d: [[1]], k: 1}}]}\n"
+CASE = "format: 1\ncases:\n- {id: keep-ties/a/one, calls: [{op: nearestK, args: {d: [[1]], k: 1}}]}\n"
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):

@@ -28,9 +28,9 @@ TESTS = (
 WRONG = """
 import numpy as np
 KNNCHECK = {"profile": "keep-ties"}
-def kDistance(d, k):
+def nearestK(d, k):
     print("é ±")
-    return np.sort(d, axis=1)[:, 0]
+    return np.zeros(np.shape(d))
 """
 LIBRARY = """
 import numpy as np
@@ -47,6 +47,7 @@ GIVEN = {
     "my data/x.csv": "é,b\r\n" + "".join(f"{n % 71},{n * n % 97 + n / 512}\r\n" for n in range(300)),
 }
 PLAIN = ("--only", "*/plain/*")
+WRONG_RUN = ("my code/wrong.py", "--operations", "nearestK", *PLAIN)
 DATA = ("--train", "{here}/my data/x.csv:é,b", "-k", "3")
 REPORTS = ("--json", "r.json", "--junit", "r.xml", "--markdown", "r.md", "--html", "r.html")
 SERVER = '"{knncheck}" serve --profile keep-ties'
@@ -55,12 +56,12 @@ COMMANDS = (
     (0, "run", *PLAIN, "--only", "*-k5-*-among-*"),
     (0, "run", "--cmd", SERVER, *PLAIN),
     (0, "run", "--example", "numpy", "--profile", "index", "--only", "*/histories/*"),
-    (1, "run", "my code/wrong.py", *PLAIN, *REPORTS),
-    (0, "run", "my code/wrong.py", *PLAIN, "--known-failures", "known.txt", "--write-known-failures"),
+    (1, "run", *WRONG_RUN, *REPORTS),
+    (0, "run", *WRONG_RUN, "--known-failures", "known.txt", "--write-known-failures"),
     (0, "show", "keep-ties/documented/one-neighbour-tie"),
-    (1, "fuzz", "my code/wrong.py", "--seed", "1", "--cases", "10"),
+    (1, "fuzz", *WRONG_RUN[:3], "--seed", "1", "--cases", "10"),
     (0, "probe", "knn_candidate.py", "--out", "probed.toml"),
-    (1, "agree", "knn_candidate.py", "my code/wrong.py", *PLAIN),
+    (1, "agree", "knn_candidate.py", *WRONG_RUN),
     (
         0,
         "generate",
@@ -169,7 +170,7 @@ def check_commands(wine, home):
 
     again = re.search(rb"again: (.*)", b"".join(printed.values()))[1]
     (there / "again.bat").write_bytes(again + b"\r\nif %errorlevel% == 1 (exit 0) else (exit 1)\r\n")
-    assert "FAIL kDistance" in wine.run("cmd", "/c", "again.bat", cwd=there)
+    assert "FAIL nearestK" in wine.run("cmd", "/c", "again.bat", cwd=there)
     wine.python("-m", "pytest", "-k", "plain", cwd=there)
     return f"{len(printed)} commands print the same, and leave the same {len(found) - len(printed)} files."
 

@@ -5,7 +5,6 @@ import shlex
 
 import pytest
 
-from knn_conformance.cli import output
 from knn_conformance.cli.main import main
 
 STRAY = {"id": "generic/mine/stray", "op": "search", "args": {"z": [[0]], "x": [[1]], "k": 1}}
@@ -73,7 +72,7 @@ def test_progress_counts_calls_as_the_summary_does(project, monkeypatch, capsys)
     call = {key: project.cases[0][key] for key in ("op", "args")}
     project.write_cases([{"id": "keep-ties/a/three-calls", "calls": [call] * 3}])
     monkeypatch.chdir(project.folder)
-    monkeypatch.setattr(output, "QUIET_SECONDS", 0)
-    monkeypatch.setattr(output, "LOG_INTERVAL", 0)
+    monkeypatch.setattr("knn_conformance.cli.progress.QUIET_SECONDS", 0)
+    monkeypatch.setattr("knn_conformance.cli.progress.LOG_INTERVAL", 0)
     assert main(["run"]) == 0
     assert "3 of 3 calls" in capsys.readouterr().err

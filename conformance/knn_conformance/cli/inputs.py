@@ -20,7 +20,19 @@ from knn_conformance.gate.settings import Table
 from knn_conformance.paths import identity, relative
 
 KNOWN_FAILURES = "a list of known failures"
-_DATA_OPTIONS = ("train", "queries", "answers", "labels", "targets", "predictions")
+_DATA_OPTIONS = (
+    "train",
+    "queries",
+    "answers",
+    "label_file",
+    "targets",
+    "predictions",
+    "probabilities",
+    "outlier_scores",
+    "train_columns",
+    "query_columns",
+    "inverse_covariance",
+)
 # What stands between a file's name and the rest of a word, as in --model=m.json or sh -c './knn <m.json'.
 _BETWEEN_NAMES = re.compile(r"""[=:,;@<>|&()'"]+""")
 
@@ -50,7 +62,7 @@ def inputs_of(options: argparse.Namespace) -> Iterator[Input]:
         yield from _of_source(source)
     for name in _DATA_OPTIONS:
         if given := getattr(options, name, None):
-            yield from _of_data(str(given), f"an input of --{name}")
+            yield from _of_data(str(given), f"an input of --{name.replace('_file', 's').replace('_', '-')}")
     if "settings" not in options:
         return
     if options.settings:

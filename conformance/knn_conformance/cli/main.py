@@ -1,6 +1,7 @@
 """Parses the command line and hands over to one command's module."""
 
 import argparse
+import atexit
 import gc
 import os
 import signal
@@ -34,6 +35,8 @@ _NO_ROOM_TO_LOAD = "failed to map segment from shared object"
 def main(argv: Sequence[str] | None = None) -> int:
     # The commands build large trees of plain values, which frequent collections would walk for nothing.
     gc.set_threshold(100_000)
+    if argv is None:  # The process is ours, and its last collections would take a fifth of a short command.
+        atexit.register(gc.freeze)
     with guarded_streams() as output:
         try:
             with on_native_exit(_leave_out_of_memory):

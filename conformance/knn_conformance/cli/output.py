@@ -1,4 +1,4 @@
-"""Where a command's results go: progress, the terminal and report files.
+"""Where a command's results go: the terminal and report files.
 
 A command calls `add_report_arguments`, then `check_paths` between the checks of its usage and its work,
 and `publish` after it.
@@ -8,9 +8,8 @@ import argparse
 import os
 import re
 import sys
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -19,14 +18,11 @@ from typing import TextIO
 from knn_conformance.atomic import require_writable, write_text, writing
 from knn_conformance.cli import candidates
 from knn_conformance.cli.inputs import Input, inputs_of, refuse_overwriting
+from knn_conformance.cli.progress import progress as progress
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.settings import seconds
 from knn_conformance.reports import terminal
 from knn_conformance.reports.report import Report
-
-QUIET_SECONDS = 2.0
-TERMINAL_INTERVAL = 0.1
-LOG_INTERVAL = 10.0
 
 
 @dataclass(frozen=True)
@@ -154,35 +150,3 @@ def deliver(options: argparse.Namespace, lines: Iterable[str], documents: dict[s
                 write_text(path, documents[name])
     finally:  # A full disk must not cost the user the results of a long run.
         terminal.write(lines, stream)
-
-
-@contextmanager
-def progress(total: int | None, noun: str = "cases") -> Iterator[Callable[[int], None]]:
-    """Yield a function to call with the number done so far. It shows on stderr once the work proves long."""
-    live = sys.stderr.isatty()
-    started = time.monotonic()
-    interval = TERMINAL_INTERVAL if live else LOG_INTERVAL
-    due = started + max(QUIET_SECONDS, interval)
-    width = 0
-
-    def update(done: int) -> None:
-        nonlocal due, width
-        now = time.monotonic()
-        if now < due:
-            return
-        due = now + interval
-        share = f" of {total:,} {noun} ({done / total:.0%})" if total else f" {noun}"
-        line = f"knncheck: {done:,}{share} in {now - started:.0f} s"
-        width = max(width, len(line))
-        _show(f"\r{line:{width}}" if live else f"{line}\n")
-
-    try:
-        yield update
-    finally:
-        if live and width:
-            _show(f"\r{'':{width}}\r")
-
-
-def _show(text: str) -> None:
-    with suppress(OSError):  # The work is worth more than its progress, as when the terminal has closed.
-        print(text, end="", file=sys.stderr, flush=True)

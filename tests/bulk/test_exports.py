@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,7 @@ def write(name, text):
     return name
 
 
+@cache
 def store(**keys):
     return load(save("docs.csv", DOCS), save("asked.csv", ASKED), keys=RowKeys(**KEYS | keys))
 
@@ -71,7 +73,7 @@ def refusal(function, *arguments, **options):
     return str(caught.value)
 
 
-@pytest.mark.parametrize(("rows", "queries"), zip(FORMATS, np.roll(FORMATS, 1), strict=True))
+@pytest.mark.parametrize(("rows", "queries"), [("csv", "jsonl"), ("parquet", "csv"), ("jsonl", "parquet")])
 def test_ids_stay_exact_and_null_meets_nothing(rows, queries):
     found = truth(save(f"d.{rows}", DOCS), save(f"q.{queries}", ASKED), 2, **KEYS)
     assert found.ids.tolist() == [[BIG, -1], [7, 8], [-1, -1], [-1, -1]]
@@ -117,7 +119,7 @@ def test_text_that_looks_like_a_uuid_or_a_time_stays_as_written():
     ],
 )
 def test_conditions(condition, kept):
-    text = """price,gone,code,it's; DROP,seen,never,v
+    text = """price,gone,code,it's; DROP,seen,never,vector
 9,t,007,x' OR 1=1,2020-01-01 12:00:00+02,,[0]
 10,f,7,b,2020-01-01 12:00:00+00,,[1]
 100,f,8,c,\\N,,[2]
@@ -144,6 +146,28 @@ def test_conditions(condition, kept):
 def test_bad_conditions(condition, message):
     assert message in refusal(store, where=condition)
     assert not Path("made.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"), [("n/a", "(line 4), column 'price' holds 'n/a'"), ('"1,234"', "a thousands mark")]
+)
+def test_a_cell_that_a_condition_cannot_read_is_named(cell, message):
+    name = write("d.csv", f"price,v\n1.5,[0]\n2,[1]\n{cell},[2]\n")
+    assert message in refusal(truth, name, None, 1, where="price > 1")
+
+
+def test_answers_in_frames_and_named_arrays():
+    frame = pd.DataFrame({"Query ID": ["7", "007"], "id": [8, BIG]})
+    assert read_answers(frame, store(), None).rows.ravel().tolist() == [0, 3, -1, -1]
+    np.savez(
+        "a.npz", ids=[[-1], [-1], [8], [BIG]], distances=[[0], [0], [3], [1]], query_ids=ASKED["id"][::-1]
+    )
+    answers = read_answers("a.npz", store(), None)
+    assert (answers.rows.ravel().tolist(), answers.distances.ravel().tolist()) == (
+        [0, 3, -1, -1],
+        [1, 3, 0, 0],
+    )
+    assert read_answers(pd.DataFrame([[0, 1], [1, 2], [2, 3]]), plain(), 1).rows.tolist() == [[0], [1], [2]]
 
 
 def test_a_number_that_the_condition_tests_is_not_silently_a_coordinate():
@@ -180,7 +204,8 @@ def test_tenants_match_by_value_or_are_refused():
     assert groups([1, 2], ["1.0", "2", "3"]) == [3, 3, 0]
     assert groups(["t", "f"], [True, False, None]) == [3, 3, 0]
     assert "leading zeros" in refusal(groups, ["007", "12"], [7, 12, 12])
-    assert "no query has a group that a row has" in refusal(groups, ["a", "b"], ["A", "B", "B"])
+    assert "no query has a group that a row has" in refusal(groups, ["a", "b"], ["x", "y", "z"])
+    assert "which no row has" in refusal(groups, ["a", "Zoe\u0308"], ["a", "Zoë", "a"])
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

@@ -82,7 +82,7 @@ class Dataset:
 
     @property
     def groups(self) -> Groups | None:
-        return self.filter and self.filter.for_search
+        return None if self.filter is None else self.filter.for_search
 
     def unpacked(self) -> "Dataset":
         """With a byte for each bit, where bits are packed."""
@@ -173,7 +173,10 @@ def load(
         rows = reading(train, "train", expects_bits=likely.bytes_may_be_bits, **keys.to_read("train"))
         asked = None
         if queries is not None:
-            like_rows = {"training_columns": rows.columns, "expects_bits": rows.cells == "bits"}
+            like_rows: dict[str, Any] = {
+                "training_columns": rows.columns,
+                "expects_bits": rows.cells == "bits",
+            }
             asked = reading(queries, "queries", **like_rows, **keys.to_read("queries"))
     if not spec.get("name"):
         given = {key: value for key, value in spec.items() if key != "name"}

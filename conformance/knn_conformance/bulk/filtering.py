@@ -1,5 +1,6 @@
 """Which rows each query may see, under `--match` and `--where`."""
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from knn_conformance.errors import KnncheckError
 from knn_conformance.search.arrays import Indices, Mask
 from knn_conformance.search.groups import Groups, Members
 
+_ALIKE = "export the column in the same way in both tables, with the same case and leading zeros"
 _TRUTHS = {"t": "true", "true": "true", "1": "true", "f": "false", "false": "false", "0": "false"}
 
 
@@ -94,26 +96,33 @@ def _groups(rows: Ids, queries: Ids) -> tuple[Indices, Indices]:
     if truths[0] is not None and truths[1] is not None:
         rows, queries = truths[0], truths[1]
     firsts, asked = rows.rows_of(rows), rows.rows_of(queries)
-    if rows.is_text != queries.is_text:
-        _refuse_lost_zeros(rows, queries, asked)
+    if rows.missing.all():
+        raise KnncheckError(f"no row has a {rows.column}: the column is empty")
+    _refuse_near_misses(rows, queries, asked)
     if (asked < 0).all() and not queries.missing.all():
         ours, theirs = queries[int(queries.missing.argmin())], rows[int(rows.missing.argmin())]
         raise KnncheckError(
             f"no query has a {rows.column} that a row has: a query has {ours!r}, and a row has {theirs!r}",
-            "export the column in the same way in both tables",
+            _ALIKE,
         )
     numbers = np.append(np.cumsum(firsts == np.arange(len(rows))) - 1, -1)
     return numbers[firsts], numbers[asked]
 
 
-def _refuse_lost_zeros(rows: Ids, queries: Ids, asked: Indices) -> None:
+def _refuse_near_misses(rows: Ids, queries: Ids, asked: Indices) -> None:
+    """A tenant with no rows, and one that an export has respelled, call for opposite verdicts."""
+
+    def bare(value: Id) -> str:
+        text = unicodedata.normalize("NFKC", str(value)).strip().casefold()
+        return text if rows.is_text == queries.is_text else text.lstrip("0")
+
     unmatched = set(queries.values[(asked < 0) & ~queries.missing].tolist())
-    bare = {str(value).lstrip("0"): value for value in set(rows.values.tolist())} if unmatched else {}
+    held = {bare(value): value for value in set(rows.values[~rows.missing].tolist())} if unmatched else {}
     for value in sorted(unmatched):
-        if (alike := bare.get(str(value).lstrip("0"))) is not None:
+        if (alike := held.get(bare(value))) is not None:
             raise KnncheckError(
-                f"a query's {rows.column} is {value}, which no row has, but a row's is {alike}",
-                "export the column as text in both tables, so that it keeps its leading zeros",
+                f"a query's {rows.column} is {value!a:.80}, which no row has, but a row's is {alike!a:.80}",
+                _ALIKE,
             )
 
 

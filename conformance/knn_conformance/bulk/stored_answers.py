@@ -83,8 +83,8 @@ def _from_array(data: Any, dataset: Dataset, k: int | None) -> StoredAnswers:
     ):
         lengths = [len(each) for each in data]
         if row_ids is not None or len(set(lengths)) > 1 or not lengths[0]:
-            ids = Ids.of([item for each in data for item in each], "answers")
-            lines = AnswerLines(ids, np.repeat(np.arange(len(data)), lengths), None, False)
+            flat = Ids.of([item for each in data for item in each], "answers")
+            lines = AnswerLines(flat, np.repeat(np.arange(len(data)), lengths), None, False)
             return _joined(lines, LoadedArray(np.empty(len(data)), "answers"), dataset, k)
     wanted = [name for name, ids in zip(STORED_IDS, (row_ids, query_ids), strict=True) if ids is not None]
     source = read(data, "answers", count, row_ids is not None, keys=tuple(wanted) if is_file else ())

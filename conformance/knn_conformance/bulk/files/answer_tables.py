@@ -115,7 +115,7 @@ class _Layout:
             if LIST.fullmatch(kind) or (isinstance(cell, str) and _WRITTEN_LIST.fullmatch(cell))
         }
         self.uses = {use: self._assigned(name) for use, name in choice.assigned.items()}
-        self._dropped = {find_column(table, name) for name in choice.dropped}
+        self._dropped = {self._assigned(name) for name in choice.dropped}
         query, row = long_names(row_ids, query_ids)
         if not self.uses and [name.casefold() for name in self._names].count(row.casefold()) > 1:
             raise self._unclear(f"has two columns named {row!r}")
@@ -127,7 +127,7 @@ class _Layout:
         for use, plural in _LIST_MEASURES.items():
             if not self.uses.keys() & _LIST_MEASURES.keys():
                 self._find(use, (use, plural))
-        others = [at for at, name in enumerate(self._names) if name.casefold() in _QUERY_NAMES]
+        others = [at for at, name in enumerate(self._names) if _bare(name) in map(_bare, _QUERY_NAMES)]
         for at in (at for at in others if "query" not in self.uses and at not in self._dropped):
             if not (table.row_count == table.request.rows and _is_in_order(read_key(table, at), None)):
                 raise KnncheckError(
@@ -186,10 +186,9 @@ class _Layout:
 
     def _find(self, use: str, names: tuple[str, ...]) -> None:
         for name in names:
-            if use not in self.uses and [each.casefold() for each in self._names].count(name.casefold()) == 1:
-                at = find_column(self._table, name)
-                if at is not None and at not in self._dropped and at not in self.uses.values():
-                    self.uses[use] = at
+            found = [at for at, each in enumerate(self._names) if _bare(each) == _bare(name)]
+            if len(found) == 1 and found[0] not in (*self._dropped, *self.uses.values()):
+                self.uses.setdefault(use, found[0])
 
     def _spelled(self, *words: str) -> str:
         return self._choice.spelled(self._table.request, *words)
@@ -202,6 +201,11 @@ class _Layout:
             f"{ids}write {self._spelled(*(f'{use}=COLUMN' for use in lacking))}, "
             "with each column's name or its position from 0",
         )
+
+
+def _bare(name: str) -> str:
+    """query_id, queryId and Query ID are one name."""
+    return re.sub(r"(?<=[^-_ ])[-_ ]", "", name).casefold()
 
 
 def refuse_ignored_queries(table: Table, read: list[int], query_ids: Ids | None) -> None:

@@ -57,7 +57,7 @@ def _bytes_of(table: Table, column: int, cells: str, unit: str, zero: bytes) -> 
     (blobs,) = table.arrays(f"SELECT coalesce({cells}, ''::BLOB) FROM {table.relation}")
     lengths = np.fromiter(map(len, blobs), np.int64, len(blobs))
     first = int((lengths > 0).argmax())
-    for row in np.flatnonzero(lengths != lengths[first]):
+    for row in np.flatnonzero(lengths != lengths[first]).tolist():
         if lengths[row]:
             cause = f"{lengths[row]} {unit}, but row {first} has {lengths[first]}"
             raise KnncheckError(f"{table.place(row, column)}: {cause}")

@@ -10,13 +10,14 @@ from knn_conformance.bulk.files.database import Table, sql_name, sql_text
 from knn_conformance.bulk.files.source import Array
 from knn_conformance.errors import KnncheckError, unknown
 
+_DECIMAL = r"(?i)[-+]?((0|[1-9]\d*)([.,]\d*)?|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?"
 _DAY = r"\d{4}-\d\d-\d\d"
 _TIME_TYPES = {"DATE": _DAY, "TIMESTAMPTZ": rf"{_DAY}([ T]\d\d:\d\d[\d:.]*(Z| UTC|[-+][\d:]+)?)?"}
 # DuckDB's casts take far more, such as 1.5 for a whole number, so the spelling decides. 007 stays text.
 _TEXT_TYPES = {
     "BOOLEAN": "(?i)t|f|true|false",
     "HUGEINT": r"0|-?[1-9]\d{0,37}",
-    "DOUBLE": r"(?i)[-+]?((0|[1-9]\d*)([.,]\d*)?|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?",
+    "DOUBLE": _DECIMAL,
     **_TIME_TYPES,
 }
 _TYPES_BY_FORMAT = {"text": _TEXT_TYPES, "json": _TIME_TYPES}
@@ -44,7 +45,9 @@ def meeting(table: Table, condition: str) -> tuple[Array, set[int]]:
             if not _columns(table, {name}):
                 hint = unknown(f"column of {table.request.path} in --where:", name, table.names)
                 raise KnncheckError(f"{hint}; text goes in 'single quotes'") from None
-        raise KnncheckError(f"--where {condition!r:.200} fails on {table.request.path}: {cause}") from None
+        odd = next(filter(None, (_odd_cell(table, at) for at in sorted(_columns(table, mentioned)))), None)
+        message = f"--where {condition!r:.200} fails on {table.request.path}: {cause}"
+        raise KnncheckError(message, odd) from None
     if not len(kept):
         raise KnncheckError(f"no row of {table.request.path} meets --where {condition!r:.200}")
     exists = np.zeros(table.row_count, bool)
@@ -107,5 +110,26 @@ def _typed(table: Table, column: int) -> str:
     if kind is None:
         # A column with no value at all may be compared with anything.
         return "NULL" if not len(table.arrays(f"FROM ({cells}) WHERE cell IS NOT NULL LIMIT 1")[0]) else text
+    if kind == "DOUBLE":
+        grouped = r"regexp_full_match(cell, '[-+]?[1-9]\d{0,2},\d{3}')"
+        query = f"SELECT bool_and({grouped}), min(cell) FROM ({cells}) WHERE contains(cell, ',')"
+        ((doubtful, example),) = table.database.execute(query).fetchall()
+        if doubtful:
+            place = f"{table.request.path}, column {table.names[column]!r}"
+            raise KnncheckError(f"{place}: {example!r} has a decimal or a thousands mark", "write 1234.5")
     value = f"replace({text}, ',', '.')" if kind == "DOUBLE" else text
     return f"CASE WHEN {text} NOT IN {_NO_NUMBER} THEN {value}::{kind} END"
+
+
+def _odd_cell(table: Table, column: int) -> str | None:
+    """The first cell that keeps a column from having the type that most of its cells have."""
+    text = table.text(column)
+    for spelling in _TYPES_BY_FORMAT.get(table.file_format, {}).values():
+        fit = f"coalesce(regexp_full_match({text}, {sql_text(spelling)}) OR {text} IN {_NO_NUMBER}, true)"
+        fits, cells = table.arrays(f"SELECT {fit}, {text} FROM {table.relation}")
+        if fits.all():
+            break
+        if spelling != _TEXT_TYPES["HUGEINT"] and fits.mean() >= 0.5:
+            row = int(fits.argmin())
+            return f"{table.place(row, column)} holds {cells[row]!r:.60}, so that column is read as text"
+    return None

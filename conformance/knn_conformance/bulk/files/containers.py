@@ -105,7 +105,8 @@ def _hdf5_array(request: Request, file: Any, name: str, h5py: Any) -> Array:
     if not isinstance(dataset, h5py.Dataset):
         raise KnncheckError(f"{request.path}:{name} is a link to data that cannot be found")
     if _as_text(file.attrs.get("type")) == "sparse" and f"size_{name}" in file:
-        return _from_sets(dataset[()], file[f"size_{name}"][()], int(file.attrs["dimension"]))
+        bits: Array = _from_sets(dataset[()], file[f"size_{name}"][()], int(file.attrs["dimension"]))
+        return bits
     # HDF5 gives zeros for the parts of a virtual dataset whose files are gone.
     for part in dataset.virtual_sources() if dataset.is_virtual else ():
         if not (request.path.parent / part.file_name).exists() and not Path(part.file_name).exists():
@@ -143,7 +144,7 @@ def _with_companions(
     keys = {name: Ids.of(np.ravel(array(name)), name) for name in request.keys if name in names}
     source = LoadedArray(array(chosen), f"{request.path}:{chosen}", keys=keys)
     group = chosen[: chosen.rfind("/") + 1]
-    owner = next((group + name for name in USUAL_NAMES["answers"] if group + name in names), None)
+    owner = next((group + name for name in (*USUAL_NAMES["answers"], "ids") if group + name in names), None)
     if request.role != "answers" or chosen != owner or f"{group}distances" not in names:
         return source
     distances = array(f"{group}distances")
@@ -157,6 +158,8 @@ def _choose(request: Request, names: Collection[str]) -> str:
             raise unknown(f"array in {request.path}", request.part, map(str, names))
         return request.part.lstrip("/")
     usual = [name for name in USUAL_NAMES[request.role] if name in names]
+    if not usual and request.role == "answers" and "ids" in names:
+        return "ids"
     choices = usual or [name for name in names if name not in request.keys]
     if len(choices) != 1:
         raise KnncheckError(

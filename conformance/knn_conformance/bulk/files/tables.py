@@ -23,6 +23,7 @@ _DIGITS = re.compile(r"DECIMAL\(.*\)|U?HUGEINT")
 _NUMBERS = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\(.*\)")
 _NUMERAL = re.compile(r"\s*[-+]?[\d.,]+(e[-+]?\d+)?\s*", re.IGNORECASE)
 _LONGEST_REMARK = 60
+_VECTOR_NAME = re.compile("embedding|vector", re.IGNORECASE)
 _WRITTEN_LIST = re.compile(r"\s*[\[{(]\s*[-+]?\.?\d.*[\]})]\s*", re.DOTALL)
 # DuckDB would also take 2020_01 and +-1 for numbers.
 _NUMBER = "CASE WHEN NOT (contains(cell, '_') OR contains(cell, '+-')) THEN try_cast({} AS DOUBLE) END"
@@ -57,7 +58,7 @@ def table_values(table: Table) -> LoadedArray:
     bits_at = {at for at in candidates if holds_bits(table, at, first[at], alone == [names[at]])}
     vectors = {*lists, *bits_at} or bytes_at  # Beside a vector, bytes are a hash or a picture.
     # Beside numbers, text such as (1, 2) is as likely to be a remark as to be the data.
-    evident = any(len(first[at] or "") > _LONGEST_REMARK for at in vectors) or bool(keys or tested)
+    evident = any(len(first[at] or "") > _LONGEST_REMARK or _VECTOR_NAME.search(names[at]) for at in vectors)
     rivals = [at for at, cell in enumerate(first) if table.delimiter and not evident and is_value(cell or "")]
     chosen = choose_columns(table, vectors, set(rivals) - vectors, apart - vectors)
     cells: Literal["numbers", "bits", "bytes"] = "numbers"

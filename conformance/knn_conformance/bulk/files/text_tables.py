@@ -33,7 +33,7 @@ class _Record(NamedTuple):
     text: str
     quoted_cells: list[str] | None = None
     after_blank: bool = False
-    count: int = 1
+    height: int = 1
     """More for a block: lines that have equally many cells, and nothing that needs a closer look."""
 
     def cells(self, delimiter: str) -> list[str]:
@@ -109,7 +109,7 @@ def _in_blocks(request: Request, lines: Iterator[str], delimiter: str) -> Iterat
 
     while batch := list(islice(lines, BLOCK_LINES)):
         if studied >= SAMPLE_ROWS and (text := _plain_text(batch, delimiter)):
-            yield _Record(start, text, count=len(batch))
+            yield _Record(start, text, height=len(batch))
         else:
             for record in _split(request, enumerate(batch[:], start), taken(), delimiter, after_blank):
                 studied += not record.is_comment
@@ -202,14 +202,14 @@ def _write(
         """A block is copied here if it fits."""
         nonlocal last
         for record in records:
-            if record.count == 1:
+            if record.height == 1:
                 yield record
-            elif empty_line or record.text.count(delimiter) != record.count * (width - 1):
+            elif empty_line or record.text.count(delimiter) != record.height * (width - 1):
                 texts = record.text.split("\n")[:-1]
                 yield from (_Record(line, f"{text}\n") for line, text in enumerate(texts, record.line))
             else:
                 out.write('"' + record.text[:-1].replace(delimiter, between).replace("\n", '"\n"') + '"\n')
-                lines.frombytes(np.arange(record.line, record.line + record.count, dtype=np.int64).tobytes())
+                lines.frombytes(np.arange(record.line, record.line + record.height, dtype=np.int64).tobytes())
                 last = record.text[record.text.rindex("\n", 0, -1) + 1 :]
 
     def refusal(line: int, cause: str, hint: str | None = None) -> KnncheckError:

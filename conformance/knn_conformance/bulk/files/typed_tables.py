@@ -75,7 +75,14 @@ def open_frame(request: Request, frame: Any) -> Iterator[Table]:
         frame = frame.reset_index(allow_duplicates=True)
     with connected(request, "a data frame") as database:
         database.register("frame", frame)
-        yield _described(request, database, "frame", "frame")
+        try:
+            yield _described(request, database, "frame", "frame")
+        except KnncheckError as error:
+            fact, _, hint = str(error).partition("\n  hint: ")
+            if f"{request.role}:" not in hint:
+                raise
+            # The hint's FILE:COLUMNS means nothing for a frame.
+            raise KnncheckError(fact, "drop the column from the data frame, or rename it") from None
 
 
 def _described(request: Request, database: "DuckDBPyConnection", relation: str, file_format: str) -> Table:

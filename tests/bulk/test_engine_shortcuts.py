@@ -143,3 +143,15 @@ def test_directions_that_differ_by_less_than_any_product_can_hold():
     rows = np.column_stack([np.ones(40), np.random.default_rng(5).normal(size=40) * 1e-200])
     expected = by_every_pair(geometry_of(rows[2:], rows[:2], "cosine", DEFAULT), 2)
     assert_same(exact_neighbours(rows[2:], rows[:2], 2, "cosine", tuning=TINY), expected)
+
+
+@pytest.mark.parametrize("name", ["euclidean", "manhattan", "chebyshev"])
+@pytest.mark.parametrize("box", [[1, 1], [0.3, 7], [1e-200, 1e9], [1e300, 1e300], [1e-310, 1e-310]])
+def test_filters_wrap_around_a_box(name, box):
+    rng = np.random.default_rng(6)
+    shares = np.vstack([rng.random((20, 2)), rng.choice([0, 1e-17, 0.1, 0.5, 0.9, 1 - 1e-15], (20, 2))])
+    data = np.minimum(rng.permutation(shares) * box, np.nextafter(box, 0))
+    for metric in ({"name": name, "box": box}, {"name": name, "box": box, "scales": [0.1, 3]}):
+        expected = by_every_pair(geometry_of(data[5:], data[:6], metric, DEFAULT), 3)
+        for tuning in (DEFAULT, TINY, replace(TINY, tree=True)):
+            assert_same(exact_neighbours(data[5:], data[:6], 3, metric, tuning=tuning, threads=1), expected)

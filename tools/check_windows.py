@@ -66,6 +66,8 @@ COMMANDS = (
         0,
         "generate",
         "--tailored",
+        "--profile",
+        "generic",
         "--operations",
         "search",
         "--dimensions",

@@ -8,6 +8,7 @@ from knn_conformance.diagnosis.all_hypotheses import hypotheses_for
 from knn_conformance.diagnosis.answered_call import AnsweredCall
 from knn_conformance.diagnosis.cause import Cause
 from knn_conformance.diagnosis.codes import Topic
+from knn_conformance.diagnosis.constants import added_constants
 from knn_conformance.diagnosis.fitting import Fit, explain
 from knn_conformance.diagnosis.hypothesis import Hypothesis
 
@@ -27,6 +28,7 @@ def simulated_causes(
     # The operation with the most failures says the most, and what explains it is tried first on the rest.
     for operation in sorted(failed, key=lambda name: -len(failed[name])):
         fitting = hypotheses_for(failed[operation][0].outcome.call.operation)
+        fitting += added_constants(failed[operation])
         supported = [hypothesis for hypothesis in support if hypothesis in fitting]
         leading = [hypothesis for hypothesis in supported if support[hypothesis] >= _MANY]
         found = explain(leading, failed[operation], passed[operation])
@@ -56,6 +58,8 @@ def _is_convincing(best: Sequence[Fit], support: int, failures: int) -> bool:
     topic, is_partial = first.hypothesis.topic, 10 * len(first.unexplained) > len(first.reproduced)
     if topic in _SMALL_CHANGES and is_partial and not first.is_telling:
         return False  # A larger change of any kind tips the same near-ties, and these others too.
+    if topic is Topic.FLOAT32 and all(each.symptom.code == "value-not-finite" for each in first.reproduced):
+        return False  # Any overflow gives these answers.
     if support >= _PLENTY:
         return True
     # A few answers do not outweigh many more that the hypothesis leaves unexplained.

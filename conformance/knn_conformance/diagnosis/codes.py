@@ -189,6 +189,7 @@ _BY_TOPIC = {
         "sample-weights-ignored": "the sample weights are ignored",
         "sample-weights-divided-by-n": "the weighted sum of kernels is divided by n, not by the total weight",
         "sample-weights-unnormalised": "the sample weights are taken to total 1 already",
+        "bandwidth-as-deviation": "h is taken as the kernel's standard deviation, not as its width",
         "other-kernel": "the {} kernel is used in place of the one asked for",
         "volume-of-other-dimensions": "the kernel is normalised as in {} dimension{s}",
         "volume-of-a-product": "the kernel is normalised as a product of one-dimensional kernels",

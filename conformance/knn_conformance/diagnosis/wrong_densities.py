@@ -20,7 +20,12 @@ from knn_conformance.diagnosis.simulation_setup import Array, SimulationSetup
 from knn_reference.density import GAUSSIAN, KERNELS
 
 _SHORT_PIS = ("3.14", "3.1416", "3.14159", "3.141592", "3.141593", "3.1415926", "3.14159265", "3.141592654")
+ADDED_BEFORE_LOGARITHM: dict[str, Step] = {
+    "logarithm-epsilon-added": lambda e, logarithm, s: np.logaddexp(logarithm, np.log(e))
+}
 _TAU = 2 * np.pi
+_VARIANCES = {"gaussian": 1, "tophat": 1 / 3, "epanechnikov": 1 / 5, "exponential": 2, "linear": 1 / 6}
+"""Of each kernel in one dimension, at h = 1."""
 
 
 def _density_by_k(reach: Array, s: SimulationSetup) -> Any:
@@ -152,6 +157,8 @@ def _volume_as_in(dimensions: float, name: str, p: int) -> float:
 def other_kernels() -> Hypotheses:
     alike = {"sample-weights-ignored": lambda s: replace(s, sample_weights=np.ones(s.row_count))}
     yield from swapping("read", alike)
+    wider = {"bandwidth-as-deviation": lambda s: replace(s, h=s.h / _VARIANCES[s.kernel] ** 0.5)}
+    yield from swapping("read", wider)
     yield from swapping(
         "mass", {"sample-weights-divided-by-n": len, "sample-weights-unnormalised": _sum_if_unweighted}
     )
@@ -170,5 +177,4 @@ def _sum_if_unweighted(weights: Array) -> Any:
 
 
 def logarithms() -> Hypotheses:
-    added = {"logarithm-epsilon-added": lambda e, logarithm, s: np.logaddexp(logarithm, np.log(e))}
-    yield from swapping_for(EPSILONS, "finish", added)
+    yield from swapping_for(EPSILONS, "finish", ADDED_BEFORE_LOGARITHM)

@@ -29,7 +29,7 @@ def _templates() -> Iterator[Template]:
     yield PAIRS.but(name="on-a-row", hunts="a coincident row left out as the query itself", z=on_axis(4, 9))
     yield PLAIN.but(name="close-queries", hunts="queries as each other's neighbours", z=on_axis(17, 17.5))
     yield PAIRS.but(name="query-tie", hunts="another tie rule for the query", z=on_axis(2, 5))
-    rows = on_axis(0, 1, 2, 5, 9, 10)
+    rows = on_axis(0, 1, 2, 5, 9, 15)
     yield PAIRS.but(name="row-tie", hunts="another tie rule among the rows", x=rows, z=on_axis(4.25))
     x = on_axis(-above_one(30), 1, 5, -1.5)
     yield PLAIN.but(name="near-tie", hunts="distances compared in float32", x=x, z=on_axis(0))

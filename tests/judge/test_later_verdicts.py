@@ -152,7 +152,9 @@ def test_scikit_learn_is_wrong_only_on_integer_targets(precision):
     declaration = declaration_of(candidate, {"precision": precision})
     cases = [*cases_of(*FAMILIES), *tailored_cases(declaration, LATER)[::11]]
     run = run_cases(candidate, declaration, [*cases, *islice(fresh_cases(declaration, LATER, 1), 400)])
-    others = [each for each in run.failures if (each.call.op, each.call.layout) != ("radiusRegress", "integer")]
+    others = [
+        each for each in run.failures if (each.call.op, each.call.layout) != ("radiusRegress", "integer")
+    ]
     assert failures(others) == []
     assert [finding.code for finding in diagnose(run).findings] == ["nan-cast-to-integer"]
 

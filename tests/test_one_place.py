@@ -94,7 +94,7 @@ def test_the_table_of_metrics_is_complete_and_has_no_default():
 
 @pytest.mark.parametrize("kind", METRIC_KINDS.values(), ids=METRIC_KINDS)
 def test_a_metric_agrees_with_itself_and_with_the_reference(kind):
-    record = {"name": kind.name} | ({"p": 3} if kind.takes_power else {})
+    record = kind.record(2)
     metric = parse_metric(record)
     assert as_record(metric) == record
     assert (kind.is_given, kind.is_norm) == (metric.is_given, metric.p is not None)

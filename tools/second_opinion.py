@@ -13,6 +13,7 @@ from itertools import chain, combinations, islice, pairwise
 
 import mpmath
 import numpy as np
+from scipy.spatial.distance import cdist
 
 mp = mpmath.mp.clone()
 mp.prec = 300
@@ -93,6 +94,70 @@ def _inverse(value):
     return 1 / value if value else mp.inf
 
 
+# The rarer metrics: (point, point, record, slack, whether sums may cancel) -> the distance and its error
+
+
+def _great_circle(a, b, metric, slack, cancels):
+    first, second = (
+        mp.matrix([mp.cos(up) * mp.cos(east), mp.cos(up) * mp.sin(east), mp.sin(up)]) for up, east in (a, b)
+    )
+    d = 2 * mp.atan2(mp.norm(first - second), mp.norm(first + second))
+    return d, 8 * slack + 8 * slack / max(mp.pi - d, mp.sqrt(slack))
+
+
+def _mahalanobis(a, b, metric, slack, cancels):
+    matrix, a, b = mp.matrix(metric["inverse_covariance"]), mp.matrix(a), mp.matrix(b)
+    d, size = mp.sqrt(((a - b).T * matrix * (a - b))[0]), mp.mnorm(matrix, 1)
+    lengths = mp.norm(a) + mp.norm(b)
+    lost = slack * len(a) * size * (lengths if cancels else mp.norm(a - b)) ** 2
+    return d, slack * mp.sqrt(size) * lengths + (min(lost / d, mp.sqrt(lost)) if d else mp.sqrt(lost))
+
+
+def _canberra(a, b, metric, slack, cancels):
+    d = mp.fsum(abs(u - v) / (abs(u) + abs(v)) for u, v in zip(a, b, strict=True) if u != v)
+    return d, slack * d
+
+
+def _bray_curtis(a, b, metric, slack, cancels):
+    a, b = mp.matrix(a), mp.matrix(b)
+    d = mp.norm(a - b, 1) / mp.norm(a + b, 1)
+    return d, 2 * slack * max(d, 1)
+
+
+def _correlation(a, b, metric, slack, cancels):
+    u, v = (mp.matrix(point) - mp.fsum(point) / len(point) for point in (a, b))
+    offset = mp.norm(a) / mp.norm(u) + mp.norm(b) / mp.norm(v)
+    return 1 - mp.fdot(u, v) / (mp.norm(u) * mp.norm(v)), slack * offset ** (2 if cancels else 1)
+
+
+RARER = {
+    "haversine": _great_circle,
+    "mahalanobis": _mahalanobis,
+    "canberra": _canberra,
+    "braycurtis": _bray_curtis,
+    "correlation": _correlation,
+}
+
+
+def _rough_rarer(a, b, metric, slack):
+    """From one point to many, by SciPy's formulas, with errors that hold even where sums cancel."""
+    name = metric["name"]
+    if name == "haversine":
+        cosines = np.sin(a[0]) * np.sin(b[:, 0]) + np.cos(a[0]) * np.cos(b[:, 0]) * np.cos(b[:, 1] - a[1])
+        return np.arccos(np.clip(cosines, -1, 1)), 16 * np.sqrt(slack)
+    if name == "mahalanobis":
+        matrix, lengths = (
+            np.array(metric["inverse_covariance"]),
+            np.linalg.norm(a) + np.linalg.norm(b, axis=1),
+        )
+        error = 2 * np.sqrt(slack * len(a) * np.linalg.norm(matrix, 1)) * lengths
+        return cdist([a], b, name, VI=matrix)[0], error
+    d = cdist([a], b, name)[0]
+    if name == "correlation":
+        return d, slack * (np.abs(a).max() / a.std() + np.abs(b).max(axis=1) / b.std(axis=1)) ** 2
+    return d, 2 * slack * (1 + d)
+
+
 class _Examiner:
     """A method for each operation: given a query's number and its answer, an Objection or None."""
 
@@ -132,10 +197,17 @@ class _Examiner:
             lengths = mp.norm(a) * mp.norm(b)
             d, size = (-mp.fdot(a, b), lengths) if name == "dot" else (1 - mp.fdot(a, b) / lengths, 1)
             return Distance(d, d - slack * size, d + slack * size)
+        if name in RARER:
+            d, error = RARER[name](a, b, self.metric, slack, self.declared.arithmetic in ("expanded", "wide"))
+            return Distance(d, max(d - error, mp.mpf(0)), d + error)
         p = self.metric.get("p") or POWERS[name]
         gaps = [abs(u - v) for u, v in zip(a, b, strict=True)]
+        box = list(map(self.scaled, self.metric.get("box") or (), scales))
+        gaps = [min(gap, period - gap) for gap, period in zip(gaps, box, strict=True)] if box else gaps
         d = max(gaps) if p == math.inf else mp.fsum(_power(gap, p) for gap in gaps) ** (1 / mp.mpf(p))
         error = slack * d * (1 + abs(mp.log(d or 1)) * (p not in (1, 2, math.inf))) + self.tiny
+        if box:
+            error += slack * mp.fsum(box)
         if "scales" in self.metric:
             error += slack * (mp.norm(a) + mp.norm(b))
         if self.declared.arithmetic == "wide":
@@ -178,13 +250,17 @@ class _Examiner:
             d, error = -b @ a, slack * own * others
         elif name == "cosine":
             d, error = 1 - b @ a / (own * others), slack
+        elif name in RARER:
+            d, error = _rough_rarer(a, b, self.metric, slack)
         else:
-            gaps = np.abs(b - a) / scales
+            gaps, box = np.abs(b - a) / scales, np.array(self.metric.get("box") or np.inf) / scales
+            gaps = np.minimum(gaps, box - gaps)
             largest = gaps.max(axis=1, keepdims=True)
             p = self.metric.get("p") or POWERS[name]
             d = largest[:, 0] * np.linalg.norm(gaps / np.where(largest, largest, 1), p, axis=1)
             error = slack * d * (1 + np.abs(np.log(np.where(d, d, 1)))) + float(self.tiny)
             error += slack * (own + others) * ("scales" in self.metric)
+            error += slack * box.sum() if "box" in self.metric else 0
             if self.declared.arithmetic == "wide":
                 error += slack * float(self.extent()) / scales.min()
             if self.declared.arithmetic == "expanded":

@@ -172,7 +172,7 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
 }
 
 
-class Whole(NamedTuple):
+class WholePoints(NamedTuple):
     """A call's points and the metric's box, scaled, as whole multiples of one unit."""
 
     queries: list[Point]
@@ -181,10 +181,10 @@ class Whole(NamedTuple):
     box: Point | None
 
 
-def as_whole(metric: Metric, queries: Sequence[Any], rows: Sequence[Any]) -> Whole:
+def as_whole(metric: Metric, queries: Sequence[Any], rows: Sequence[Any]) -> WholePoints:
     points, unit = as_integers([*queries, *rows, *([metric.box] if metric.box else [])], metric.scales)
     box = points.pop() if metric.box else None
-    return Whole(points[: len(queries)], points[len(queries) :], unit, box)
+    return WholePoints(points[: len(queries)], points[len(queries) :], unit, box)
 
 
 def exact_table(metric: Metric, queries: Sequence[Any], rows: Sequence[Any]) -> Sequence[Distances]:
@@ -215,7 +215,7 @@ def as_integers(points: Sequence[Any], scales: Sequence[float] | None) -> tuple[
 Measure = Callable[[Point], Distances]
 
 
-def _norm(metric: Metric, whole: Whole) -> Measure:
+def _norm(metric: Metric, whole: WholePoints) -> Measure:
     assert metric.p is not None
     p, (queries, rows, unit, box) = metric.p, whole
     varying = [axis for axis, column in enumerate(zip(*queries, *rows, strict=True)) if len(set(column)) > 1]
@@ -276,17 +276,17 @@ def _inner(first: Point, second: Point) -> int:
     return sum(map(mul, first, second))
 
 
-def _dot(metric: Metric, whole: Whole) -> Measure:
+def _dot(metric: Metric, whole: WholePoints) -> Measure:
     return lambda query: Distances([-_inner(query, row) for row in whole.rows], (whole.unit**2).__mul__)
 
 
-def _hamming(metric: Metric, whole: Whole) -> Measure:
+def _hamming(metric: Metric, whole: WholePoints) -> Measure:
     return lambda query: Distances(
         [sum(map(ne, query, row)) for row in whole.rows], Fraction(1, len(query)).__mul__
     )
 
 
-def _jaccard(metric: Metric, whole: Whole) -> Measure:
+def _jaccard(metric: Metric, whole: WholePoints) -> Measure:
     sets = [set(compress(count(), row)) for row in whole.rows]
 
     def measure(query: Point) -> Distances:
@@ -297,7 +297,7 @@ def _jaccard(metric: Metric, whole: Whole) -> Measure:
     return measure
 
 
-def _cosine(metric: Metric, whole: Whole) -> Measure:
+def _cosine(metric: Metric, whole: WholePoints) -> Measure:
     rows = whole.rows
     norms = [_inner(row, row) for row in rows]
 
@@ -311,7 +311,7 @@ def _cosine(metric: Metric, whole: Whole) -> Measure:
     return measure
 
 
-def _correlation(metric: Metric, whole: Whole) -> Measure:
+def _correlation(metric: Metric, whole: WholePoints) -> Measure:
     """The cosine distance of the points less their means."""
 
     def centred(point: Point) -> Point:
@@ -322,17 +322,25 @@ def _correlation(metric: Metric, whole: Whole) -> Measure:
     return lambda query: measure(centred(query))
 
 
-def _canberra(metric: Metric, whole: Whole) -> Measure:
+def _canberra(metric: Metric, whole: WholePoints) -> Measure:
     def between(query: Point, row: Point) -> Fraction:
         """Equal coordinates add nothing, even where that is 0/0."""
-        terms = [(abs(a - b), abs(a) + abs(b)) for a, b in zip(query, row, strict=True) if a != b]
-        common = math.lcm(*{size for _, size in terms})
-        return Fraction(sum(gap * (common // size) for gap, size in terms), common)
+        return _sum_of_quotients(
+            [(abs(a - b), abs(a) + abs(b)) for a, b in zip(query, row, strict=True) if a != b]
+        )
 
     return lambda query: Distances([between(query, row) for row in whole.rows], Fraction)
 
 
-def _bray_curtis(metric: Metric, whole: Whole) -> Measure:
+def _sum_of_quotients(terms: list[tuple[int, int]]) -> Fraction:
+    """In pairs, and reduced once: adding Fractions in turn takes far longer."""
+    while len(terms) > 1:
+        sums = [(a * d + c * b, b * d) for (a, b), (c, d) in zip(terms[::2], terms[1::2], strict=False)]
+        terms = sums + terms[2 * len(sums) :]
+    return Fraction(*terms[0]) if terms else Fraction(0)
+
+
+def _bray_curtis(metric: Metric, whole: WholePoints) -> Measure:
     def between(query: Point, row: Point) -> Fraction:
         if not (size := sum(map(abs, map(add, query, row)))):
             raise MalformedInput(
@@ -343,7 +351,7 @@ def _bray_curtis(metric: Metric, whole: Whole) -> Measure:
     return lambda query: Distances([between(query, row) for row in whole.rows], Fraction)
 
 
-def _haversine(metric: Metric, whole: Whole) -> Measure:
+def _haversine(metric: Metric, whole: WholePoints) -> Measure:
     def in_radians(point: Point) -> sphere.Place:
         return tuple(value * whole.unit for value in point)
 
@@ -351,7 +359,7 @@ def _haversine(metric: Metric, whole: Whole) -> Measure:
     return lambda query: Distances(*sphere.ranked_arcs(in_radians(query), rows))
 
 
-def _mahalanobis(metric: Metric, whole: Whole) -> Measure:
+def _mahalanobis(metric: Metric, whole: WholePoints) -> Measure:
     matrix, matrix_unit = _whole_matrix(metric.inverse_covariance)
 
     def image(point: Point) -> Point:
@@ -378,7 +386,7 @@ def _whole_matrix(matrix: Matrix) -> tuple[list[Point], Fraction]:
     return as_integers(matrix, None)
 
 
-def _as_given(metric: Metric, whole: Whole) -> Measure:
+def _as_given(metric: Metric, whole: WholePoints) -> Measure:
     return lambda query: Distances(query, whole.unit.__mul__)
 
 
@@ -389,7 +397,7 @@ class Domain(NamedTuple):
 
 
 class Definition(NamedTuple):
-    measure: Callable[[Metric, Whole], Measure]
+    measure: Callable[[Metric, WholePoints], Measure]
     domain: Domain | None = None
     """Unless it is defined on every point."""
     widths: range = range(1, 2**62)

@@ -24,7 +24,7 @@ def _on_points(change: Callable[[Array], Array], s: SimulationSetup) -> Simulati
 
 def _in_float32(z: Array, x: Array, metric: PlainMetric) -> Array:
     p = metric.p
-    if not p or p == np.inf:
+    if not p or p == np.inf or metric.box:
         return _single(metric.between(_single(z), _single(x)))
     gaps = np.abs(np.float32(x) - np.float32(z[:, None])) / np.float32(metric.divisors)
     powers = (gaps**p).sum(axis=2)
@@ -44,7 +44,10 @@ def precision() -> Hypotheses:
 
 
 def _expanded(dtype: type, order: int, clamp: bool, z: Array, x: Array, metric: PlainMetric) -> Array:
-    if metric.p != 2:
+    if metric.inverse_covariance:
+        factor = np.linalg.cholesky(metric.inverse_covariance)
+        z, x = z @ factor, x @ factor
+    elif metric.p != 2 or metric.box:
         return metric.between(z, x)
     z, x = (np.asarray(points / metric.divisors, dtype) for points in (z, x))
     terms: list[Array] = [(z * z).sum(axis=1)[:, None], (x * x).sum(axis=1), -2 * (z @ x.T)]

@@ -12,7 +12,7 @@ from knn_conformance.spec.problem import Point, Problem
 from knn_reference import keep_ties
 from knn_reference.aggregation import Guard, weight_guard
 from knn_reference.centroids import class_means, to_centroids
-from knn_reference.metrics import SQUARED, Distances, Whole, as_whole
+from knn_reference.metrics import SQUARED, Distances, WholePoints, as_whole
 from knn_reference.outliers import density_guard
 
 
@@ -32,7 +32,7 @@ class Scene(Problem):
         return FORMATS[self.declaration.precision]
 
     @cached_property
-    def whole(self) -> Whole:
+    def whole(self) -> WholePoints:
         return as_whole(self.metric, self.queries, self.rows)
 
     @cached_property

@@ -7,11 +7,12 @@ dimensions of bytes take more digits.
 
 from __future__ import annotations
 
+import json
 import math
 from functools import lru_cache
 from typing import Any
 
-from .number_types import spread_over
+from .number_types import REAL, WHOLE_RANGES, nearest_held, spread_over
 
 CLOUD = "cloud"
 _LABEL_STEP, _FIRST_LABEL = 7, -9
@@ -70,7 +71,7 @@ def cloud_array(recipe: dict[str, Any]) -> Any:
     cloud, part = recipe[CLOUD], recipe["part"]
     if part in ("labels", "slabs", "targets"):
         return _outcomes(recipe, _Dice(cloud["seed"], 2))
-    rows, queries = _points(*cloud.items())
+    rows, queries = _points(json.dumps(cloud))
     if "picked_rows" in recipe:
         rows = rows[recipe["picked_rows"]]
     if part == "rows":
@@ -97,7 +98,7 @@ def _outcomes(recipe: dict[str, Any], dice: _Dice) -> Any:
     classes = recipe["classes"]
     if recipe["part"] == "slabs":
         places = np.empty(count, np.int64)
-        places[_points(*recipe[CLOUD].items())[0][:, 0].argsort(kind="stable")] = np.arange(count)
+        places[_points(json.dumps(recipe[CLOUD]))[0][:, 0].argsort(kind="stable")] = np.arange(count)
     else:
         places = dice.order(count)
     codes = dice.order(classes)[places * classes // count]
@@ -110,16 +111,18 @@ def label_names(recipe: dict[str, Any]) -> list[Any]:
 
 
 @lru_cache(maxsize=4)
-def _points(*fields: tuple[str, Any]) -> tuple[Any, Any]:
+def _points(spelt: str) -> tuple[Any, Any]:
     """The rows, and the queries if there are any."""
-    cloud = dict(fields)
+    cloud = json.loads(spelt)
     n, d, shape = cloud["rows"], cloud["dimensions"], cloud["shape"]
-    reach = 1 << (20 - (d - 1).bit_length()) // 2  # So that no squared length is above 2^20.
+    reach = _reach(d)
     rows = _levels(shape, _Dice(cloud["seed"], 0), n, d, reach)
     queries = _queries(cloud, _Dice(cloud["seed"], 1), rows, reach) if cloud["queries"] else None
     points = [_valued(levels, cloud, reach) for levels in (rows, rows[:1] if queries is None else queries)]
     if "type" in cloud:
         points = _in_type(points, cloud)
+    if "axes" in cloud:
+        points = [_on_axes(each, cloud) for each in points]
     return points[0], None if queries is None else points[1]
 
 
@@ -128,7 +131,39 @@ def _in_type(points: list[Any], cloud: dict[str, Any]) -> list[Any]:
     if cloud["values"] == "bits":
         return [1.0 * (each != 0) for each in points]
     points = list(spread_over(cloud["type"], points[0], points[1], cloud["halvings"]))
-    return list(map(_nonzero, points)) if cloud["values"] == "nonzero" else points
+    if cloud["values"] == "amounts":  # No type holds the size of the least int8.
+        points = [nearest_held(abs(each), cloud["type"]) for each in points]
+    return list(map(_REPAIRS[cloud["values"]], points)) if cloud["values"] in _REPAIRS else points
+
+
+def _reach(dimensions: int) -> int:
+    """Of the levels, so that no squared length is above 2^20."""
+    return 1 << (20 - (dimensions - 1).bit_length()) // 2
+
+
+def extent_of(cloud: dict[str, Any]) -> float:
+    """A power of two near the spread of the rows. A small type holds every number below twice it."""
+    if cloud.get("type") in WHOLE_RANGES:
+        return max((WHOLE_RANGES[cloud["type"]][1] + 1) // 2, 2)
+    if "type" in cloud:
+        return math.ldexp(1, 15 - cloud["halvings"])
+    return math.ldexp(
+        256 if cloud["shape"] in _LEAST_BYTE else 2 * _reach(cloud["dimensions"]), cloud["exponent"]
+    )
+
+
+def _on_axes(points: Any, cloud: dict[str, Any]) -> Any:
+    """The columns take the axes in turn. Each moves to an origin, and wraps or is mirrored at two ends."""
+    import numpy as np
+
+    axes, value_type = cloud["axes"], cloud.get("type", REAL)
+    for first, (rule, origin, low, high) in enumerate(axes):
+        moved, span = points[:, first :: len(axes)] + (origin - low), high - low
+        inside = moved % span if rule == "wrap" else span - abs(moved % (2 * span) - span)
+        held = nearest_held(inside + low, value_type)
+        is_inside = (low <= held) & (held < high if rule == "wrap" else held <= high)
+        points[:, first :: len(axes)] = np.where(is_inside, held, 0)  # Rounding can reach an end.
+    return points
 
 
 def _nonzero(points: Any) -> Any:
@@ -137,6 +172,15 @@ def _nonzero(points: Any) -> Any:
     suspects = np.flatnonzero(points[:, -1] == 0)
     points[suspects[~points[suspects].any(axis=1)], -1] = 1
     return points
+
+
+def _uneven(points: Any) -> Any:
+    constant = (points == points[:, :1]).all(axis=1)
+    points[constant, -1] = points[constant, 0] == 0
+    return points
+
+
+_REPAIRS = {"nonzero": _nonzero, "amounts": lambda points: _nonzero(abs(points)), "uneven": _uneven}
 
 
 def _levels(shape: str, dice: _Dice, n: int, d: int, reach: int) -> Any:
@@ -247,8 +291,8 @@ def _valued(levels: Any, cloud: dict[str, Any], reach: int) -> Any:
     points = levels + float(_OFFSETS.get(cloud["shape"], 0))
     if values == "few":
         points = np.floor(points / (64 if cloud["shape"] in _LEAST_BYTE else reach // 2))
-    elif values == "nonzero":
-        points = _nonzero(points)
+    elif values in _REPAIRS:
+        points = _REPAIRS[values](points)
     elif values != "any":
         raise ValueError(f"there are no values {values!r}")
     points *= 2.0 ** cloud["exponent"]

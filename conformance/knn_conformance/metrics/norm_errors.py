@@ -17,7 +17,7 @@ from knn_reference.algebra import HALF, Real, power
 ROUGH = Context(prec=8, Emin=-9_999_999, Emax=9_999_999)
 _LIBRARY_POW = 4
 """The roundings that one call of pow is worth."""
-_WRAPPING = 4
+WRAPPING = 4
 """Roundings of the period, in a difference that is wrapped."""
 
 
@@ -89,7 +89,7 @@ class NormErrors:
     def wrapping(self) -> Decimal:
         """How far the rounding of a wrapped difference can move a distance."""
         box = self.scene.metric.box
-        return self.scene.format.error(_WRAPPING) * self.length(box) if box else ZERO
+        return self.scene.format.error(WRAPPING) * self.length(box) if box else ZERO
 
     def relative(self, distance: Decimal) -> Decimal:
         count = self.roundings

@@ -12,7 +12,7 @@ from knn_conformance.metrics.array_form import ArrayForm, ByNorm
 from knn_conformance.metrics.audited import SINGLE_ROUNDINGS, Pairs, Sizes, squared, unchanged
 from knn_conformance.metrics.kind import Choose, Contour, MetricKind, magnitudes
 from knn_conformance.metrics.norm_arrays import NormForm
-from knn_conformance.metrics.norm_errors import ROUGH, norm_gauges
+from knn_conformance.metrics.norm_errors import ROUGH, WRAPPING, norm_gauges
 from knn_conformance.metrics.norm_ties import is_expanded
 from knn_conformance.metrics.numeric import Array, np, over_pairs, squared_norms
 from knn_conformance.metrics.periodic import PeriodicForm
@@ -111,7 +111,12 @@ class Norm(MetricKind):
     def fewest_roundings(self, metric: Metric, dimensions: int, varying: int) -> tuple[float, float]:
         p = _power(metric)
         counts = {1: varying, math.inf: 1, 2: (2 + varying / 2) * self.degree}
-        return counts.get(p, 5 + (varying + 3) / p), 0
+        relative = counts.get(p, 5 + (varying + 3) / p)
+        if not metric.box:
+            return relative, 0
+        if self.is_squared:  # No distance is above half the diagonal.
+            return relative + 4 * WRAPPING, 0
+        return relative, WRAPPING * math.hypot(*np.divide(metric.box, metric.scales or 1))
 
     def contour(self, metric: Metric, query: Point, distance: Decimal) -> Contour:
         if not distance > 0 or metric.box:

@@ -27,7 +27,8 @@ _WIDE = 660
 _MOST_NUMBERS = 40_000
 _LARGEST_K = 1100
 _NAME = re.compile(
-    r"(?P<theme>[a-z]+)-(?P<metric>[a-z]+)-d(?P<dimensions>\d+)-n(?P<rows>\d+)-k(?P<most_k>\d+)-(?P<ids>\w+)"
+    r"(?P<theme>[a-z]+)-(?P<metric>[a-z]+)(?P<boxed>-boxed)?"
+    r"-d(?P<dimensions>\d+)-n(?P<rows>\d+)-k(?P<most_k>\d+)-(?P<ids>\w+)"
     r"(?:-first(?P<first_rows>\d+))?-(?P<features>[a-z.]+)(?:-v_(?P<values>[a-z0-9]+))?-(?P<draw>\d+)"
 )
 
@@ -239,11 +240,12 @@ def history_named(name: str) -> Case | None:
         each for each in FEATURES if found["features"] == "all" or each in found["features"].split(".")
     )
     plan = WalkPlan(found["theme"], found["metric"], d, rows, most_k, found["ids"], features, first, draw)
-    plan = replace(plan, values=found["values"] or REAL)
+    plan = replace(plan, values=found["values"] or REAL, boxed=bool(found["boxed"]))
     is_sane = (
         plan.values in VALUE_TYPES and min(d, rows, most_k) > 0 and max(rows, first) * d <= 50 * _MOST_NUMBERS
     )
-    is_known = plan.metric in METRIC_KINDS and not metric_kind(plan.metric).is_given
+    kind = METRIC_KINDS.get(plan.metric)
+    is_known = kind and not kind.is_given and kind.widths_among([d]) and (kind.is_norm or not plan.boxed)
     return _case(plan) if is_sane and is_known and _id(plan).endswith(found[0]) else None
 
 
@@ -256,11 +258,13 @@ def _plans(declaration: Declaration, present: Collection[str], deep: bool) -> It
         *[REUSE] * (declaration.reuse_ids and "remove" in present),
     }
     metrics = [name for name in METRICS if name in declaration.metrics and not metric_kind(name).is_given]
-    dimensions = sorted(declaration.dimensions or ()) or _DIMENSIONS
+    measures = [(name, False) for name in metrics]
+    measures += [(name, True) for name in metrics if declaration.periodic and metric_kind(name).is_norm]
     first, most_rows = int(declaration.min_rows or 0), declaration.max_rows or 10**9
-    for metric in metrics if first <= most_rows else ():
-        share = (4 if metric == metrics[0] else 1) * (4 if deep else 1)
-        for theme, (_, needed) in _THEMES.items():
+    for metric, boxed in measures if first <= most_rows else ():
+        share, kind = (4 if (metric, boxed) == measures[0] else 1) * (4 if deep else 1), metric_kind(metric)
+        dimensions = kind.widths_among(sorted(declaration.dimensions or ()) or _DIMENSIONS)
+        for theme, (_, needed) in _THEMES.items() if dimensions else ():
             if needed not in (None, *offered) or (theme == "recall" and declaration.min_recall is None):
                 continue
             for number, rows in enumerate(_sizes(theme, share, deep)):
@@ -272,7 +276,7 @@ def _plans(declaration: Declaration, present: Collection[str], deep: bool) -> It
                 ]
                 fitting = [d for d in fitting if d <= 4] if theme in ("load", "orders") else fitting
                 is_wide = theme == "batch" and number == 1 and not (declaration.dimensions or first)
-                d = _WIDE if is_wide else draw.choice(fitting or dimensions[:1])
+                d = kind.width_near(_WIDE) if is_wide else draw.choice(fitting or dimensions[:1])
                 yield WalkPlan(
                     theme,
                     metric,
@@ -288,6 +292,7 @@ def _plans(declaration: Declaration, present: Collection[str], deep: bool) -> It
                     first,
                     number,
                     declaration.values,
+                    boxed,
                 )
 
 
@@ -312,7 +317,8 @@ def _id(plan: WalkPlan) -> str:
         plan.first_rows
     )
     values = f"-v_{plan.values}" * (plan.values != REAL)
-    return f"{INDEX}/{TAILORED}/{plan.theme}-{plan.metric}-{sizes}-{features}{values}-{plan.draw}"
+    metric = plan.metric + "-boxed" * plan.boxed
+    return f"{INDEX}/{TAILORED}/{plan.theme}-{metric}-{sizes}-{features}{values}-{plan.draw}"
 
 
 def _case(plan: WalkPlan) -> Case:

@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any
 
 from knn_conformance.corpus.draw import Draw
+from knn_conformance.corpus.tailored.measuring import measured
 from knn_conformance.guest.clouds import CLOUD, cloud_array
 from knn_conformance.guest.number_types import HALVINGS, REAL
 from knn_conformance.metrics import metric_kind
@@ -55,13 +56,13 @@ class WalkPlan:
     """The first `add` has at least this many, and nothing but `create` comes before it. 0 for no limit."""
     draw: int
     values: str = REAL
+    boxed: bool = False
 
 
 class Walk:
     def __init__(self, plan: WalkPlan, seed: int) -> None:
         self.plan, self.draw, self.calls = plan, Draw(seed), list[Call]()
         self._kind = metric_kind(plan.metric)
-        self._metric: dict[str, Any] = {"name": plan.metric} | ({"p": 3} if self._kind.takes_power else {})
         shapes = (
             ("uniform", "clusters")
             if plan.theme == "recall"
@@ -72,6 +73,7 @@ class Walk:
         self._cloud |= {"exponent": self.draw.choice((-9, -6))}
         if plan.values != REAL:  # Arrays cannot judge a history of subnormal float16s.
             self._cloud |= {"type": plan.values, "halvings": self.draw.choice(HALVINGS[:-1])}
+        self._metric, self._cloud = measured(self._kind, self._cloud, plan.boxed)
         self._points: list[list[float]] = cloud_array({CLOUD: self._cloud, "part": "rows"}).tolist()
         self._taken = count()
         self._new_ids = self._ids()

@@ -1,0 +1,156 @@
+"""The correlation distance: the cosine distance of two points less their own means, for those that vary."""
+
+import math
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+from knn_conformance.expect.gauge import Gauge
+from knn_conformance.expect.intervals import NOTHING, ONE, Interval
+from knn_conformance.expect.scene import Scene
+from knn_conformance.metrics.array_form import ArrayForm, ByNorm, Filtering
+from knn_conformance.metrics.audited import Pairs, Sizes, unchanged
+from knn_conformance.metrics.cosine import Cosine
+from knn_conformance.metrics.kind import MetricKind, complaint_of
+from knn_conformance.metrics.numeric import (
+    ROUNDOFF,
+    Array,
+    Doubles,
+    Mask,
+    in_range,
+    near_one,
+    np,
+    row_sums,
+    squared_norms,
+)
+from knn_conformance.spec.problem import Point
+from knn_reference.metrics import Metric
+
+_ONE_PASS = ("expanded", "wide")
+"""The arithmetics that may take sums of raw products, and subtract the means afterwards."""
+_ROWS_AT_ONCE = 4096
+
+
+def _roundings(dimensions: int, offset: Decimal, arithmetic: str) -> Decimal:
+    """`offset` is the most by which a point is longer than it is once centred, as a factor."""
+    one_pass = 6 * (dimensions + 1) * offset**2 if arithmetic in _ONE_PASS else 0
+    return 2 * dimensions + 6 + 2 * (dimensions + 2) * offset + one_pass
+
+
+def _offset(point: Sequence[int]) -> Decimal:
+    squares = len(point) * sum(value * value for value in point)
+    centred = squares - sum(point) ** 2
+    return (Decimal(squares) / centred).sqrt() if centred else ONE
+
+
+class _CorrelationGauge(Gauge):
+    def __init__(self, scene: Scene, query: int, offsets: Sequence[Decimal]) -> None:
+        super().__init__(scene, query)
+        self._own, self._offsets, self._worst = _offset(scene.whole.queries[query]), offsets, max(offsets)
+
+    def interval(self, row: int) -> Interval:
+        return self._widened(self.exact(row), self._offsets[row])
+
+    def _around(self, distance: Decimal) -> Interval:
+        return self._widened(distance, self._worst)
+
+    def _widened(self, distance: Decimal, offset: Decimal) -> Interval:
+        if self.is_exact and not distance:
+            return NOTHING
+        scene = self.scene
+        roundings = _roundings(len(scene.rows[0]), max(self._own, offset), scene.declaration.arithmetic)
+        return Interval.point(distance).widened(scene.format.error(roundings))
+
+
+class Correlation(MetricKind):
+    name = "correlation"
+    degree = 0
+    ignores_shifts = True
+    is_from_one = True
+    ties_can_bind = False
+    coordinates = "uneven"
+    other_names = ("pearson",)
+    telling_widths = range(3, 2**62)
+    """In the plane every distance is 0 or 2."""
+    stored_forms = {"plain": unchanged, "similarities": lambda d, _: 1 - d}
+
+    def valid_point(self, point: Point) -> Point:
+        return point if min(point) < max(point) else [*point[:-1], 0 if point[0] else 1]
+
+    def least_precise(self, points: Array) -> list[Point]:
+        blocks = (points[start : start + _ROWS_AT_ONCE] for start in range(0, len(points), _ROWS_AT_ONCE))
+        return [points[np.concatenate(list(map(_offsets, blocks))).argmax()].astype(float).tolist()]
+
+    def gauges(self, scene: Scene, queries: Sequence[int]) -> Iterable[Gauge]:
+        offsets = list(map(_offset, scene.whole.rows))
+        return (_CorrelationGauge(scene, query, offsets) for query in queries)
+
+    def note_range(self, scene: Scene, gauges: Sequence[Gauge]) -> None:
+        points, width = (*scene.queries, *scene.rows), len(scene.rows[0])
+        least = min(Decimal(max(point)) - Decimal(min(point)) for point in points) / (2 * width)
+        most = Decimal(max(max(map(abs, point)) for point in points)) * 2 * width
+        scene.note("a product of squared lengths", least**4, most**4)
+
+    def on_arrays(self, metric: Metric, dimensions: int) -> ArrayForm:
+        return _CorrelationForm(dimensions)
+
+    def plain(self, z: Array, x: Array, metric: Metric) -> Array:
+        return Cosine().plain(*(points - points.mean(axis=1, keepdims=True) for points in (z, x)), metric)
+
+    def rounded_sizes(self, pairs: Pairs) -> Sizes:
+        offsets = (_offsets(pairs.z) + _offsets(pairs.x)) / 2
+        size = offsets**2 if pairs.arithmetic in _ONE_PASS else 1.0
+        return Sizes(math.sqrt(1.5) * size, 1.5 * size + offsets / 2)
+
+    def fewest_roundings(self, metric: Metric, dimensions: int, varying: int) -> tuple[float, float]:
+        return 0, float(_roundings(dimensions, ONE, "direct"))
+
+
+def _centred(rows: Doubles) -> Doubles:
+    """Taking the first coordinate away leaves no large mean, and a second pass mends the mean's rounding."""
+    centred = rows - rows[:, :1]
+    for _ in range(2):
+        centred -= (row_sums(centred) / rows.shape[1])[:, None]
+    return centred
+
+
+def _offsets(rows: Array) -> Doubles:
+    scaled = near_one(rows)
+    return np.asarray(np.sqrt(squared_norms(scaled) / squared_norms(_centred(scaled))))
+
+
+class _CorrelationForm(ArrayForm):
+    """Half the squared chord between the directions of the centred rows."""
+
+    complaint = complaint_of(Correlation.name)
+
+    def valid(self, rows: Array) -> Mask:
+        return np.asarray((rows != rows[:, :1]).any(axis=1))
+
+    @property
+    def filtering(self) -> Filtering:
+        return ByNorm(2, place=self.lifted, place_error=(3 * self.dimensions + 16) * ROUNDOFF)
+
+    @property
+    def tolerance(self) -> float:
+        return 1024 * super().tolerance
+
+    def lifted(self, rows: Array) -> Doubles:
+        rows = np.ascontiguousarray(rows, np.float64)
+        units = _centred(rows)
+        squares = squared_norms(units)
+        extreme = ~in_range(squares)
+        if extreme.any():
+            units[extreme] = _centred(near_one(rows[extreme]))
+            squares[extreme] = squared_norms(units[extreme])
+        units *= (1 / np.sqrt(squares))[:, None]
+        return units
+
+    def totals(self, z: Doubles, x: Doubles) -> Array:
+        x -= z
+        return squared_norms(x)
+
+    def finished(self, totals: Doubles) -> Doubles:
+        return np.where(totals >= 2.0**-18, totals / 2, np.nan)
+
+    def second_look(self, z: Doubles, x: Doubles) -> Doubles:
+        return np.where((z == x).all(axis=1), 0.0, np.nan)

@@ -21,6 +21,7 @@ from knn_conformance.spec.labels import classes_of, relabelled
 from knn_conformance.spec.operations import Role
 from knn_reference import MalformedInput, generic
 from support.in_process import InProcess
+from support.needs import need_for_example
 from support.plain_knn import plain_knn, plain_source
 from support.sampling import failures, stored_cases
 
@@ -292,3 +293,14 @@ def test_rows_within_a_radius_must_be_sorted_only_if_that_is_declared():
 @pytest.mark.parametrize(("changes", "order"), [({}, "nearest"), (UNSORTED, "any")])
 def test_the_order_within_a_radius_is_found(changes, order):
     assert probed(changes, dimensions=[2])[1].radius_order == order
+
+
+# Other runtimes
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("example", ["numpy", "node"])
+def test_the_starters_take_text_labels(example):
+    need_for_example(f"--example {example}")
+    only = ["--only", "generic/text-labels/*", "--only", "*-euclidean-d2-*-q17-*"]
+    assert main(["run", "--example", example, "--profile", "generic", "--labels", "text", *only]) == 0

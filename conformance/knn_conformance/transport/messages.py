@@ -82,7 +82,10 @@ def _spelt(argument: Any) -> bytes:
         import numpy as np
         import orjson
 
-        return orjson.dumps(np.ascontiguousarray(as_array(argument)), option=orjson.OPT_SERIALIZE_NUMPY)
+        array = np.ascontiguousarray(as_array(argument))
+        if array.dtype.kind in "UO":  # Text labels.
+            return encode(array.tolist()).rstrip()
+        return orjson.dumps(array, option=orjson.OPT_SERIALIZE_NUMPY)
     line = encode(argument)
     return _spelt_out(line) if is_recipe(argument) else line.rstrip()
 

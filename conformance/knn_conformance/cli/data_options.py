@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from knn_conformance.cli.output import progress
+from knn_conformance.cli.progress import progress
 from knn_conformance.escapes import printable
 from knn_conformance.reports import terminal
 from knn_conformance.spec.declaration import METRICS

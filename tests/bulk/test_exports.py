@@ -135,6 +135,7 @@ def test_conditions(condition, kept):
         ("true; COPY (SELECT 1) TO 'made.csv'", "write one SQL condition"),
         ("id IN (SELECT id FROM 'asked.csv')", "more than a condition"),
         ("true UNION SELECT 1", "more than a condition"),
+        ("#1 > 0", "more than a condition"),
         ("true LIMIT 1", "more than a condition"),
         ("deleted = = 1", "syntax error"),
         ("delted = false", "did you mean 'deleted'"),
@@ -269,6 +270,18 @@ def test_a_query_column_is_never_ignored(suffix, name):
         assert "query=" in refusal(read_answers, f"{path}:neighbors", plain(), None)
         path = shlex.split(re.search(r"\S+:query=\S+", refusal(read_answers, path, plain(), None))[0])[0]
     assert read_answers(path, plain(), None).rows.tolist() == [[0, 1], [2, 3], [5, 4]]
+
+
+def test_a_column_that_may_name_the_queries_is_the_users_to_explain():
+    path = write("a.csv", "question,ms,neighbors\nwhy,0.5,[1]\nhow,1.5,[0]\nwho,0.25,[1]\n")
+    assert "column 'question' may say which query" in refusal(read_answers, path, plain(), None)
+    assert read_answers(f"{path}:-question", plain(), None).rows.tolist() == [[1], [0], [1]]
+
+
+def test_text_ids_in_a_matrix_with_no_header():
+    path, dataset = write("a.csv", "b,c\na,c\nb,a\n"), plain(ids=list("abcdef"))
+    assert "+no-header" in refusal(read_answers, path, dataset, None)
+    assert read_answers(f"{path}:+no-header", dataset, None).rows.tolist() == [[1, 2], [0, 2], [1, 0]]
 
 
 def test_a_shuffled_index_or_first_column_is_not_ignored():

@@ -18,12 +18,13 @@ from knn_conformance.bulk.files.columns import (
 from knn_conformance.bulk.files.database import LIST, NATIVE, Table, as_text
 from knn_conformance.bulk.files.ids import Ids
 from knn_conformance.bulk.files.key_columns import ids_from, likely_key, read_key
-from knn_conformance.bulk.files.selection import LONG_USES, ColumnChoice
+from knn_conformance.bulk.files.selection import LONG_USES, NO_HEADER, ColumnChoice
 from knn_conformance.bulk.files.source import Array
 from knn_conformance.bulk.files.tables import likely_number, numbers_of
 from knn_conformance.errors import KnncheckError
 
 _WRITTEN_LIST = re.compile(r"\s*(\[.*\]|\{.*\})\s*", re.DOTALL)
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?")
 _QUERY_NAMES = ("query_id", "qid", "query")
 _ROW_NAMES = ("row", "neighbor", "neighbour", "neighbors", "neighbours", "indices")
 _LIST_MEASURES = {"distance": "distances", "score": "scores"}
@@ -137,6 +138,12 @@ class _Layout:
                 )
         is_narrow = table.headed and 1 < len(self._names) <= 6 and not is_numbered(self._names)
         looks_long = table.row_count != table.request.rows and not self.lists and is_narrow
+        is_one_short = table.delimiter and table.headed and table.row_count + 1 == table.request.rows
+        if is_one_short and row_ids and (row_ids.rows_of(self._names) >= 0).all():
+            raise KnncheckError(
+                f"{table.request.path}: the first line may be a header or the first answer",
+                f"if it is an answer, write {self._spelled(NO_HEADER)}",
+            )
         if "query" not in self.uses and looks_long:
             raise self._unclear(f"has {table.row_count:,} lines for {table.request.rows:,} queries")
 
@@ -222,7 +229,7 @@ def refuse_ignored_queries(table: Table, read: list[int], query_ids: Ids | None)
             continue
         are_query_ids = query_ids is not None and (query_ids.rows_of(column) >= 0).all()
         is_label = not table.names[at] or name in table.index
-        named = suggests_an_id(name) and not is_label and not choice.kept
+        named = (suggests_an_id(name) or _could_be_ids(column)) and not is_label and not choice.kept
         if are_query_ids or named or (not column.is_text and is_shuffled_count(column.values)):
             first = (
                 "" if query_ids is not None else " (with --query-ids, unless it holds their numbers from 0)"
@@ -232,6 +239,12 @@ def refuse_ignored_queries(table: Table, read: list[int], query_ids: Ids | None)
                 f"if it does, write {choice.spelled(table.request, f'query={name}')}{first}; "
                 f"if rows and queries have one order, write {choice.spelled(table.request, f'-{name}')}",
             )
+
+
+def _could_be_ids(column: Ids) -> bool:
+    """Each value is another, and they are no measurements."""
+    values = column.values.tolist()
+    return len(set(values)) == len(values) > 1 and not any(map(_FRACTION.fullmatch, map(str, values)))
 
 
 def _is_in_order(column: Ids, query_ids: Ids | None) -> bool:

@@ -21,6 +21,7 @@ _TEXT_TYPES = {
     **_TIME_TYPES,
 }
 _TYPES_BY_FORMAT = {"text": _TEXT_TYPES, "json": _TIME_TYPES}
+_BEYOND_NAMED_COLUMNS = ("SUBQUERY", "STAR", "POSITIONAL_REFERENCE")
 _NO_NUMBER = "('NA', 'NaN', 'nan', '#N/A', 'null', 'None')"
 
 
@@ -73,8 +74,12 @@ def _mentioned(table: Table, condition: str) -> set[str]:
     if tree["error"]:
         raise KnncheckError(f"--where {condition!r:.200}: {tree['error_message']:.200}", hint)
     nodes = list(_nodes(tree))
-    if around(tree) != around(parsed("true")) or any(node.get("class") == "SUBQUERY" for node in nodes):
-        raise KnncheckError(f"--where {condition!r:.200} is more than a condition on a row", hint)
+    if around(tree) != around(parsed("true")) or any(
+        node.get("class") in _BEYOND_NAMED_COLUMNS for node in nodes
+    ):
+        raise KnncheckError(
+            f"--where {condition!r:.200} is more than a condition on a row's named columns", hint
+        )
     return {node["column_names"][0] for node in nodes if node.get("class") == "COLUMN_REF"}
 
 

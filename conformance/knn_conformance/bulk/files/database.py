@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 NATIVE = re.compile(r"BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE")
 """The types that NumPy has too."""
 LIST = re.compile(r"(.*)\[\d*\]")
-MOST_OWN_COLUMNS = 32
+MOST_OWN_COLUMNS = 16
 _MOST_GAPS = 64
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,

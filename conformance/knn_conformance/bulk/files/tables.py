@@ -11,7 +11,7 @@ import numpy as np
 from knn_conformance.bulk.files.bit_cells import holds_bits, holds_bytes, read_bits, read_bytes
 from knn_conformance.bulk.files.columns import choose_columns, names_of, refuse_doubtful
 from knn_conformance.bulk.files.conditions import meeting
-from knn_conformance.bulk.files.database import LIST, NATIVE, Table, as_text
+from knn_conformance.bulk.files.database import LIST, NATIVE, Table, as_text, sql_text
 from knn_conformance.bulk.files.headers import is_value
 from knn_conformance.bulk.files.key_columns import key_positions, read_key
 from knn_conformance.bulk.files.selection import HEADER, ColumnChoice
@@ -192,6 +192,8 @@ def _refuse_other_types(table: Table, chosen: list[int], types: list[str]) -> No
 def _vectors(table: Table, column: int, first: object) -> Array:
     """A column of lists, or of text such as [1, 2], {1,2} or NumPy's [1. 2.]."""
     row, listed = table.cell(column), LIST.fullmatch(table.types[column])
+    if not listed and (plain := _plain_vectors(table, column, str(first).count(",") + 1)) is not None:
+        return plain
     if not listed:
         inner = f"trim({table.text(column)}, '[]{{}}() ')"
         row = f"string_split({inner}, ',')" if "," in str(first) else rf"regexp_extract_all({inner}, '\S+')"
@@ -210,6 +212,17 @@ def _vectors(table: Table, column: int, first: object) -> Array:
         return _parsed(_Cells(replace(table, delimiter=None), f"{row}::VARCHAR[]", [column] * width))
     values = _Cells(table, row, [column] * width).each("cell")
     return _present(table, column, values.reshape(-1, width), "a value of the list")
+
+
+def _plain_vectors(table: Table, column: int, width: int) -> Array | None:
+    """One pass, if every cell is as plain as [1,2] or {1,2}."""
+    cell = table.cell(column)
+    odd = " OR ".join(f"contains({cell}, {sql_text(mark)})" for mark in ("_", "+-", "'", '"'))
+    cast = f"try_cast(replace(replace({cell}, '{{', '['), '}}', ']') AS DOUBLE[])"
+    lists = f"SELECT CASE WHEN NOT ({odd}) THEN {cast} END AS list FROM {table.relation}"
+    padded = f"list_resize(CASE WHEN len(list) = {width} THEN list ELSE [] END, {width})"
+    values = _spared(table, table.arrays(f"SELECT unnest({padded}) FROM ({lists})")[0])
+    return None if np.ma.is_masked(values) else np.asarray(values).reshape(-1, width)
 
 
 def _spared(table: Table, values: Array) -> Array:

@@ -150,7 +150,9 @@ def _split(
         record = _Record(number, text, None, after_blank)
         if after_blank := not text.strip(" \n\x1a"):
             continue
-        if '"' in text and not record.is_comment:
+        if '"' in text and not record.is_comment and (cells := _around_one_quote(text, delimiter)):
+            record = _Record(number, text, cells, record.after_blank)
+        elif '"' in text and not record.is_comment:
             runs_on = text.count('"') % 2 == 1
             more = chain((line for _, line in lines), later) if runs_on else ()
             source = chain([text.strip() + "\n" if delimiter == " " else text], more)
@@ -161,6 +163,15 @@ def _split(
                 raise KnncheckError(f"{request.path}, line {number}: {cause}") from error
             record = _Record(number, text, cells, record.after_blank)
         yield record
+
+
+def _around_one_quote(text: str, delimiter: str) -> list[str]:
+    """The cells, if just one is in quotes. A vector is, and `csv` would take it a character at a time."""
+    before, _, rest = text.removesuffix("\n").partition('"')
+    inside, closed, after = rest.partition('"')
+    if not closed or '"' in after or delimiter == " " or not {before[-1:], after[:1]} <= {"", delimiter}:
+        return []
+    return [*before.split(delimiter)[:-1], inside, *after.split(delimiter)[1:]]
 
 
 def _copy_rows(
@@ -247,7 +258,7 @@ def _write(
         last = text
         if after_blank and width == 1:
             after_blanks.append(line)
-    if width > 1 and len(lines) > 2 and _TOTALS.match(last):
+    if width > 1 and len(lines) > 2 and request.role != "answers" and _TOTALS.match(last):
         raise KnncheckError(
             f"{request.path}, line {lines[-1]}: the last line may be totals",
             "if it is, delete it; if it is a row, change its first cell",

@@ -73,6 +73,13 @@ def test_neighbours_of_another_metric_are_told_so(metric):
     assert sentences(result) == [f"another metric: the answers fit --metric {metric}, and not euclidean"]
 
 
+def test_a_metric_under_which_all_rows_tie_is_no_cause():
+    bits = np.random.default_rng(0).integers(0, 2, (200, 32))
+    options = {"k": 3, "labels": np.arange(180) % 3, "predictions": [0] * 20, "metric": "hamming"}
+    result = audit(bits[20:], bits[:20], **options)
+    assert (result.outcome, result.causes) == ("fail", ())
+
+
 def test_ignored_scales_are_named_and_mere_misses_are_not():
     rows = truth(X, Z, 6).indices
     assert audit(X, Z, rows[:, :5], scales=[1, 9, 1, 3]).causes[0].code == "scales-ignored"
@@ -116,8 +123,12 @@ def test_columns_of_probabilities_go_by_name(tmp_path, monkeypatch):
         audit(X, Z, k=5, labels=LABELS, probabilities=shares[:, :2])
 
 
+REPEATED = [LATTICE, X.round(1), X[np.arange(120) % 70 // 2], np.vstack([X, X[[0] * 20]])]
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate values")
 @pytest.mark.parametrize(
-    "x", [X, np.float32(X), LATTICE, X.round(1), X[np.arange(120) % 70 // 2], np.vstack([X, X[[0] * 20]])]
+    "x", [X, np.float32(X), *(pytest.param(x, marks=pytest.mark.sweep) for x in REPEATED)]
 )
 def test_scikit_learn_s_outlier_scores(x):
     scores = neighbors.LocalOutlierFactor(4).fit(x).negative_outlier_factor_

@@ -111,7 +111,7 @@ def test_lists_that_are_short_for_another_reason_are_not_blamed_on_the_filter():
 @pytest.mark.parametrize(
     ("fault", "code", "words"),
     [
-        ({"deleting": False}, "removed-row-listed", "does not meet deleted = false"),
+        ({"deleting": False}, "removed-row-listed", "is deleted, going by 'deleted = false'"),
         ({"filtering": False}, "filtered-row-listed", "has tenant 'c', not '"),
     ],
 )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from knn_conformance.bulk.searching import search_some
 from knn_conformance.errors import KnncheckError
 from knn_conformance.metrics import METRIC_KINDS
 from knn_conformance.search.arrays import Indices
+from knn_conformance.search.neighbours import Neighbours
 from knn_conformance.spec.declaration import AVERAGES, KEYS
 from knn_reference import MalformedInput
 from knn_reference.metrics import parse_metric
@@ -37,7 +39,11 @@ def other_metrics(rounding: Rounding) -> Iterator[tuple[ShownCause, Rounding]]:
             "scales-ignored", "the scales are ignored: the answers fit the metric without them"
         )
         others[cause] = replace(metric, scales=None)
-    for name, kind in METRIC_KINDS.items():
+    # On bits, several metrics give one order. The one that is meant for bits is then the likeliest.
+    kinds = sorted(
+        METRIC_KINDS.values(), key=lambda kind: kind.bytes_may_be_bits != dataset.kind.bytes_may_be_bits
+    )
+    for name, kind in ((kind.name, kind) for kind in kinds):
         with suppress(MalformedInput):
             other = parse_metric(name)
             other.require_width(dataset.train.values.shape[1], "the rows")
@@ -72,11 +78,17 @@ def metric_of_neighbours(
     for _, _, cause, other in sorted(likely)[:_TELLING]:
         with suppress(KnncheckError):  # Some row is not valid under it.
             near = search_some(other.dataset, checked, k)
-            # Under a metric by which most rows tie, any answer fits.
-            is_telling = np.median(near.tie_counts) <= 4 * k
-            if is_telling and 4 * (k - count_found(answers[checked], near, dataset.row_count)).sum() < misses:
+            if (
+                _tells_rows_apart(near)
+                and 4 * (k - count_found(answers[checked], near, dataset.row_count)).sum() < misses
+            ):
                 yield cause
                 return
+
+
+def _tells_rows_apart(near: Neighbours) -> bool:
+    """Under a metric by which most rows tie, any answer fits."""
+    return bool(np.median(near.tie_counts) <= 4 * near.indices.shape[1])
 
 
 def _outdone(dataset: Dataset, queries: Indices, answered: Indices, rivals: Indices) -> int:
@@ -98,10 +110,8 @@ def _fits(findings: Graded, queries: Indices, again: Callable[[Indices], Graded]
     wrong = findings.wrong
     if len(wrong) < _TELLING and len(queries) > _CONFIRMING:
         return False
-    with suppress(KnncheckError):  # Some row is not valid under it.
-        confirming = np.union1d(sample_of(wrong, _SAMPLE), sample_of(queries, _CONFIRMING))
-        return not again(sample_of(wrong, _FIRST)).doubted.size and not again(confirming).wrong.size
-    return False
+    confirming = np.union1d(sample_of(wrong, _SAMPLE), sample_of(queries, _CONFIRMING))
+    return not again(sample_of(wrong, _FIRST)).doubted.size and not again(confirming).wrong.size
 
 
 def metric_of_numbers(
@@ -109,14 +119,17 @@ def metric_of_numbers(
     findings: Graded,
     queries: Indices,
     again: Callable[[Rounding, Indices], Graded],
-    searches: bool = True,
+    k: int | None,
 ) -> Iterator[ShownCause]:
-    if not findings.wrong.size or (searches and rounding.dataset.train.values.size > _MOST_VALUES):
+    """`k` is None for numbers that are judged with no search."""
+    if not findings.wrong.size or (k and np.prod(rounding.dataset.train.values.shape) > _MOST_VALUES):
         return
     for cause, other in other_metrics(rounding):
-        if _fits(findings, queries, lambda sample, other=other: again(other, sample)):  # type: ignore[misc]
-            yield cause
-            return
+        with suppress(KnncheckError):  # Some row is not valid under it.
+            is_telling = not k or _tells_rows_apart(search_some(other.dataset, findings.wrong[:_FIRST], k))
+            if is_telling and _fits(findings, queries, partial(again, other)):
+                yield cause
+                return
 
 
 def other_model(
@@ -128,22 +141,20 @@ def other_model(
 ) -> Iterator[ShownCause]:
     if not findings.wrong.size:
         return
-    others = {}
-    for weights in () if dataset.kind.can_be_negative else KEYS["weights"].values:
-        is_ignored = weights == "uniform"
-        start = "the model ignores its weights" if is_ignored else "other weights"
-        sentence = f"{start}: the answers fit --weights {weights}, and not {model.weights}"
-        others[ShownCause("weights-ignored" if is_ignored else "other-weights", sentence)] = {
-            "weights": weights
-        }
-    is_positive = bool((model.values > 0).all())
-    for average in () if model.classifies else AVERAGES:
-        if is_positive or average in ("arithmetic", "median"):
-            sentence = f"another average: the answers fit --average {average}, and not {model.average}"
-            others[ShownCause("other-average", sentence)] = {"average": average}
-    for cause, change in others.items():
-        other = replace(model, **change)  # type: ignore[arg-type]
-        is_new = (other.weights, other.average) != (model.weights, model.average)
-        if is_new and _fits(findings, queries, lambda sample, other=other: again(other, sample)):  # type: ignore[misc]
+    for cause, other in _other_models(dataset, model):
+        if _fits(findings, queries, partial(again, other)):
             yield cause
             return
+
+
+def _other_models(dataset: Dataset, model: Model) -> Iterator[tuple[ShownCause, Model]]:
+    for weights in KEYS["weights"].values:
+        if weights != model.weights and not dataset.kind.can_be_negative:
+            fit = f"the answers fit --weights {weights}, and not {model.weights}"
+            ignored = ShownCause("weights-ignored", f"the model ignores its weights: {fit}")
+            cause = ignored if weights == "uniform" else ShownCause("other-weights", f"other weights: {fit}")
+            yield cause, replace(model, weights=weights)
+    for average in () if model.classifies else AVERAGES:
+        if average != model.average and (average in ("arithmetic", "median") or (model.values > 0).all()):
+            sentence = f"another average: the answers fit --average {average}, and not {model.average}"
+            yield ShownCause("other-average", sentence), replace(model, average=average)

@@ -96,7 +96,7 @@ def audit(
     naming = naming_a_metric(answers, "answers")
     keys = RowKeys(ids, query_ids, match, where, train_columns, query_columns)
     outcomes = labels, targets, predictions, probabilities, outlier_scores
-    given = load(train, queries, metric, p, scales, naming, bytes_are, outcomes, keys=keys)
+    given = load(train, queries, metric, p, scales, naming, bytes_are, outcomes, keys=keys, keep_packed=True)
     declaration = declaration_for(given, declared)
     assumed = {"precision": "the data's type", "arithmetic": ""}
     assumed = {key: source for key, source in assumed.items() if declared.get(key) is None}

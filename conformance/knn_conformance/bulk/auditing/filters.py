@@ -49,7 +49,7 @@ def judge_returned(dataset: Dataset, answers: Indices, k: int, count: int) -> Re
 
     def of_deleted(query: int) -> tuple[int, str]:
         assert chosen is not None
-        return first(answers[query], deleted[query]), f"does not meet {chosen.where or '--where'}"
+        return first(answers[query], deleted[query]), f"is deleted, going by {chosen.where or 'where'!r}"
 
     def of_filtered(query: int) -> tuple[int, str]:
         assert chosen is not None

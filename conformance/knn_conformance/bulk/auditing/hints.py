@@ -62,7 +62,7 @@ def _looser(rounding: Rounding) -> Iterator[tuple[dict[str, str], Rounding]]:
         yield options[-1]
     if (
         rounding.declaration.precision == "float64"
-        and rounding.given.train.values.size <= _MOST_VALUES_TO_ROUND
+        and np.prod(rounding.given.train.values.shape) <= _MOST_VALUES_TO_ROUND
     ):
         try:
             dataset = as_seen(rounding.given, "float32")
@@ -125,6 +125,7 @@ def misreadings(
         and len(answers) > 2
         and findings.k > 1
         and (answers[:, 0] == np.arange(len(answers))).all()
+        and (answers[:, 0] != truth.indices[:, 0]).any()
     ):
         yield "the first column counts the queries; if it is an index, leave it out with FILE.csv:-0"
     if dataset.row_ids is None and not (answers == 0).any():

@@ -102,9 +102,7 @@ def _with_distances(
     if other_share > max(share, 0.5):
         result = replace(result, hints=(f"the stored distances fit --distances-are {other}", *result.hints))
         never_fit = listed.scores and not judged(rounding, everyone, other).wrong.size
-    elif causes := [
-        *alternatives.metric_of_numbers(rounding, findings, everyone, in_any_form, searches=False)
-    ]:
+    elif causes := [*alternatives.metric_of_numbers(rounding, findings, everyone, in_any_form, k=None)]:
         result, never_fit = result.adding(*causes), False
     elif is_unclear and never_fit:
         result = result.adding(

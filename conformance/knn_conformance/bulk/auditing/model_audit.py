@@ -73,7 +73,7 @@ def with_predictions(
         *alternatives.other_model(
             rounding.dataset, model, findings, queries, lambda other, sample: again(rounding, sample, other)
         )
-    ] or [*alternatives.metric_of_numbers(rounding, findings, queries, again)]
+    ] or [*alternatives.metric_of_numbers(rounding, findings, queries, again, k)]
     found_hints = hints.other_declarations(
         rounding, findings, "answer" if model.gives_shares else "prediction", again
     )
@@ -130,18 +130,18 @@ def with_outlier_scores(
         outliers.worked(guard, point, float(scores[point])) for point in findings.wrong[:worst].tolist()
     ]
     result = result.adding(outlier_scores=replace(findings, worst=worked))
-    if not findings.doubted.size or rounding.dataset.train.values.size > _MOST_VALUES:
+    if not findings.doubted.size or np.prod(rounding.dataset.train.values.shape) > _MOST_VALUES:
         return result
 
     def again(other: Rounding, sample: Indices) -> Graded:
-        if other.dataset.kind.can_be_negative or other.dataset.kind.coordinates == "few":
+        if other.dataset.kind.can_be_negative:
             return findings
         return outliers_under(other).glance(guard, *given(sample))
 
     found_hints = [*hints.other_declarations(rounding, findings, "score", again)]
     if found_hints or 2 * len(findings.doubted) < len(everyone):
         return result.adding(*found_hints)
-    return result.adding(*alternatives.metric_of_numbers(rounding, findings, everyone, again))
+    return result.adding(*alternatives.metric_of_numbers(rounding, findings, everyone, again, k))
 
 
 def check_outlier_data(dataset: Dataset, k: int) -> None:

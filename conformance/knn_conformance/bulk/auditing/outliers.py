@@ -44,6 +44,13 @@ class _Contest:
     """How many of the others it takes."""
     whole: bool
 
+    def mean_between(self, terms: Doubles) -> Doubles:
+        """From the ends of a term for each row, those of its mean over any choice."""
+        lows, highs = np.sort(terms[0, self.sure :]), np.sort(terms[1, self.sure :])[::-1]
+        sums = np.cumsum(np.column_stack([terms[:, : self.sure].sum(axis=1), [lows, highs]]), axis=1)
+        means = sums[:, self.counts] / (self.sure + np.array(self.counts))
+        return np.array([means[0].min(), means[1].max()])
+
 
 class _Neighbourhoods:
     """What a program within a bound can take for each point's neighbours."""
@@ -128,7 +135,7 @@ class _Reaches:
         self.is_open[list(near.contests)] = True
         for point, contest in near.contests.items():
             reaches = self._of(contest)
-            least, most = self._mean(np.array([[reaches[0].min()], [reaches[1].max()]]))
+            least, most = self._mean(contest.mean_between(reaches)[:, None])
             is_unit = self._guard.rule == "unit" and not reaches[0].min()
             self.hull[:, point] = (least, most) if contest.whole and not is_unit else (0, np.inf)
 
@@ -196,7 +203,7 @@ class _Factors:
     def _is_outside(self, point: int, densities: Doubles, low: Doubles, high: Doubles) -> bool:
         if (contest := self.own.near.contests.get(point)) is None or not contest.whole:
             return False
-        around = np.array([densities[0, contest.rows].min(), densities[1, contest.rows].max()])
+        around = contest.mean_between(densities[:, contest.rows])
         return not self.fit(_factors(self.own.hull[:, point], around), low, high)
 
     def _by_choices(self, point: int, densities: Doubles, low: Doubles, high: Doubles) -> int:

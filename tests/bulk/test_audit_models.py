@@ -7,10 +7,13 @@ import numpy as np
 import pytest
 
 from knn_conformance.bulk import audit, truth
+from knn_conformance.bulk.auditing.live import Live
 from knn_conformance.bulk.auditing.report import report_lines
 from knn_conformance.cli.main import main
 from knn_conformance.errors import KnncheckError
+from knn_conformance.spec.declaration import declare
 from knn_reference import generic
+from support.in_process import InProcess
 
 neighbors = pytest.importorskip("sklearn.neighbors")
 
@@ -119,6 +122,10 @@ def test_columns_of_probabilities_go_by_name(tmp_path, monkeypatch):
     Path("p.csv").write_text(Path("p.csv").read_text().replace("cat,ant", "ant,cat"))
     assert main(line.split()) == 1
     assert audit(X, Z, k=5, labels=LABELS == "cat", probabilities=shares[:, 2]).passed
+    weighted = neighbors.KNeighborsClassifier(5, weights="distance").fit(X, LABELS).predict_proba(Z)
+    options = {"k": 5, "labels": LABELS == "cat", "weights": "inverse"}
+    assert audit(X, Z, probabilities=weighted[:, 2].round(4), **options).passed
+    assert audit(X, Z, probabilities=weighted[:, 1], **options).outcome == "fail"
     with pytest.raises(KnncheckError, match="2 columns, but there are 3 classes"):
         audit(X, Z, k=5, labels=LABELS, probabilities=shares[:, :2])
 
@@ -179,6 +186,21 @@ def test_an_average_of_near_duplicates_is_found():
     z, targets = np.float32(random.normal(size=(4, 16))), random.normal(size=75)
     rows = np.argsort(((x - z[:, None]) ** 2).sum(axis=2))[:, :5]
     assert audit(x, z, k=5, targets=targets, predictions=targets[rows].mean(axis=1)).passed
+
+
+def test_a_live_classifier_gets_text_labels_and_its_limit_on_rows_holds():
+    def classify(z, x, labels, k, metric, weights):
+        assert isinstance(labels[0], str)
+        return neighbors.KNeighborsClassifier(k).fit(x, labels).predict(z).tolist()
+
+    def candidate(**keys):
+        return Live(
+            InProcess({"classify": classify}), declare({"profile": "generic", "labels": "text"}, keys)
+        )
+
+    assert audit(X, Z, candidate(min_rows=50, vote_ties="smallest"), 4, labels=LABELS).passed
+    with pytest.raises(KnncheckError, match="above max_rows"):
+        audit(X, Z, candidate(max_rows=50), 4, labels=LABELS)
 
 
 def test_the_first_coincident_row_alone():

@@ -260,6 +260,8 @@ def test_a_live_index_is_asked_only_what_it_declares():
         live_audit(live(filters=False))
     with pytest.raises(KnncheckError, match="above max_rows"):
         live_audit(live(max_rows=100))
+    with pytest.raises(KnncheckError, match="int8 does not hold"):
+        live_audit(live(values="int8"))
     assert "never added" in live_audit(live(STORE.replace("[[n for", "[[n + 1000 for"))).failure
 
 

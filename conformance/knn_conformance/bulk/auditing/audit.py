@@ -43,7 +43,7 @@ class _Submitted:
     listed: Listing | None
     model: Model | None
     predicted: Array | None
-    probabilities: Array | None
+    probabilities: tuple[Model, Array] | None
     scores: Array | None
     live: Live | None
 
@@ -108,10 +108,12 @@ def audit(
         k = min(k or listed.rows.shape[1], max(given.available, 1))
     elif distances_are is not None:
         raise KnncheckError("--distances-are describes stored answers", "pass --answers FILE")
+    model, predicted = read_model(given, labels, targets, predictions, weights, average)
     submitted = _Submitted(
         listed,
-        *(read := read_model(given, labels, targets, predictions, weights, average)),
-        None if probabilities is None else read_probabilities(probabilities, given, read[0]),
+        model,
+        predicted,
+        None if probabilities is None else read_probabilities(probabilities, given, model),
         None if outlier_scores is None else read_per_query(outlier_scores, "scores", given).values,
         live,
     )
@@ -187,6 +189,8 @@ def _checked_k(dataset: Dataset, submitted: _Submitted, k: int | None, min_recal
             f"{live.candidate.name} follows the generic profile, which has no filters and removes no rows",
             f"leave out --match and --where, or audit a candidate of the {INDEX} profile",
         )
+    if live:
+        live.require_values(dataset)
     if submitted.scores is not None:
         model_audit.check_outlier_data(dataset, k)
     if submitted.model:
@@ -236,10 +240,9 @@ def _judged(
             result = model_audit.with_predictions(
                 result, rounding, model, predicted, not live, listed, found, worst
             )
-        if model and submitted.probabilities is not None:
-            sharing = replace(model, gives_shares=True)
+        if submitted.probabilities is not None:
             result = model_audit.with_predictions(
-                result, rounding, sharing, submitted.probabilities, True, listed, found, worst
+                result, rounding, *submitted.probabilities, True, listed, found, worst
             )
         if submitted.scores is not None:
             result = model_audit.with_outlier_scores(

@@ -32,7 +32,9 @@ def excluded_in(dataset: Dataset, answers: Indices) -> Mask:
     """The returned rows that their query cannot see."""
     if dataset.filter is None:
         return np.zeros(answers.shape, bool)
-    return (answers != PADDING) & ~dataset.filter.allows(np.arange(len(answers))[:, None], answers)
+    return np.asarray(
+        (answers != PADDING) & ~dataset.filter.allows(np.arange(len(answers))[:, None], answers)
+    )
 
 
 def judge_returned(dataset: Dataset, answers: Indices, k: int, count: int) -> ReturnedFindings:
@@ -139,8 +141,8 @@ def _wider(dataset: Dataset) -> Iterator[tuple[str, Dataset]]:
     assert chosen is not None
 
     def seeing(row_groups: Indices, query_groups: Indices) -> Dataset:
-        groups = {"row_groups": np.where(usable, row_groups, -1), "query_groups": query_groups}
-        return replace(dataset, filter=replace(chosen, **groups))
+        row_groups = np.where(usable, row_groups, -1)
+        return replace(dataset, filter=replace(chosen, row_groups=row_groups, query_groups=query_groups))
 
     everyone = np.minimum(chosen.query_groups, 0)
     yield "the whole table", seeing(np.zeros(len(usable), np.int64), everyone)

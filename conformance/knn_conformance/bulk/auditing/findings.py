@@ -257,7 +257,7 @@ class Audit:
 
     @property
     def recall(self) -> float | None:
-        recall = self.neighbours and self.neighbours.recall
+        recall = self.neighbours.recall if self.neighbours else None
         return None if recall is None else float(recall)
 
     @property

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -79,8 +79,12 @@ class Model:
     """For labels: what each code stands for. Labels that are all whole numbers are their own codes."""
     weights: str
     average: str
-    gives_shares: bool = False
-    """It predicts each class's share of the vote, and not the winner."""
+    shared: list[int] = field(default_factory=list)
+    """If it predicts shares of the vote and not the winner: each column's position in `classes`."""
+
+    @property
+    def gives_shares(self) -> bool:
+        return bool(self.shared)
 
     @cached_property
     def classes(self) -> Array:
@@ -141,7 +145,7 @@ def read_model(
     return model, None if given is None else np.asarray(given.values)
 
 
-def read_probabilities(data: Data, dataset: Dataset, model: Model | None) -> Array:
+def read_probabilities(data: Data, dataset: Dataset, model: Model | None) -> tuple[Model, Array]:
     """A column for each class, ascending. A table may name them in any order. Two classes need only one."""
     if model is None or model.names is None:
         raise KnncheckError("probabilities need labels", "pass --labels FILE")
@@ -150,14 +154,13 @@ def read_probabilities(data: Data, dataset: Dataset, model: Model | None) -> Arr
     names = [str(model.names[code]) for code in model.classes.tolist()]
     columns = _class_columns(source.columns, names)
     if values.shape[1] == 1 and count == 2:
-        # The rest is worked out in the file's own type, so that it has as few digits.
-        return np.hstack([values, 1 - values] if columns == [0] else [1 - values, values])
+        return replace(model, shared=columns or [1]), values
     if values.shape[1] != count:
         raise KnncheckError(
             f"{source.name} has {values.shape[1]} columns, but there are {count} classes: {listed(names)}",
             "give each class a column, in that order or under its name",
         )
-    return values[:, np.argsort(columns)] if columns else values
+    return replace(model, shared=columns or list(range(count))), values
 
 
 def _class_columns(columns: tuple[str, ...], names: list[str]) -> list[int] | None:

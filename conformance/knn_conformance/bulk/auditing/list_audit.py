@@ -77,7 +77,7 @@ def _with_distances(
     everyone, every_form = np.arange(result.query_count), tuple(rounding.dataset.kind.stored_forms)
     stored = np.where(listed.rows == PADDING, 0, listed.distances).astype(listed.distances.dtype)
     digits = digits_of(stored) if listed.saved else None
-    lenient = replace(listed, slack=digits and digits.slack)
+    lenient = replace(listed, slack=digits.slack if digits else None)
     form, share = lists.best_form(rounding, everyone, lenient, truth, listed.forms or every_form)
 
     def judged(model: Rounding, sample: Indices, read_as: str = form) -> Graded:

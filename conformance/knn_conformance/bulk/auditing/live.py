@@ -10,18 +10,21 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.answers.matching.mismatch import Mismatch
-from knn_conformance.answers.matching.values import a_field, a_list, a_number
+from knn_conformance.answers.matching.values import a_field, a_list, a_number, shown
 from knn_conformance.bulk.auditing.inputs import Model
 from knn_conformance.bulk.auditing.listing import Listing
+from knn_conformance.bulk.auditing.rounding import blocks_in_use, in_use
 from knn_conformance.bulk.dataset import Dataset
 from knn_conformance.bulk.files.source import Array, LoadedArray
 from knn_conformance.bulk.stored_answers import PADDING, row_numbers
 from knn_conformance.errors import KnncheckError
+from knn_conformance.guest.number_types import REAL, nearest_held
 from knn_conformance.metrics import as_record
 from knn_conformance.results import Candidate
 from knn_conformance.search.arrays import spans
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.labels import NoSuchLabels, classes_of, relabelled
 
 MOST_JSON_VALUES = 20_000_000
 MOST_PER_REPLY = 1_000_000
@@ -72,11 +75,33 @@ class Live:
         if dataset.queries is None:
             raise KnncheckError("a live candidate predicts only for queries", "pass --queries FILE")
         predicted: list[float] = []
+        names = self._class_names(model, dataset, k) if model.classifies else []
+        codes = dict(zip(names, model.classes.tolist(), strict=True)) if names else {}
+        values: Any = (
+            np.array(names, object)[np.searchsorted(model.classes, model.values)].tolist()
+            if names
+            else model.values
+        )
         for span in _batches(dataset, 1):
-            call = model.call(**_points(dataset, span), values=model.values, k=k, metric=dataset.metric)
+            call = model.call(**_points(dataset, span), values=values, k=k, metric=dataset.metric)
             with reading(call):
-                predicted += numbers_in(a_list(self._ask(call), "result", span.stop - span.start), "result")
+                given = a_list(self._ask(call), "result", span.stop - span.start)
+                if names:
+                    for each in given:
+                        if type(each) not in (int, float, str) or each not in codes:
+                            raise Mismatch(f"{shown(each)} is none of the labels")
+                    given = [codes[each] for each in given]
+                predicted += numbers_in(given, "result")
         return np.array(predicted)
+
+    def _class_names(self, model: Model, dataset: Dataset, k: int) -> list[Any]:
+        """Labels of the declared kind, in the order of the classes. Empty if their own codes will do."""
+        call = model.call([], [], model.classes.tolist(), k, dataset.metric)
+        try:
+            renamed = relabelled(call, self.declaration.labels)
+        except NoSuchLabels as reason:
+            self._refuse(str(reason))
+        return [] if renamed is call else classes_of(renamed)
 
     def _padded(self, listed: Any, name: str, k: int) -> list[float]:
         rows = numbers_in(a_list(listed, name), name)
@@ -89,10 +114,27 @@ class Live:
         if present is not None and call.op not in present:
             raise KnncheckError(f"{name} has no operation {call.op}")
         arrays = {key: value for key, value in call.written.items() if isinstance(value, np.ndarray)}
-        sample = Call(call.op, call.written | {key: value[:1].tolist() for key, value in arrays.items()})
-        if reason := self.declaration.excludes(sample):
-            raise KnncheckError(f"this audit is outside what {name} declares: {reason}")
+        # One row stands for all, since turning them into lists would take longer than the call.
+        sample = {
+            key: value[:1].tolist() * (len(value) if key == "x" else 1) for key, value in arrays.items()
+        }
+        self.require(Call(call.op, call.written | sample))
         return self.send(call)
+
+    def require(self, call: Call) -> None:
+        """That it is within the claims, but for the values of its points."""
+        self._refuse(self.declaration.replace(values=REAL).excludes(call))
+
+    def require_values(self, dataset: Dataset) -> None:
+        if (kind := self.declaration.values) != REAL:
+            for block in (each for points in in_use(dataset) for each in blocks_in_use(*points)):
+                self._refuse(
+                    f"{kind} does not hold its values" if (nearest_held(block, kind) != block).any() else None
+                )
+
+    def _refuse(self, reason: str | None) -> None:
+        if reason:
+            raise KnncheckError(f"this audit is outside what {self.candidate.name} declares: {reason}")
 
     def send(self, call: Call, **arguments: Any) -> Any:
         """The result of the call with these arguments in place of its own."""

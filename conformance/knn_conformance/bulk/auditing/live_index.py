@@ -12,11 +12,11 @@ from knn_conformance.bulk.auditing.listing import Listing
 from knn_conformance.bulk.auditing.live import MOST_PER_REPLY, Live, numbers_in, reading
 from knn_conformance.bulk.dataset import Dataset
 from knn_conformance.bulk.stored_answers import PADDING
-from knn_conformance.errors import KnncheckError
 from knn_conformance.metrics import as_record
 from knn_conformance.search.arrays import Indices, Mask, split
 from knn_conformance.search.groups import Members
 from knn_conformance.spec.cases import Call, linked
+from knn_conformance.spec.exclusions import fewest_rows
 from knn_reference.index import Id
 
 UNUSED_TAG = 255
@@ -79,19 +79,16 @@ class _Store:
         self._history: list[Call] = []
 
     def build(self, rows: Indices, tags: Indices, deleted: Mask) -> None:
-        declaration = self._live.declaration
+        fewest = fewest_rows(self._live.declaration.min_rows or 1, self._width)
         create = Call("create", {"dimensions": self._width, "metric": as_record(self._dataset.metric)})
-        batches = split(np.arange(len(rows)), max(MOST_PER_CALL // self._width, declaration.min_rows or 1))
+        batches = split(np.arange(len(rows)), max(MOST_PER_CALL // self._width, 2 * fewest))
         adding = [Call("add", {"ids": self._named(rows[each]), "x": [], "tags": []}) for each in batches]
         removed = split(rows[deleted], MOST_PER_CALL) if deleted.any() else []
         removing = [Call("remove", {"ids": self._named(each)}) for each in removed]
         query = Call("query", {"z": [], "k": self._k + self._within, "where": self._where(0)})
         self._history = list(linked([create, *adding, *removing, query]))
         for call in self._history:
-            if reason := declaration.excludes(call):
-                raise KnncheckError(
-                    f"this audit is outside what {self._live.candidate.name} declares: {reason}"
-                )
+            self._live.require(call)
         self._live.send(self._history[0])
         for call, batch in zip(self._history[1:], batches, strict=False):
             self._live.send(call, x=self._dataset.train.values[rows[batch]], tags=tags[batch].tolist())

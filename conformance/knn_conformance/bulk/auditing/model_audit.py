@@ -63,7 +63,7 @@ def with_predictions(
         near = found.only(sample) if is_same else search_some(looser.dataset, sample, found.indices.shape[1])
         if other.weights != "uniform" and looser.dataset.kind.can_be_negative:
             return findings
-        slack = digits and digits.slack[sample]
+        slack = digits.slack[sample] if digits else None
         return judge_predictions(looser, other, sample, predicted[sample], near, k, used, slack)
 
     fine = COARSE * (1 if model.gives_shares else _scatter(model.values)) / k

@@ -144,7 +144,8 @@ class _Reaches:
 
     def _mean(self, reaches: Doubles) -> Doubles:
         means = reaches.mean(axis=-1) + float(self._guard.epsilon)
-        return np.where((means[1] == 0) & (self._guard.rule == "unit"), 1 / reaches.shape[-1], means)
+        is_unit = (means[1] == 0) & (self._guard.rule == "unit")
+        return np.asarray(np.where(is_unit, 1 / reaches.shape[-1], means))
 
     def options(self, point: int) -> tuple[list[Indices], Doubles, bool]:
         """Each choice of neighbours, the ends of its mean reach, and whether these are all the choices."""

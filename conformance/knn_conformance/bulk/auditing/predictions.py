@@ -67,7 +67,12 @@ def judge_predictions(
         given = predicted.tolist()
     elif predicted is not None:
         predicted, room = predicted.astype(np.float64), 0 if slack is None else slack
-        given = list(map(Stated, predicted - room, predicted + room))
+        lows, highs = predicted - room, predicted + room
+        if model.gives_shares:  # Nothing is said of a class that has no column.
+            ends = np.zeros((2, len(queries), len(model.classes))) + np.array([0, 1])[:, None, None]
+            ends[:, :, model.shared] = lows, highs
+            lows, highs = ends
+        given = list(map(Stated, lows, highs))
     claim = _Predictions(rounding, model, queries, given, found, k)
     with localcontext(CONTEXT):
         exact, on_tie = claim.without_rounding(used or {})
@@ -105,10 +110,10 @@ def _with_first_alone(
             near = found.only(at).narrowed(min(count + 1, found.indices.shape[1]))
             ruled = replace(rounding, declaration=rules)
             parts.append(vars(judge_predictions(ruled, model, queries[at], given, near, count, own, room)))
-    lists = [name for name, value in parts[0].items() if isinstance(value, np.ndarray)]
-    return PredictionFindings(
-        **parts[0] | {name: np.union1d(parts[0][name], parts[-1][name]) for name in lists}
-    )
+    merged = dict(parts[0])
+    for name, value in parts[-1].items():
+        merged[name] = np.union1d(merged[name], value) if isinstance(value, np.ndarray) else value
+    return PredictionFindings(**merged)
 
 
 @dataclass(frozen=True, eq=False)
@@ -402,9 +407,10 @@ def with_worst(
         values = map(model.shown, model.values[rows].tolist())
         ids = map(dataset.row_id, rows.tolist())
         listed = zip(ids, dataset.exact_distances(query, rows), values, strict=True)
+        expected: Any
         if model.gives_shares:
             expected = _by_class(model, np.unique(model.values[rows]), list(map(nearest_double, exact)))
-            got = _by_class(model, model.classes, predicted[query].tolist())
+            got = _by_class(model, model.classes[model.shared], predicted[query].tolist())
         else:
             expected = model.shown(exact) if model.classifies else nearest_double(exact)
             got = model.shown(predicted[query].item())

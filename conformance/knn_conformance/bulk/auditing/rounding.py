@@ -63,7 +63,7 @@ def in_use(dataset: Dataset) -> list[tuple[Array, Mask]]:
     return list(zip(sources, (chosen.row_groups >= 0, chosen.query_groups >= 0), strict=True))
 
 
-def _blocks(values: Array, used: Mask) -> Iterator[Array]:
+def blocks_in_use(values: Array, used: Mask) -> Iterator[Array]:
     for span in spans(len(values), _PAIRS_AT_ONCE // values.shape[1] + 1):
         if used[span].any():
             yield values[span] if used[span].all() else values[span][used[span]]
@@ -87,7 +87,7 @@ class Rounding:
         if not self.distance_error or self.dataset.kind.is_from_one or self.dataset.precomputed:
             return self.distance_error or 0.0
         extent = 0.0
-        for block in (each for values, used in in_use(self.dataset) for each in _blocks(values, used)):
+        for block in (each for values, used in in_use(self.dataset) for each in blocks_in_use(values, used)):
             points = np.asarray(block, np.float64)
             points = points[np.argsort(np.einsum("ij,ij->i", points, points))[-_LONGEST:]]
             extent = max(extent, np.abs(self.dataset.kind.plain(points, -points, self.metric)).max())
@@ -149,7 +149,9 @@ class Rounding:
         """The least and the greatest of each column, for the rows and then for the queries."""
         ranges = []
         for values, used in in_use(self.dataset):
-            ends = np.concatenate([[each.min(axis=0), each.max(axis=0)] for each in _blocks(values, used)])
+            ends = np.concatenate(
+                [[each.min(axis=0), each.max(axis=0)] for each in blocks_in_use(values, used)]
+            )
             ranges.append(np.array([ends.min(axis=0), ends.max(axis=0)], np.float64))
         return ranges
 

@@ -7,6 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
+from knn_conformance.bulk.auditing.grading import sample_of
 from knn_conformance.search.arrays import Doubles, Indices
 
 MOST_SUMS = 250_000
@@ -54,7 +55,7 @@ def _pool(values: Doubles, positions: Indices, free: int) -> Indices:
     size = len(positions)
     while math.comb(size, -(-free // 2)) > MOST_SUMS and size > free:
         size -= size // 16 + 1
-    return positions[np.linspace(0, len(positions) - 1, size).round().astype(int)]
+    return sample_of(positions, size)
 
 
 @lru_cache(maxsize=8)

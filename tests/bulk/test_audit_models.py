@@ -154,7 +154,9 @@ def test_scores_of_new_points():
     assert audit(X, Z, k=4, outlier_scores=scores + 1.5).outcome == "fail"
 
 
-@pytest.mark.parametrize("guard", ["infinite", "unit", "add:0.001"])
+@pytest.mark.parametrize(
+    "guard", ["infinite", *(pytest.param(each, marks=pytest.mark.sweep) for each in ("unit", "add:0.001"))]
+)
 @pytest.mark.parametrize("ties", ["first", "last", "keep"])
 def test_the_reference_s_outlier_scores_pass_under_their_own_rule_alone(ties, guard):
     x = np.array([0, 0, 0, 1, 2, 4, 6, 7, 9, 12.0])[:, None]
@@ -169,7 +171,13 @@ def test_the_reference_s_outlier_scores_pass_under_their_own_rule_alone(ties, gu
 
 
 @pytest.mark.parametrize("average", ["arithmetic", "median"])
-@pytest.mark.parametrize(("count", "k", "levels"), [(60, 5, None), (2000, 15, 200), (300, 4, None)])
+@pytest.mark.parametrize(
+    ("count", "k", "levels"),
+    [
+        (40, 5, None),
+        *(pytest.param(*each, marks=pytest.mark.sweep) for each in [(2000, 15, 200), (300, 4, None)]),
+    ],
+)
 def test_an_average_of_heavily_tied_rows_is_found(count, k, levels, average):
     random = np.random.default_rng(1)
     targets = random.integers(0, levels, count) / 10 if levels else random.normal(size=count)

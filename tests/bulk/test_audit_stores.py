@@ -133,6 +133,7 @@ def test_a_filter_that_leaves_nothing_to_find_is_no_pass():
     assert audit(X, Z[:1], [[-1]], where=np.zeros(300, bool), min_recall=0).outcome == "no verdict"
 
 
+@pytest.mark.sweep
 def test_a_repeat_a_long_list_an_order_and_a_distance_fail_an_approximate_store():
     lines, unranked = searched(), ("qid", "id", None, "distance")
     repeated = audited([*lines[:-1], [*lines[-2][:2], K, lines[-2][3]]], min_recall=0)

@@ -10,7 +10,7 @@ from knn_conformance.bulk.auditing.findings import Audit, Graded, ScoreFindings
 from knn_conformance.bulk.auditing.grading import COARSE, sample_of
 from knn_conformance.bulk.auditing.inputs import Model
 from knn_conformance.bulk.auditing.listing import Listing
-from knn_conformance.bulk.auditing.outliers import Outliers, Searched
+from knn_conformance.bulk.auditing.outliers import OutlierJudge, Searched
 from knn_conformance.bulk.auditing.predictions import judge_predictions, with_worst
 from knn_conformance.bulk.auditing.rounding import Rounding, choices
 from knn_conformance.bulk.dataset import Dataset
@@ -106,12 +106,12 @@ def with_outlier_scores(
         wanted = min(k + 1, model.dataset.available)
         return Searched(model, near or search_all(model.dataset, wanted, replace(resources, progress=None)))
 
-    def outliers_under(model: Rounding) -> Outliers:
+    def outliers_under(model: Rounding) -> OutlierJudge:
         points = searched(model, found if model.dataset is rounding.dataset else None)
         if model.dataset.queries is None:
-            return Outliers(points, points, k)
+            return OutlierJudge(points, points, k)
         seen, as_read = (replace(each, queries=None) for each in (model.dataset, model.given))
-        return Outliers(points, searched(replace(model, dataset=seen, given=as_read)), k)
+        return OutlierJudge(points, searched(replace(model, dataset=seen, given=as_read)), k)
 
     def given(sample: Indices) -> tuple[Indices, Array, Array | float]:
         return sample, scores[sample], digits.slack[sample] if digits else 0.0

@@ -52,7 +52,7 @@ class _Contest:
         return np.array([means[0].min(), means[1].max()])
 
 
-class _Neighbourhoods:
+class _PossibleNeighbours:
     """What a program within a bound can take for each point's neighbours."""
 
     def __init__(self, searched: Searched, bound: Bound | Unrounded, k: int) -> None:
@@ -126,7 +126,7 @@ def _picks(groups: list[list[int]], count: int) -> Iterator[list[int]]:
 class _Reaches:
     """The mean reach of each point to its neighbours, which is the reciprocal of its density."""
 
-    def __init__(self, near: _Neighbourhoods, k_distances: Doubles, guard: str) -> None:
+    def __init__(self, near: _PossibleNeighbours, k_distances: Doubles, guard: str) -> None:
         self.near, self._k_distances, self._guard = near, k_distances, density_guard(guard)
         self._options: dict[int, tuple[list[Indices], Doubles, bool]] = {}
         self._densities: dict[int, tuple[Doubles, bool]] = {}
@@ -232,7 +232,7 @@ def _by_width(ends: Doubles) -> Indices:
 
 
 @dataclass(frozen=True, eq=False)
-class Outliers:
+class OutlierJudge:
     """`points` are scored against `rows`, which is the self-search. Without queries the two are one."""
 
     points: Searched
@@ -244,12 +244,12 @@ class Outliers:
         rounding = bound.rounding if isinstance(bound, Typical) else bound or self.points.rounding
         declaration = rounding.declaration
 
-        def near(searched: Searched) -> _Neighbourhoods:
+        def near(searched: Searched) -> _PossibleNeighbours:
             model = replace(searched.rounding, declaration=declaration)
             own = (
                 Typical(model) if isinstance(bound, Typical) else model if bound else Unrounded(model.dataset)
             )
-            return _Neighbourhoods(Searched(model, searched.found), own, self.k)
+            return _PossibleNeighbours(Searched(model, searched.found), own, self.k)
 
         if (key := (type(bound), declaration.arithmetic, guard)) not in self._made:
             rows = near(self.rows)
@@ -283,7 +283,7 @@ class Outliers:
 
 @dataclass(frozen=True, eq=False)
 class _Scores:
-    outliers: Outliers
+    outliers: OutlierJudge
     guard: str
     points: Indices
     lows: Doubles

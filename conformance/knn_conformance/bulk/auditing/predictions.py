@@ -16,7 +16,7 @@ from knn_conformance.bulk.auditing.findings import PredictionFindings, WrongPred
 from knn_conformance.bulk.auditing.grading import COARSE, Grade, excuses_poor_rows, grade, poor_places
 from knn_conformance.bulk.auditing.inputs import Model
 from knn_conformance.bulk.auditing.rounding import Bound, Rounding, Typical, rows_below
-from knn_conformance.bulk.auditing.screening import Reading, Screen, above_zero, holds, middle
+from knn_conformance.bulk.auditing.screening import Screen, Screened, above_zero, holds, middle
 from knn_conformance.bulk.auditing.shares import Stated, can_share
 from knn_conformance.bulk.auditing.tied_averages import proposals
 from knn_conformance.bulk.searching import search_some
@@ -288,7 +288,7 @@ class _Predictions:
 
     def _contests(
         self, bound: Bound, places: Indices, read: bool
-    ) -> Iterator[tuple[int, Reading | None, Indices | None]]:
+    ) -> Iterator[tuple[int, Screened | None, Indices | None]]:
         """Each place, the screen's reading if only exact neighbours compete for it, and the competing rows
         unless they are too many. Without `read`, the places that have a reading are left out."""
         if not places.size:
@@ -302,7 +302,7 @@ class _Predictions:
         if read and self.model.weights != "uniform":
             lows, highs = bound.ends(queries[places, None], truth.indices[places])
 
-        def reading(at: int) -> Reading:
+        def reading(at: int) -> Screened:
             return self._screen.read(places[at], lows[at, :k], highs[at, :k], self.given[places[at]])
 
         if read:

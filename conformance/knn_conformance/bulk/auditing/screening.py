@@ -79,7 +79,7 @@ class _TieSet:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Screened:
     surely: bool
     """Some selection that the tie rule allows gives the prediction."""
     maybe: bool
@@ -102,7 +102,7 @@ class Screen:
 
     def read(
         self, place: int, lows: Doubles, highs: Doubles, got: Any, used: Indices | None = None
-    ) -> Reading:
+    ) -> Screened:
         """The ends are those of the query's k nearest rows. `used` is a right set that the program gave."""
         intervals = self._intervals(place, lows, highs)
         if self._model.gives_shares:
@@ -173,7 +173,7 @@ class Screen:
             : self._k
         ]
 
-    def _shares(self, place: int, weights: list[Interval], got: Stated) -> Reading:
+    def _shares(self, place: int, weights: list[Interval], got: Stated) -> Screened:
         values, nearest, rule = self._model.values, self._truth.indices[place], self._declaration.ties
 
         def gives(rows: Indices, tied: Counter[int] | None = None, places: int = 0) -> bool:
@@ -181,17 +181,17 @@ class Screen:
             return can_share(got, self._model.classes, values[rows], weights, error, tied, places)
 
         if not self._has_choice[place] or weights[-1].is_zero:
-            return Reading(fits := gives(nearest), fits, False)
+            return Screened(fits := gives(nearest), fits, False)
         (ties, own), nearer = self._ties(place), nearest[: self._nearer[place]]
         tied = ties.counts if own is None else ties.counts - Counter([int(values[own])])
         if rule == "keep":
-            return Reading(gives(nearer, tied, tied.total()), True, len(tied) > 1)
+            return Screened(gives(nearer, tied, tied.total()), True, len(tied) > 1)
         maybe = gives(nearer, tied, self._k - len(nearer))
-        return Reading(
+        return Screened(
             maybe and (rule == "any" or gives(self._ruled(place, ties, own))), maybe, len(tied) > 1
         )
 
-    def _vote(self, place: int, weights: list[Interval], got: Any) -> Reading:
+    def _vote(self, place: int, weights: list[Interval], got: Any) -> Screened:
         values, rule = self._model.values, self._declaration.ties
         sizes = [float(weight.low / max(weights).high) for weight in weights]
         slack = float(sum(weight.high - weight.low for weight in weights) / max(weights).high)
@@ -218,16 +218,16 @@ class Screen:
         close = bool(slack) and (
             choice != free.has_two_winners(slack) or surely != ruled.can_win(got, slack, smallest)
         )
-        return Reading(surely, (ruled if rule == "keep" else free).can_win(got, slack), choice, close)
+        return Screened(surely, (ruled if rule == "keep" else free).can_win(got, slack), choice, close)
 
-    def _average(self, place: int, intervals: list[Interval], got: Any, used: Indices | None) -> Reading:
+    def _average(self, place: int, intervals: list[Interval], got: Any, used: Indices | None) -> Screened:
         def averages(rows: Indices) -> list[Interval]:
             return averages_of(self._gauge(intervals, self._model.values[rows].tolist()), range(len(rows)))
 
         nearest, got = self._truth.indices[place], np.nan if got is None else got
         if not self._has_choice[place]:
             only = averages(nearest)
-            return Reading(len(only) == 1 and holds(only, got), holds(only, got), False, len(only) > 1)
+            return Screened(len(only) == 1 and holds(only, got), holds(only, got), False, len(only) > 1)
 
         (ties, own), rule, nearer = self._ties(place), self._declaration.ties, nearest[: self._nearer[place]]
         least, greatest = (averages(self._filled(place, ties.by_value[::step], own)) for step in (1, -1))
@@ -263,7 +263,7 @@ class Screen:
         maybe = rule == "keep" or holds([Interval.hull([lowest, highest])], got)
         surely = maybe and any(len(each) == 1 and holds(each, got) for each in map(averages, selections()))
         countless = rule == "any" and math.comb(len(ties.counts) - 1, self._k - len(nearer)) > MOST_SELECTIONS
-        return Reading(surely, maybe, lowest.high < highest.low, len(least) > 1, countless)
+        return Screened(surely, maybe, lowest.high < highest.low, len(least) > 1, countless)
 
 
 @dataclass(frozen=True)

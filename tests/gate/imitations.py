@@ -199,7 +199,7 @@ class PairsTree:
     def __init__(self, points):
         self.x = points
 
-    def nearest(self, point, how_many):
+    def get_n_closest(self, point, how_many):
         assert point.ndim == 1
         rows, distances = nearest(self.x, [point], how_many)
         return list(zip(distances[0], rows[0], strict=True))
@@ -271,6 +271,16 @@ class Flat:
 
     def search(self, x, k):
         return nearest(self.x, x, k)[::-1]
+
+
+class Hasty(Flat):
+    def search(self, x, k):
+        return nearest(self.x[: 2 * k], x, k)
+
+
+class Coarse(Flat):
+    def add(self, x):
+        super().add(x.astype("float16"))
 
 
 class Forest:

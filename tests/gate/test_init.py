@@ -157,6 +157,12 @@ def test_a_correct_index_passes(empty, knncheck, words, operations):
     knncheck("run --only index/histories")
 
 
+def test_an_approximate_index_is_recognised_though_it_misses_rows_of_the_example(knncheck):
+    output = knncheck("init --estimator mylib:Hasty")
+    assert "may be approximate" in output
+    assert output.count("TODO: ") == 1
+
+
 def test_an_index_that_removes_nothing_fails(knncheck):
     knncheck("init --estimator mylib:Hoarder")
     assert "removed" in knncheck("run --fail-fast --only index/histories/remove-nearest", status=1)
@@ -188,8 +194,9 @@ def test_state_left_by_an_earlier_fit_shows_even_when_k_changes(empty, knncheck)
         ("KNeighborsRegressor --weights inverse,inverse-square", ["regress", "search", "searchSelf"]),
         ("NearestNeighbors --metrics euclidean,minkowski --scales true", ["search", "searchSelf", "radius"]),
         ("BallTree", ["search", "radius"]),
-        ("LocalOutlierFactor --metrics euclidean,manhattan", ["lof"]),
-        ("KernelDensity", ["logKde", "kde"]),
+        ("LocalOutlierFactor --metrics euclidean,manhattan", ["lof", "novelty"]),
+        ("RadiusNeighborsClassifier --weights uniform,distance", ["radiusClassify", "radius"]),
+        ("KernelDensity --kernels gaussian,tophat", ["logKde", "kde", "density"]),
         ("NearestCentroid", ["centroid"]),
     ],
 )
@@ -248,6 +255,7 @@ def test_a_class_that_cannot_be_wrapped_leaves_no_file(empty, knncheck, words, m
                 ("OutlierFinder", "not those of"),
                 ("Clusters", "not those of"),
                 ("Flat --filters true", "pass on `where`"),
+                ("Coarse", "distance_error"),
             ]
         ),
     ],

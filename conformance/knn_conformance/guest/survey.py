@@ -27,8 +27,10 @@ def signature_of(function: Any, name: str, doc: object) -> dict[str, Any]:
     except (TypeError, ValueError):
         found = []
     fixed = [each for each in found if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
-    fixed = [each for each in fixed if each.name != "self"]
-    if not fixed and (not found or any(each.kind == each.VAR_POSITIONAL for each in found)):
+    fixed = [each for each in fixed if each.name not in ("self", "cls")]
+    if not [each for each in fixed if each.name != "type"] and (
+        not found or any(each.kind == each.VAR_POSITIONAL for each in found)
+    ):
         return documented_signature(name, doc)
     return {
         "names": ["" if each.kind == each.POSITIONAL_ONLY else each.name for each in fixed],
@@ -50,7 +52,7 @@ def read_signature(text: str) -> dict[str, Any]:
     count = 1
     while count:
         text, count = re.subn(r"\[[^][]*\]|\([^()]*\)", "", text)
-    parts = [part for part in text.split(",") if re.match(r"\s*(?!self\b)[A-Za-z_]", part)]
+    parts = [part for part in text.split(",") if re.match(r"\s*(?!(self|cls)\b)[A-Za-z_]", part)]
     names = [re.findall(r"\w+", re.split("[:=]", part)[0])[-1] for part in parts]
     return {
         "names": [re.sub(r"^arg\d+$", "", each) for each in names],
@@ -66,8 +68,8 @@ def constructor_of(estimator: Any) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for base in estimator.__mro__[:-1]:
         own = signature_of(base.__init__, "__init__", base.__init__.__doc__)
-        if not own.get("is_known", True):
-            own = signature_of(base, base.__name__, base.__doc__)
+        for function, name in ((base.__new__, "__new__"), (base, base.__name__)):
+            own = own if own.get("is_known", True) else signature_of(function, name, function.__doc__)
         if found:
             extra = [name for name in own["names"] if name and name not in found["names"]]
             found["names"] += extra

@@ -1,7 +1,7 @@
 """The small example on which trial wrappers are judged."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,15 @@ from knn_conformance.gate.wrapping.readings import LISTS
 from knn_conformance.gate.wrapping.spellings import BOXED, SCALED
 from knn_conformance.judge.compare import Judgement, compare
 from knn_conformance.metrics import metric_kind
+from knn_conformance.metrics.kind import MetricKind
 from knn_conformance.results import Reply, Verdict
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import Declaration, claiming_all
 from knn_conformance.spec.operations import GENERIC, OPERATIONS
 from knn_reference.metrics import parse_metric
 
-Variant = Mapping[str, str]
-"""A value for each option."""
+Variant = Mapping[str, Any]
+"""A value for each option, and maybe for k."""
 
 
 class Example:
@@ -27,18 +28,16 @@ class Example:
 
     def __init__(self, declaration: Declaration) -> None:
         self._claim = declaration
-        draw = random.Random(0)
         least = declaration.min_rows or 0
-        rows = max(20, least if isinstance(least, int) else self._width(6) + 1)
-        # Few values, so that Hamming distances differ.
-        values = {"bits": (0, 1), "uint8": (0, 5, 9, 10, 13, 21)}.get(
-            declaration.values, (-8, -3, 1, 2, 5, 13)
-        )
-        z, x = ([draw.choices(values, k=self._width(6)) for _ in range(n)] for n in (32, rows))
-        self.k = min(declaration.max_k or 5, 5)
+        self.width = self._claimed_width(6)
+        self.rows = rows = max(20, least if isinstance(least, int) else self.width + 1)
+        self.largest_k = min(declaration.max_k or rows, rows)
         self._arguments: dict[str, Any] = {
-            **{"z": z, "x": x, "k": self.k, "h": 16, "sampleWeights": [row % 4 + 1 for row in range(rows)]},
-            **{"labels": [row % 3 for row in range(rows)], "y": draw.sample(range(1, 5 * rows), rows)},
+            "k": min(self.largest_k, 5),
+            "h": 16,
+            "labels": [row % 3 for row in range(rows)],
+            "y": random.Random(0).sample(range(1, 5 * rows), rows),
+            "sampleWeights": [row % 4 + 1 for row in range(rows)],
         }
         # The question is what a class computes. How closely it does so is for the run to judge.
         loose = {"profile": GENERIC, "precision": "float32", "arithmetic": "expanded"}
@@ -48,41 +47,49 @@ class Example:
         self._declaration = claiming_all(loose, conventions)
         self._prepared: dict[str, Any] = {}
 
-    def _width(self, wanted: int) -> int:
+    def _claimed_width(self, wanted: int) -> int:
         return min(self._claim.dimensions or [wanted], key=lambda count: abs(count - wanted))
 
+    def _points(self, variant: Variant, queries: int, rows: int, width: int) -> dict[str, Any]:
+        kind, draw = _kind_of(variant), random.Random(0)
+        width = kind.width_near(width)
+        # Few values, so that Hamming distances differ, unless points would then coincide.
+        values: Sequence[int] = (-8, -3, 1, 2, 5, 13) if 3 < width <= self.width else range(-40, 41)
+        if self._claim.values in ("bits", "uint8"):
+            values = (0, 1) if self._claim.values == "bits" else [value + 40 for value in values]
+        return {
+            side: [kind.valid_point(draw.choices(values, k=width)) for _ in range(count)]
+            for side, count in (("z", queries), ("x", rows))
+        }
+
     def call(self, operation: str, variant: Variant, **changes: Any) -> Call:
-        arguments = {**self._arguments, **variant, **changes}
-        kind = metric_kind(variant["metric"].removesuffix(SCALED).removesuffix(BOXED))
-        z, x = ([kind.valid_point(point) for point in arguments[side]] for side in ("z", "x"))
-        metric: dict[str, Any] = {"name": kind.name} | ({"p": 3} if kind.takes_power else {})
+        arguments = {**self._arguments, **self._points(variant, 32, self.rows, self.width), **variant, **changes}
+        kind, z, x, taken = _kind_of(variant), arguments["z"], arguments["x"], OPERATIONS[operation].arguments
+        metric = arguments["metric"] = kind.record(len(x[0]))
         if variant["metric"].endswith(SCALED):
             metric["scales"] = [2 ** (column % 3 + 1) for column in range(len(x[0]))]
+        if "r" in taken:
+            arguments["r"] = _telling_radius(_distances(z, x, metric))
         if kind.is_given:
-            z = [[sum(abs(a - b) for a, b in zip(query, row, strict=True)) for row in x] for query in z]
-            if "z" not in OPERATIONS[operation].arguments:
-                x = [[sum(abs(a - b) for a, b in zip(query, row, strict=True)) for row in x] for query in x]
-        arguments |= {"z": z, "x": x, "metric": metric}
-        if "r" in OPERATIONS[operation].arguments:
-            arguments["r"] = _telling_radius(np.array(z) if kind.is_given else _distances(z, x, metric))
-        return Call(operation, {name: arguments[name] for name in OPERATIONS[operation].arguments})
+            side = "z" if "z" in taken else "x"
+            arguments[side] = _distances(arguments[side], x, metric).tolist()
+        return Call(operation, {name: arguments[name] for name in taken})
 
     def edges(self, operation: str, variant: Variant) -> list[Call]:
         """The calls at which classes drop an axis."""
-        changes: dict[str, Any] = {"z": self._arguments["z"][:1], "k": 1}
-        taken = changes.keys() & {*OPERATIONS[operation].arguments} if operation != "searchSelf" else ()
-        return [self.call(operation, variant, **{name: changes[name]}) for name in sorted(taken)]
+        changes: dict[str, Any] = {"k": 1, "z": self._points(variant, 1, 0, self.width)["z"]}
+        taken = OPERATIONS[operation].arguments
+        return [self.call(operation, variant, **{name: changes[name]}) for name in changes if name in taken]
 
     def nudged(self, operation: str, variant: Variant, share: float) -> Call:
-        """The example with the first coordinate of each row, and each target, larger by that share."""
-        x = [[row[0] * (1 + share), *row[1:]] for row in self._arguments["x"]]
-        return self.call(operation, variant, x=x, y=[target * (1 + share) for target in self._arguments["y"]])
+        """The example with the first coordinate of each row, and each target, smaller by that share."""
+        x = [[row[0] * (1 - share), *row[1:]] for row in self._points(variant, 32, self.rows, self.width)["x"]]
+        return self.call(operation, variant, x=x, y=[target * (1 - share) for target in self._arguments["y"]])
 
     def large_search(self, variant: Variant) -> Call:
         """One on which an approximate index misses rows."""
-        draw, rows = np.random.default_rng(0), min(self._claim.max_rows or 1500, 1500)
-        z, x = (draw.integers(-99, 100, (n, self._width(24))).tolist() for n in (50, rows))
-        return self.call("search", variant, z=z, x=x)
+        rows = min(self._claim.max_rows or 1500, 1500)
+        return self.call("search", variant, **self._points(variant, 50, rows, self._claimed_width(24)))
 
     def is_defined(self, operation: str, variant: Variant) -> bool:
         return self.judged(operation, variant, Reply("crash")).verdict.fails
@@ -138,8 +145,13 @@ def _is_row(value: object, call: Call) -> bool:
     return type(value) is int and 0 <= value < len(call.args["x"])
 
 
+def _kind_of(variant: Variant) -> MetricKind:
+    return metric_kind(variant["metric"].removesuffix(SCALED).removesuffix(BOXED))
+
+
 def _distances(z: Any, x: Any, metric: Mapping[str, Any]) -> Any:
-    return metric_kind(metric["name"]).plain(np.array(z, float), np.array(x, float), parse_metric(metric))
+    kind, z, x = metric_kind(metric["name"]), np.array(z, float), np.array(x, float)
+    return np.abs(z[:, None] - x).sum(axis=2) if kind.is_given else kind.plain(z, x, parse_metric(metric))
 
 
 def _telling_radius(distances: Any) -> float:

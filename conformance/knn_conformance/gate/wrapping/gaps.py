@@ -26,11 +26,12 @@ _MOST_METHODS = 12
 
 def uncalled(trials: Trials, task: str, trial: Trial) -> str:
     methods = trials.interface.methods
-    listed = [f"{name}({each})" for name, each in methods.items() if not re.match("_|[gs]et_", name)]
+    listed = [f"{name}({each})" for name, each in methods.items() if not re.match("_|set_|get_params", name)]
     listed[_MOST_METHODS:] = ["more"] * (len(listed) > _MOST_METHODS)
     return (
-        f"init could not call it as {TASKS[task].noun}: {trial.fault}. Mend the calls in the wrapper, or "
-        f"choose another --task. It is made as {trial.wrapper.estimator.name}({methods['__init__']}), and "
+        f"init could not call it as {TASKS[task].noun}, on points of {trials.example.width} dimensions: "
+        f"{trial.fault}. Mend the calls in the wrapper, or choose another --task. "
+        f"It is made as {trial.wrapper.estimator.name}({methods['__init__']}), and "
         f"has {', '.join(listed) or 'no methods'}."
     )
 
@@ -60,7 +61,9 @@ def of_operation(trial: Trial) -> str:
     )
 
 
-def of_missed_rows(trials: Trials, wrapper: Wrapper, keys: Mapping[str, Any]) -> Iterator[str]:
+def of_missed_rows(
+    trials: Trials, wrapper: Wrapper, keys: Mapping[str, Any], is_right: bool
+) -> Iterator[str]:
     names = {name for each in trials.interface.methods.values() for name in each.names}
 
     def parameters(pattern: str) -> list[str]:
@@ -80,12 +83,20 @@ def of_missed_rows(trials: Trials, wrapper: Wrapper, keys: Mapping[str, Any]) ->
         remedy = 'add "min_recall": SHARE to KNNCHECK'
         call = trials.example.large_search(trials.first)
         reply = trials.ask(wrapper, call)
-        if is_well_formed(call, reply) and (share := recall(call, reply)) < 1:
+        if is_right and is_well_formed(call, reply) and (share := recall(call, reply)) < 1:
             signs.insert(0, f"it finds {share:.1%} of the neighbours among {len(call.args['x']):,} rows")
     if signs and wrapper.operations[0] == "search":
         yield (
             f"It may be approximate, since {' and '.join(signs)}. If it is meant to be, {remedy}, for the "
             "share that it promises to find (`knncheck probe` suggests one). Otherwise it is judged as exact."
+        )
+
+
+def of_loss(wrapper: Wrapper, keys: Mapping[str, Any]) -> Iterator[str]:
+    if wrapper.is_index and not {"distance_error", "values"} & keys.keys():
+        yield (
+            "It keeps fewer digits of its rows than float32 does. If it is meant to, add "
+            '"distance_error": SHARE to KNNCHECK (`knncheck probe` suggests one), or make it keep them all.'
         )
 
 

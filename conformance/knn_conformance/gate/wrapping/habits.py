@@ -1,7 +1,7 @@
 """Fits a working wrapper to a class's habits."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from knn_conformance.gate.wrapping.example import is_padded, is_well_formed
 from knn_conformance.gate.wrapping.readings import LISTS, Reading
@@ -25,8 +25,7 @@ def with_edges(trials: Trials, wrapper: Wrapper) -> Wrapper:
         if not is_well_formed(call, trials.ask(wrapper, call)):
             reading = reshaped if is_well_formed(call, trials.ask(read_as(reshaped), call)) else reading
     if operation == "search" and not wrapper.is_index:
-        rows = len(example.call(operation, trials.first).args["x"])
-        call = example.call(operation, trials.first, k=rows + 2)
+        call = example.call(operation, trials.first, k=example.rows + 2)
         reading = replace(reading, is_clamped=is_padded(call, trials.ask(read_as(reading), call)))
     return read_as(reading)
 
@@ -55,18 +54,25 @@ def with_one_model(trials: Trials, wrapper: Wrapper) -> Wrapper:
     return resized if trials.ask(None, second).result == expected else wrapper
 
 
-def conventions(trials: Trials, wrapper: Wrapper) -> dict[str, Any]:
-    """The keys that are seen to hold, or that scikit-learn documents. `probe` finds the others."""
-    operation, keys = wrapper.operations[0], {}
-    plain, barely, slightly = (
+def rounding_of_rows(trials: Trials, wrapper: Wrapper) -> Literal["float32", "coarser"] | None:
+    """What it rounds its rows to, if its answers show that it ignores small changes to them."""
+    operation = wrapper.operations[0]
+    has_only_rows = operation in LISTS and not wrapper.readings[0].has_distances
+    if has_only_rows or "labels" in OPERATIONS[operation].arguments:
+        return None
+    plain, barely, slightly, plainly = (
         trials.ask(wrapper, trials.example.nudged(operation, trials.first, share)).result
-        for share in (0, 2**-32, 2**-21)
+        for share in (0, 2**-32, 2**-19, 2**-3)
     )
-    is_discrete = "labels" in OPERATIONS[operation].arguments or (
-        operation in LISTS and not wrapper.readings[0].has_distances
-    )
-    if plain == barely != slightly and not is_discrete:
-        keys["precision"] = "float32"
+    if plain != barely or plain == plainly:
+        return None
+    return "coarser" if plain == slightly else "float32"
+
+
+def conventions(trials: Trials, wrapper: Wrapper) -> dict[str, Any]:
+    """The keys of a class that is, or holds, one of scikit-learn's. `probe` finds those of others."""
+    keys = {}
+    trials.tried(wrapper, wrapper.operations[0])
     kinds = [*trials.interface.lineage, *trials.survey.inspect().held]
     its = {name.rpartition(".")[2] for name in kinds if name.startswith("sklearn.neighbors.")}
     is_estimator = any("Tree" not in name for name in its)

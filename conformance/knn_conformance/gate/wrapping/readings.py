@@ -1,5 +1,6 @@
 """The ways in which classes give each operation's answer, each as source for a wrapper."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,9 @@ _SEARCHES = (
     *("kneighbors", "query", "knn_query", "search", "knn_search", "knn", "knnQuery", "query_knn", "nearest"),
     *("nearest_neighbors", "nearest_neighbours", "k_nearest", "find_nearest", "neighbors", "neighbours"),
     *("get_nns_by_vector", "nn_index", "find"),
+)
+_LIKE_A_SEARCH = (
+    r"((get|find|query|search)_?)?([kn]_?)?(nearest|closest|neighbou?rs|knn)(?!.*(graph|radius))\w*"
 )
 _RADII = ("radius_neighbors", "query_radius", "query_ball_point", "radius_search", "range_search", "within")
 _LOGS = ("score_samples", "logpdf", "log_pdf", "log_density", "log_prob")
@@ -87,7 +91,10 @@ def readings(operation: str, fittings: Fittings, fitting: Fitting) -> list[Readi
     if operation not in OPERATIONS or (operation == "density" and not fitting.takes_y):
         return []
     found = []
-    for method, formula in _METHODS[operation].items():
+    formulas = _METHODS[operation]
+    if operation == "search" and formulas.keys().isdisjoint(fittings.methods):
+        formulas = {name: "{}" for name in fittings.methods if re.fullmatch(_LIKE_A_SEARCH, name.lower())}
+    for method, formula in formulas.items():
         signature = fittings.methods.get(method)
         for call in _calls(operation, method, signature, fittings, fitting) if signature else ():
             extra, answer = _conventions(operation, fitting, formula.format(call))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 from knn_conformance.gate.wrapping.signatures import Signature, plain_name
 from knn_conformance.metrics import METRIC_KINDS
@@ -22,7 +23,15 @@ KEYWORDS = {
     "kernel": ("kernel",),
 }
 OPTION_KEYWORDS = {name for names in KEYWORDS.values() for name in names}
-_GUESSED = ("metric", "p")
+# The keywords that may take each parameter of a metric's record, with their values.
+_PARAMETERS = {
+    "p": [("p", 'metric["p"]')],
+    "inverse_covariance": [
+        ("metric_params", '{"VI": metric["inverse_covariance"]}'),
+        ("VI", 'np.array(metric["inverse_covariance"], dtype=float)'),
+    ],
+}
+_GUESSED = ("metric", "p", "VI")
 """Tried on a call that does not say which keywords it takes."""
 # Of the norms that a class may take as a Minkowski distance, as Python source.
 _POWERS = {
@@ -80,11 +89,11 @@ def _spellings(choice: Choice, keywords: Collection[str], members: Sequence[str]
     # "precomputed" gives nonsense, which could not be told from a fault.
     usual = {"inverse": "distance", "arithmetic": "mean", GIVEN.name: None}.get(value, value)
     sources.sort(key=lambda source: source != f'"{usual}"')
-    needs_power = value in METRIC_KINDS and METRIC_KINDS[value].takes_power
+    parameters = METRIC_KINDS[value].record(2).keys() - {"name"} if value in METRIC_KINDS else ()
     for keyword in (name for name in KEYWORDS[choice.option] if name not in ("p", "weighted")):
-        for source in sources:
-            arguments = {keyword: source} | ({"p": _POWERS[value]} if needs_power else {})
-            yield Spelling(arguments, usual=source == f'"{usual}"' and choice.option != "kernel")
+        for source, *beside in product(sources, *(_PARAMETERS.get(name, ()) for name in parameters)):
+            is_usual = source == f'"{usual}"' and choice.option != "kernel"
+            yield Spelling({keyword: source, **dict(beside)}, is_usual)
     if power:
         yield Spelling({"metric": '"minkowski"', "p": power})
         yield Spelling({"p": power}, usual=POWERS.get(value) != float("inf") and "metric" not in keywords)

@@ -50,6 +50,8 @@ class Trials:
 
     def tried(self, wrapper: Wrapper, operation: str, variant: Variant | None = None) -> Trial:
         variant = variant or self.first
+        if wrapper.is_index:  # Asked for every row, even an approximate one misses none.
+            variant = {**variant, "k": self.example.largest_k}
         call = self.example.call(operation, variant)
         reply = self.ask(wrapper, call)
         fault: str | None = reply.message or "its result does not have the shape of an answer"
@@ -121,19 +123,15 @@ class Trials:
                 misses.append((spelling, miss))
         if not is_claimed:
             return None, None
-        mend = f"Add it to for_{choice.option}, or take it out of the settings."
-        cannot = f"init finds no way to ask it for {flag(choice)}"
         if not misses:
-            return None, f"{cannot}. {mend}"
+            return None, f"init finds no way to ask it for {flag(choice)}. Add that to for_{choice.option}."
         spelling, miss = next((each for each in misses if each[1].is_well_formed), misses[0])
-        if not miss.is_well_formed:
-            return None, f"{cannot}: given {spelling}, {miss.fault}. {mend}"
-        other = self.mistaken_for(miss)
-        if spelling.usual and not other:
+        other = self.mistaken_for(miss) if miss.is_well_formed else None
+        if spelling.usual and miss.is_well_formed and not other:
             return spelling, None
-        outcome = f"as for {flag(other)}" if other else f"otherwise ({miss.fault})"
+        outcome = f"answers as for {flag(other)}" if other else f"fails: {miss.fault}"
         return spelling, (
-            f"Asked for {flag(choice)} with {spelling}, it answers {outcome}. If that is a fault, the run "
+            f"Asked for {flag(choice)} with {spelling}, it {outcome}. If that is a fault, the run "
             f"will show it. If not, mend for_{choice.option}, or take the claim out of the settings."
         )
 

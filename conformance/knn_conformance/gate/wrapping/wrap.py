@@ -40,8 +40,11 @@ def wrap(survey: Survey, keys: Mapping[str, Any]) -> Wrapping:
         left = [*gaps.of_purpose(trials, task, trial, is_told)]
         wrapper, more = _completed(trials, task, trial, keys.get("operations", ()))
         left += more
-        if not trial.fault:
-            left += gaps.of_missed_rows(trials, wrapper, keys)
+        left += gaps.of_missed_rows(trials, wrapper, keys, is_right=not trial.fault)
+        rounding = habits.rounding_of_rows(trials, wrapper)
+        left += gaps.of_loss(wrapper, keys) if rounding == "coarser" else ()
+        if rounding == "float32" or (rounding and wrapper.is_index):
+            pins["precision"] = "float32"
         pins |= habits.conventions(trials, wrapper)
     else:
         wrapper, left, pins = trial.wrapper, [gaps.uncalled(trials, task, trial)], {}

@@ -185,26 +185,31 @@ def test_state_left_by_an_earlier_fit_shows_even_when_k_changes(empty, knncheck)
 
 @pytest.mark.sweep
 @pytest.mark.parametrize(
-    ("words", "operations"),
+    ("words", "operations", "family"),
     [
         (
             "KNeighborsClassifier --metrics chebyshev,precomputed",
-            ["classify", "shares", "search", "searchSelf"],
+            "classify shares search searchSelf",
+            "metrics",
         ),
-        ("KNeighborsRegressor --weights inverse,inverse-square", ["regress", "search", "searchSelf"]),
-        ("NearestNeighbors --metrics euclidean,minkowski --scales true", ["search", "searchSelf", "radius"]),
-        ("BallTree", ["search", "radius"]),
-        ("LocalOutlierFactor --metrics euclidean,manhattan", ["lof", "novelty"]),
-        ("RadiusNeighborsClassifier --weights uniform,distance", ["radiusClassify", "radius"]),
-        ("KernelDensity --kernels gaussian,tophat", ["logKde", "kde", "density"]),
-        ("NearestCentroid", ["centroid"]),
+        ("KNeighborsRegressor --weights inverse,inverse-square", "regress search searchSelf", "state"),
+        (
+            "NearestNeighbors --metrics euclidean,minkowski --scales true",
+            "search searchSelf radius",
+            "metrics",
+        ),
+        ("BallTree", "search radius", "radii"),
+        ("LocalOutlierFactor --metrics euclidean,manhattan", "lof novelty", "novelty"),
+        ("RadiusNeighborsClassifier --weights uniform,distance", "radiusClassify radius", "in-range"),
+        ("KernelDensity --kernels gaussian,linear", "logKde kde density", "kernels"),
+        ("NearestCentroid", "centroid", "plain"),
     ],
 )
-def test_scikit_learn_classes(empty, knncheck, words, operations):
+def test_scikit_learn_classes(empty, knncheck, words, operations, family):
     pytest.importorskip("sklearn")
     knncheck(f"init --estimator sklearn.neighbors:{words}")
-    assert pinned(empty) == operations
-    knncheck("run --only generic/metrics --only generic/plain --only generic/state")
+    assert pinned(empty) == operations.split()
+    knncheck(f"run --only generic/{family}")
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,12 @@ class Example:
         }
 
     def call(self, operation: str, variant: Variant, **changes: Any) -> Call:
-        arguments = {**self._arguments, **self._points(variant, 32, self.rows, self.width), **variant, **changes}
+        arguments = {
+            **self._arguments,
+            **self._points(variant, 32, self.rows, self.width),
+            **variant,
+            **changes,
+        }
         kind, z, x, taken = _kind_of(variant), arguments["z"], arguments["x"], OPERATIONS[operation].arguments
         metric = arguments["metric"] = kind.record(len(x[0]))
         if variant["metric"].endswith(SCALED):
@@ -83,7 +88,9 @@ class Example:
 
     def nudged(self, operation: str, variant: Variant, share: float) -> Call:
         """The example with the first coordinate of each row, and each target, smaller by that share."""
-        x = [[row[0] * (1 - share), *row[1:]] for row in self._points(variant, 32, self.rows, self.width)["x"]]
+        x = [
+            [row[0] * (1 - share), *row[1:]] for row in self._points(variant, 32, self.rows, self.width)["x"]
+        ]
         return self.call(operation, variant, x=x, y=[target * (1 - share) for target in self._arguments["y"]])
 
     def large_search(self, variant: Variant) -> Call:

@@ -45,9 +45,6 @@ class Copies:
         """The rows below `count` that are no copies."""
         return np.delete(np.arange(count), self.rows)
 
-    def nth_original(self, places: Indices) -> Indices:
-        return places + np.searchsorted(self._originals_before, places, "right")
-
     def sizes(self, originals: Indices) -> Indices:
         """How many rows each original stands for, itself included."""
         ordered = self._grouped[0]
@@ -64,10 +61,6 @@ class Copies:
     def of(self, originals: Indices) -> "Copies":
         kept = among(self.originals, ascending_set(originals))
         return Copies(self.rows[kept], self.originals[kept])
-
-    @cached_property
-    def _originals_before(self) -> Indices:
-        return self.rows - np.arange(len(self))
 
     @cached_property
     def _grouped(self) -> tuple[Indices, Indices]:

@@ -1,9 +1,10 @@
 """An endless, repeatable stream of small cases within a candidate's claims."""
 
+import math
 import zlib
 from collections.abc import Collection, Iterator
 from itertools import chain, count, islice, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from knn_conformance.answers.plain import plain_distances
 from knn_conformance.corpus.draw import Draw
@@ -17,6 +18,7 @@ from knn_conformance.corpus.tailored.histories import histories, redrawn_histori
 from knn_conformance.errors import KnncheckError
 from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.numeric import np
+from knn_conformance.metrics.periodic import box_for, in_box
 from knn_conformance.spec.cases import LAYOUTS, Call, Case
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.operations import GENERIC, ID_ORDER, INDEX, OPERATIONS, Role, operations_of
@@ -90,6 +92,7 @@ def _variants(op: str, declaration: Declaration) -> list[FreshVariant]:
         FreshVariant(metric, weights)
         for metric, weights in product(metrics, weightings)
         if not metric_kind(metric).can_be_negative or (weights == "uniform" and not divides)
+        if metric_kind(metric).widths_among(_dimensions(op, declaration))
     ]
 
 
@@ -110,7 +113,7 @@ def _k(draw: Draw, least: int, most: int, declaration: Declaration) -> int:
 def _template_calls(
     draw: Draw, op: str, variant: FreshVariant, declaration: Declaration
 ) -> tuple[str, tuple[Call, ...]]:
-    dimensions = draw.choice(_dimensions(op, declaration))
+    dimensions = draw.choice(metric_kind(variant.metric).widths_among(_dimensions(op, declaration)))
     for attempt in count():
         shape = random_shape(draw, dimensions, declaration)
         template = _furnished(draw, shape, op, variant, declaration)
@@ -140,7 +143,11 @@ def _furnished(
     shape = shape.but(x=list(map(metric.valid_point, shape.x)), z=list(map(metric.valid_point, shape.z)))
     if metric.is_from_one:
         shape = shape.but(r=draw.between(1, 12) / 10)
-    keys: dict[str, Any] = {"p": draw.choice(_POWERS)} if metric.takes_power else {}
+    keys = {"p": draw.choice(_POWERS)} if metric.takes_power else metric.parameters(dimensions, draw.choice)
+    if declaration.periodic and metric.is_norm and OPERATIONS[op].takes(Role.METRIC) and draw.one_in(2):
+        extent = 2.0 ** min(math.frexp(max(map(abs, chain(*shape.x, *shape.z))))[1], 1000)
+        box = keys["box"] = box_for(extent, dimensions, draw.choice)
+        shape = shape.but(x=[in_box(row, box) for row in shape.x], z=[in_box(row, box) for row in shape.z])
     if declaration.scales and metric.is_norm and draw.one_in(2):
         keys["scales"] = [draw.choice(_SCALES) for _ in range(dimensions)]
     least = 1 if declaration.profile == GENERIC or op in LOF_STEPS or not draw.one_in(8) else 0

@@ -67,6 +67,8 @@ class MetricRecord(TypedDict):
     name: _MetricName
     p: NotRequired[Number]
     scales: NotRequired[ListOf[Finite]]
+    box: NotRequired[ListOf[Finite]]
+    inverse_covariance: NotRequired[ListOf[ListOf[Finite]]]
 
 
 class TagFilter(TypedDict):

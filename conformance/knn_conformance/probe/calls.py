@@ -10,6 +10,7 @@ from knn_conformance.guest.number_types import REAL, nearest_held, spread_over
 from knn_conformance.guest.recipes import RECIPE
 from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.kind import MetricKind
+from knn_conformance.metrics.periodic import in_box
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import KEYS, Declaration
 from knn_conformance.spec.exclusions import fewest_rows
@@ -22,6 +23,7 @@ from knn_reference.reals import nearest_double
 DIMENSIONS = (*range(1, 34), 48, 50, 64, 96, 100, 128, 200, 256, 300, 384, 512, 768, 1024, 1536)
 MOST_SAMPLES = 32
 _CLASSES = 5
+_SCALES, _PERIODS = (4.0, 0.25, 2.0), (8.0, 6.0, 5.0)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Setup:
     average: str = Declaration.averages[0]
     kernel: str = Declaration.kernels[0]
     scaled: bool = False
+    boxed: bool = False
     multi_output: bool = False
     values: str = Declaration.values
     labels: str = Declaration.labels
@@ -48,7 +51,7 @@ class Setup:
 
     def valid_point(self, point: Point) -> Point:
         held = point if self.values == REAL else nearest_held(point, self.values).tolist()
-        return self.kind.valid_point(held)
+        return in_box(held, _by_axis(_PERIODS, held)) if self.boxed else self.kind.valid_point(held)
 
     def line(self, positions: Iterable[float]) -> list[list[float]]:
         """Points along the first axis, or beside it if the metric is not defined at the origin."""
@@ -116,6 +119,8 @@ def has_density_guard(op: str) -> bool:
 def is_specified(op: str, setup: Setup) -> bool:
     if OPERATIONS[op].profile == ID_ORDER:
         return setup.dimensions == 2 or (takes(op, Role.FIRST_POINT) and setup.dimensions <= MOST_SAMPLES)
+    if takes(op, Role.METRIC) and not setup.kind.widths_among([setup.dimensions]):
+        return False
     divides = has_density_guard(op) or (takes(op, Role.WEIGHTS) and setup.weights != Setup.weights)
     return not (divides and setup.kind.can_be_negative)
 
@@ -183,12 +188,18 @@ def _radius(points: Arrangement, setup: Setup) -> float:
 
 
 def _metric(points: Arrangement, setup: Setup) -> dict[str, Any]:
-    metric: dict[str, Any] = {"name": setup.metric}
+    metric = setup.kind.record(len(points.rows[0]), drawing(9).choice)
     if setup.kind.takes_power:
         metric["p"] = points.power
     if setup.scaled:
-        metric["scales"] = [(4.0, 0.25, 2.0)[axis % 3] for axis in range(len(points.rows[0]))]
+        metric["scales"] = _by_axis(_SCALES, points.rows[0])
+    if setup.boxed:
+        metric["box"] = _by_axis(_PERIODS, points.rows[0])
     return metric
+
+
+def _by_axis(values: Sequence[float], point: Point) -> list[float]:
+    return [values[axis % len(values)] for axis in range(len(point))]
 
 
 def _distances(points: Arrangement) -> list[list[float]]:

@@ -44,7 +44,7 @@ _EXPERIMENTS: dict[str, Callable[[Any], None]] = {
     "averages": supported.find_averages,
     "metrics": supported.find_metrics,
     "scales": supported.find_scales,
-    "periodic": lambda probed: probed.unobserved("periodic", "no call has a box"),
+    "periodic": supported.find_periodic,
     "kernels": supported.find_kernels,
     "multi_output": supported.find_multi_output,
     "ties": selection.find_ties,

@@ -50,6 +50,8 @@ def find_dimensions(probed: ProbedCandidate) -> None:
         sizes = sorted({sizes[0], sizes[-1], *set(sizes).intersection(DIMENSIONS)})
     if probed.setup.min_rows == ABOVE_DIMENSIONS:  # Each further dimension costs a row too.
         sizes = [size for size in sizes if size <= _MOST_SQUARE] or sizes[:1]
+    if probed.ops(Role.METRIC):
+        sizes = list(probed.setup.kind.widths_among(sizes))
     sizes = [size for size in sizes if is_specified(ops[0], replace(probed.setup, dimensions=size))]
     sampled = [
         size for size in sizes if size in (*_SAMPLED_DIMENSIONS, sizes[-1], *declared[:_MOST_DECLARED])

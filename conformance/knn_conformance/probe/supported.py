@@ -1,4 +1,4 @@
-"""`metrics`, `scales`, `weights` and `averages`: each value is right, declined, ignored or wrong.
+"""`metrics`, `scales`, `periodic`, `weights` and `averages`: each value is right, declined, ignored or wrong.
 
 A value that is answered wrongly stays claimed, so that the declaration hides no fault from `run`.
 """
@@ -35,7 +35,9 @@ def find_metrics(probed: ProbedCandidate) -> None:
             map(metric_kind, right),
             key=lambda kind: (kind.is_norm, kind.is_given, not kind.can_be_negative, kind.ties_can_bind),
         )
-        probed.adopt(metric=best.name)
+        probed.adopt(
+            metric=best.name, dimensions=probed.dimensions_near(best.width_near(probed.setup.dimensions))
+        )
 
 
 def find_weights(probed: ProbedCandidate) -> None:
@@ -69,33 +71,41 @@ def find_multi_output(probed: ProbedCandidate) -> None:
 
 
 def find_scales(probed: ProbedCandidate) -> None:
+    _find_option(probed, "scales", "scaled", "scales")
+
+
+def find_periodic(probed: ProbedCandidate) -> None:
+    _find_option(probed, "periodic", "boxed", "periods")
+
+
+def _find_option(probed: ProbedCandidate, key: str, field: str, noun: str) -> None:
+    """For what a norm's record may carry. `field` is the one of `Setup` that adds it."""
+    with_it: dict[str, Any] = {field: True}
     metrics = [name for name in probed.declaration.metrics if metric_kind(name).is_norm]
     ops = probed.ops(Role.METRIC)
     if not (metrics and ops):
-        probed.unobserved("scales", "it has no metric that takes scales")
+        probed.unobserved(key, f"it has no metric that takes {noun}")
         return
     attempts = []
     for place, name in enumerate(metrics):
         setup, asked = replace(probed.setup, metric=name), ops[:1] if place else ops
         pairs = zip(
-            _attempts(probed, asked, replace(setup, scaled=True)),
+            _attempts(probed, asked, replace(setup, **with_it)),
             _attempts(probed, asked, setup),
             strict=True,
         )
-        attempts += [scaled for scaled, control in pairs if not control.outcome.verdict.fails]
+        attempts += [each for each, control in pairs if not control.outcome.verdict.fails]
     is_wrong = bool(_wrong(attempts))
-    if is_wrong and _answers_alike(probed, attempts, Role.METRIC, scaled=False):
-        probed.record(
-            "scales", False, Status.FOUND, [KeyEvidence("ignored: it answers as it does without them")]
-        )
+    if is_wrong and _answers_alike(probed, attempts, Role.METRIC, **{field: False}):
+        probed.record(key, False, Status.FOUND, [KeyEvidence("ignored: it answers as it does without them")])
     elif failing(each.outcome for each in attempts):
-        is_claimed = is_wrong and probed.declared.get("scales", True)
+        is_claimed = is_wrong and probed.declared.get(key, True)
         status = Status.NOTHING_FITS if is_claimed else Status.FOUND
-        probed.record("scales", is_claimed, status, [_failure("scales", attempts)])
+        probed.record(key, is_claimed, status, [_failure(noun, attempts)])
     elif attempts:
-        probed.record("scales", True, Status.FOUND, [KeyEvidence(f"right in {len(attempts)} calls")])
+        probed.record(key, True, Status.FOUND, [KeyEvidence(f"right in {len(attempts)} calls")])
     else:
-        probed.unobserved("scales", "it fails the same calls without scales")
+        probed.unobserved(key, f"it fails the same calls without {noun}")
 
 
 def _find_list(probed: ProbedCandidate, key: str) -> list[str]:
@@ -157,7 +167,7 @@ def _attempts(
     # A label says less than a number, so where labels are all there is it takes more queries.
     queries = 40 if all(ANSWER_KINDS[OPERATIONS[op].result].is_choice for op in ops) else 8
     if setup.kind.degree in (0, None):
-        setup = replace(setup, dimensions=probed.dimensions_near(_TELLING_DIMENSIONS))
+        setup = replace(setup, dimensions=probed.dimensions_near(setup.kind.width_near(_TELLING_DIMENSIONS)))
     # A value must serve with every weighting that is claimed. Only weights show a distance's size.
     weighted = setup if role is Role.WEIGHTS else replace(setup, weights=probed.weighting or setup.weights)
     first = replace(scattered(setup, seed=6, k=probed.k(3), rows=7, queries=queries), power=1.25)
@@ -183,6 +193,8 @@ def _answers_alike(probed: ProbedCandidate, attempts: Sequence[_Attempt], role: 
     """Whether each answer is the one that it gives when the argument alone is changed."""
     for each in (each for each in attempts if not is_declined(each.outcome)):
         call = call_of(each.op, each.points, each.setup)
+        if not replace(each.setup, **other).kind.widths_among([each.setup.dimensions]):
+            return False
         changed = call_of(each.op, each.points, replace(each.setup, **other)).given(role)
         first, second = probed.ask(call), probed.ask(call.giving({role: changed}))
         if (first.kind, repr(first.result)) != (second.kind, repr(second.result)):

@@ -63,7 +63,7 @@ def case_named(name: str) -> Case | None:
         return None
     metric = kind_of_metric(operation, variant)
     own = Declaration(operation.profile, dimensions=(size.dimensions,), values=factors.values)
-    grid = grid_of(operation, metric.is_given, own, deep=True)
+    grid = grid_of(operation, metric, own, deep=True)
     holds = (
         0 < size.dimensions <= MOST_DIMENSIONS
         and size.dimensions in grid.factors[0]
@@ -75,7 +75,7 @@ def case_named(name: str) -> Case | None:
         and size.lie in LIES
         and factors.values in KEYS["values"].values
         and factors.power in (_POWERS if metric.takes_power else [None])
-        and (metric.is_norm or not variant.scaled)
+        and (metric.is_norm or not (variant.scaled or variant.boxed))
         and variant.weights in (None, *KEYS["weights"].values)
         and variant.average in (None, *KEYS["averages"].values)
         and variant.kernel in (KEYS["kernels"].values if operation.takes(Role.KERNEL) else [None])
@@ -107,9 +107,9 @@ def _factors(operation: Operation, declaration: Declaration, deep: bool) -> Iter
     drawn: Counter[Factors] = Counter()
     for number, variant in enumerate(variants):
         unlike = _differences(variant, variants[0])
-        is_given = kind_of_metric(operation, variant).is_given
-        grid = grid_of(operation, is_given, declaration, deep)
-        if not unlike or (is_search and not variant.scaled):
+        grid = grid_of(operation, kind_of_metric(operation, variant), declaration, deep)
+        is_plain = not variant.scaled and (not variant.boxed or variant.metric == variants[0].metric)
+        if not unlike or (is_search and is_plain):
             sizes = whole_design(grid)
         elif unlike == 1:
             sizes = brief_design(grid)
@@ -142,6 +142,10 @@ def _variants(operation: Operation, declaration: Declaration) -> Iterator[Varian
     if declaration.multi_output and _may_have_outputs(operation):  # Last, so that no other case changes.
         for metric, weights, average, _ in product(*choices):
             yield Variant(metric, False, weights, average, multi_output=True)
+    for metric, weights, average, _ in product(*choices) if declaration.periodic else ():
+        if metric and metric_kind(metric).is_norm:
+            for scaled in (False, True)[: 1 + declaration.scales]:
+                yield Variant(metric, scaled, weights, average, boxed=True)
 
 
 def _may_have_outputs(operation: Operation) -> bool:
@@ -170,8 +174,8 @@ def _is_picked(operation: Operation) -> bool:
 
 
 def _differences(variant: Variant, first: Variant) -> int:
-    """A metric and its scales count as one."""
-    measures = (variant.metric, variant.scaled) != (first.metric, first.scaled)
+    """A metric counts as one with its scales or its box."""
+    measures = max(variant.metric != first.metric, variant.scaled + variant.boxed)
     others = ("weights", "average", "kernel", "multi_output")
     return measures + sum(getattr(variant, name) != getattr(first, name) for name in others)
 

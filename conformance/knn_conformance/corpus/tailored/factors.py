@@ -10,7 +10,7 @@ from knn_conformance.spec.operations import OPERATIONS, Operation
 
 _NAME = re.compile(
     r"(?P<op>[a-zA-Z]+)(?:-(?P<metric>[a-z]+))?(?:-p(?P<power>[0-9.]+))?(?P<scaled>-scaled)?"
-    r"(?:-w_(?P<weights>[a-z_]+))?(?:-a_(?P<average>[a-z]+))?"
+    r"(?P<boxed>-boxed)?(?:-w_(?P<weights>[a-z_]+))?(?:-a_(?P<average>[a-z]+))?"
     r"(?P<multi_output>-multi)?(?:-kernel_(?P<kernel>[a-z]+))?"
     r"-d(?P<dimensions>\d+)-n(?P<rows>\d+)-q(?P<queries>\d+)-k(?P<k>\d+)-(?P<data>[a-z]+)-(?P<lie>[a-z]+)"
     r"(?:-(?P<picked>untied|apart))?(?:-v_(?P<values>[a-z0-9]+))?-(?P<draw>\d+)"
@@ -27,6 +27,7 @@ class Variant:
     average: str | None = None
     kernel: str | None = None
     multi_output: bool = False
+    boxed: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Factors:
             variant.metric,
             self.power and f"p{self.power:g}",
             variant.scaled and "scaled",
+            variant.boxed and "boxed",
             variant.weights not in (None, "uniform") and f"w_{variant.weights}".replace("-", "_"),
             variant.average not in (None, "arithmetic") and f"a_{variant.average}",
             variant.multi_output and "multi",
@@ -80,6 +82,7 @@ def factors_of(case_id: str) -> Factors | None:
         found["average"] or "arithmetic" if "average" in takes else None,
         kernel=found["kernel"],
         multi_output=bool(found["multi_output"]),
+        boxed=bool(found["boxed"]),
     )
     dimensions, rows, queries, k = (int(found[name]) for name in Size._fields[:4])
     size = Size(dimensions, rows, queries, k, found["data"], found["lie"])

@@ -7,7 +7,8 @@ from typing import Any
 from knn_conformance.answers.plain import among_rows, plain_distances
 from knn_conformance.corpus.draw import Draw
 from knn_conformance.corpus.tailored.factors import Factors, Variant
-from knn_conformance.guest.clouds import CLOUD
+from knn_conformance.corpus.tailored.measuring import measured
+from knn_conformance.guest.clouds import CLOUD, LONG_SHAPES
 from knn_conformance.guest.number_types import HALVINGS, REAL
 from knn_conformance.guest.recipes import RECIPE
 from knn_conformance.metrics import metric_kind
@@ -70,6 +71,10 @@ class _Inputs:
         if factors.values != REAL:
             halvings = _KERNEL_HALVINGS if self.operation.takes(Role.BANDWIDTH) else draw.choice(HALVINGS)
             self.cloud |= {"type": factors.values, "halvings": halvings}
+        may_be_tiny = self.size.data in LONG_SHAPES and not (
+            factors.picked or self.operation.takes(Role.RADIUS)
+        )
+        self.record, self.cloud = measured(self.metric, self.cloud, factors.variant.boxed, may_be_tiny)
         self.classes = draw.choice(_CLASSES)
         if self.operation.takes(Role.LABELS) and self.size.queries <= 33 and draw.one_in(12):
             self.classes = _MANY_CLASSES
@@ -110,7 +115,7 @@ class _Inputs:
             return self._recipe("targets", n, positive=True) if self.seed % 2 else None
         if role is Role.METRIC:
             extras = {"p": self.factors.power, "scales": self.scales}
-            return {"name": variant.metric} | {name: value for name, value in extras.items() if value}
+            return self.record | {name: value for name, value in extras.items() if value}
         named = {Role.K: self.k, Role.RADIUS: number, Role.BANDWIDTH: number, Role.KERNEL: variant.kernel}
         return (named | {Role.WEIGHTS: variant.weights, Role.AVERAGE: variant.average})[role]
 

@@ -9,6 +9,7 @@ from knn_conformance.answers import ANSWER_KINDS
 from knn_conformance.corpus.draw import Draw
 from knn_conformance.corpus.tailored.covering import Row, covering, one_of_each
 from knn_conformance.guest.number_types import REAL
+from knn_conformance.metrics.kind import MetricKind
 from knn_conformance.spec.declaration import Declaration
 from knn_conformance.spec.exclusions import fewest_rows
 from knn_conformance.spec.operations import KEEP_TIES, Operation, Role
@@ -167,13 +168,12 @@ def _resolved(k: Any, rows: int) -> int:
     return k if isinstance(k, int) else {"n/2": rows // 2, "n-1": rows - 1, "n": rows, "past n": rows + 3}[k]
 
 
-def grid_of(operation: Operation, is_given: bool, declaration: Declaration, deep: bool) -> Grid:
-    """`is_given`: the call brings a matrix of distances, so it has no dimensions to vary."""
+def grid_of(operation: Operation, metric: MetricKind, declaration: Declaration, deep: bool) -> Grid:
     kind, takes, unbounded = ANSWER_KINDS[operation.result], operation.takes, float("inf")
     is_within = operation.is_within or kind.is_square
     pairs_rows = is_within or operation.is_novelty
     scale = _DEEP_SCALE if deep else 1
-    dimensions = (2,) if is_given else _dimensions(declaration.dimensions)
+    dimensions = (2,) if metric.is_given else metric.widths_among(_dimensions(declaration.dimensions))
     widest = max(dimensions, default=0) if 0 < len(declaration.dimensions or ()) <= _MOST_NAMED else 0
     rows = ROWS + (DEEP_ROWS if deep else ())
     if takes(Role.BANDWIDTH):
@@ -192,7 +192,7 @@ def grid_of(operation: Operation, is_given: bool, declaration: Declaration, deep
         ks = CLASSES
     most_k = declaration.max_k if takes(Role.K) and declaration.max_k else unbounded
     spare = 0 if kind.noun == "class" else 1 if pairs_rows and takes(Role.K) else -unbounded
-    is_matrix = is_given or "columns" in kind.stored or kind.is_square
+    is_matrix = metric.is_given or "columns" in kind.stored or kind.is_square
     return Grid(
         factors=(
             dimensions,

@@ -90,7 +90,7 @@ def test_a_bad_row_is_numbered_in_the_whole_file(running, files):
 
 
 def test_workers_read_their_own_slices_and_notice_another_file(files):
-    part = cluster._part(read(files[0], "train"), slice(100, 200))
+    part = cluster.Shipment.of(read(files[0], "train"), cluster.Portion(slice(100, 200), None), None).part
     assert isinstance(part, cluster.FileSlice)
     assert part.read().tolist() == np.load(files[0])[100:200].tolist()
     np.save(files[0], np.load(files[0]) + 1)

@@ -149,7 +149,7 @@ class Clusters:
         best: Indices = np.argsort(shares / counts)
         best = best[savings[best] > -1]
         best = best[np.cumsum(shares[best]) <= _MOST_PASSES]
-        return best if savings[best].sum() > _FETCH else best[:0]
+        return np.asarray(best if savings[best].sum() > _FETCH else best[:0])
 
     def _rows_within(
         self, centres: Array, cutoffs: Array, workers: Workers, advance: Callable[[float], None]

@@ -1,4 +1,4 @@
-"""Runs the examples of every page, in order, in an empty folder."""
+"""Runs the examples of every page, in order, in an empty folder, and follows its links."""
 
 import doctest
 import os
@@ -6,24 +6,29 @@ import re
 import subprocess
 import sys
 import sysconfig
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
+from markdown_it import MarkdownIt
 
+import readme_picture
 from support.needs import need_for_example
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RUNNABLE = [
-    page for page in PAGES if re.search(r"^```(console|python|pycon)", page.read_text(), re.MULTILINE)
+    page for page in PAGES if re.search(r"^```(console|python|pycon)", page.read_text("utf-8"), re.MULTILINE)
 ]
-QUICK_PAGES = {"protocol.md", "ground-truth.md"}
+QUICK_PAGES = {"ground-truth.md"}
 """The examples of the others take more than a few seconds."""
 
 
 def page_name(page):
-    return str(page.relative_to(ROOT))
+    return page.relative_to(ROOT).as_posix()
 
 
 @pytest.mark.parametrize(
@@ -37,10 +42,10 @@ def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     monkeypatch.setenv("NODE_PATH", str(ROOT / "tests" / "node_modules"))
     names = {}
-    for language, options, text in BLOCK.findall(page.read_text()):
+    for language, options, text in BLOCK.findall(page.read_text("utf-8")):
         if saved := re.search(r"file=(\S+)", options):
             Path(saved[1]).parent.mkdir(parents=True, exist_ok=True)
-            Path(saved[1]).write_text(text)
+            Path(saved[1]).write_text(text, "utf-8")
         elif language == "console":
             for command, *expected in (part.splitlines() for part in re.split(r"^\$ ", text, flags=re.M)[1:]):
                 run_command(command, expected)
@@ -68,12 +73,53 @@ def run_command(command, expected):
         rest = rest.partition(piece)[2]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=page_name)
+def inline_tokens(page):
+    """For each paragraph, heading or table cell: whether it is a heading, and its parts."""
+    tokens = MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
+    return [
+        (before.type == "heading_open", token.children)
+        for before, token in pairwise(tokens)
+        if token.type == "inline"
+    ]
+
+
+@cache
+def anchors(page):
+    """The names that GitHub gives to the headings."""
+    titles = ("".join(part.content for part in parts) for is_title, parts in inline_tokens(page) if is_title)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def broken_links(page):
+    parts = (part for _, parts in inline_tokens(page) for part in parts)
+    for link in filter(None, (part.attrGet("href") or part.attrGet("src") for part in parts)):
+        url = urlsplit(link)
+        target = page.parent / (url.path or page.name)
+        if not url.scheme and (not target.exists() or (url.fragment and url.fragment not in anchors(target))):
+            yield link
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=page_name)
 def test_links_lead_somewhere(page):
-    prose = BLOCK.sub("", page.read_text())
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", re.sub(r"`[^`\n]*`", "code", prose))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert list(broken_links(page)) == []
+
+
+def test_a_missing_page_anchor_or_picture_is_found(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(
+        "# One case: `show`\n\n[a](#one-case-show) [b](page.md#gone) [c](gone.md) ![d](gone.svg) `[e](code)`"
+    )
+    assert list(broken_links(page)) == ["page.md#gone", "gone.md", "gone.svg"]
+
+
+@pytest.mark.sweep
+def test_the_readme_picture_is_what_a_report_draws():
+    need_for_example("onnx")
+    drawn = readme_picture.draw()
+    assert readme_picture.PICTURE.read_text(encoding="utf-8") == drawn, "run tools/readme_picture.py"
 
 
 def test_the_readme_lists_every_page():
-    assert [page_name(page) for page in PAGES[1:] if f"({page_name(page)})" not in PAGES[0].read_text()] == []
+    assert [
+        page_name(page) for page in PAGES[1:] if f"({page_name(page)})" not in PAGES[0].read_text("utf-8")
+    ] == []

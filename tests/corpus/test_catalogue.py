@@ -22,6 +22,7 @@ from knn_conformance.spec.operations import OPERATIONS, PROFILES, operations_of
 ROOT = Path(__file__).parents[2]
 EVERYTHING = {name: KEYS[name].values for name in ("metrics", "weights", "averages", "kernels")} | {
     "scales": True,
+    "periodic": True,
     "multi_output": True,
 }
 NEIGHBOUR_OPERATIONS = ("search", "searchSelf", "classify", "shares", "regress", "lof")

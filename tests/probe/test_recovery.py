@@ -297,7 +297,7 @@ def test_a_program_with_one_metric_gets_only_inputs_that_are_valid_for_it(metric
         return reply
 
     candidate.ask = only_its_own
-    found = by_experiment(candidate, max_k=8, dimensions=[5])
+    found = by_experiment(candidate, max_k=8, dimensions=[METRIC_KINDS[metric].width_near(5)])
     assert found.fits and not errors and f"right: {metric}" in evidence(found, "metrics")
     assert found.declaration.ties == "first"
 

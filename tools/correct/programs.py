@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from correct.formulas import FORMULAS, WRAPPINGS, formula_of
 from correct.kernels import ESTIMATES
 from correct.styles import STYLES
 from knn_conformance.guest.starters import id_order as checked
@@ -33,6 +34,11 @@ class Floating:
 
     def _from_query(self, z, x, metric):
         name, total = metric["name"], self.style.total
+        turn = list(STYLES.values()).index(self.style)
+        if name in FORMULAS:
+            return (formula_of(name, self.rules.arithmetic, turn)(total, z, x, metric),) * 2
+        if box := metric.get("box"):
+            z, x = np.zeros_like(z), WRAPPINGS[turn % len(WRAPPINGS)](z, x, self.array(box))
         if name in POWERS or "p" in metric:
             p, scales = POWERS.get(name) or metric["p"], self.array(metric.get("scales") or [1] * len(z))
             if p == np.inf:
@@ -166,7 +172,9 @@ class KeepTies(Floating):
 class Generic(Floating):
     def __init__(self, style, rules):
         claims = {name: KEYS[name].values for name in ("metrics", "weights", "averages", "kernels")}
-        super().__init__(style, "generic", claims | {"scales": True, "multi_output": True} | rules)
+        super().__init__(
+            style, "generic", claims | {"scales": True, "periodic": True, "multi_output": True} | rules
+        )
 
     def _near(self, z, x, k, metric, within=False):
         rows = z.shape[1] if metric["name"] == "precomputed" else len(x)

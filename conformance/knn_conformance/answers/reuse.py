@@ -41,7 +41,7 @@ def keeps_passes(case: Case, call: Call, declaration: Declaration) -> bool:
 def _stays_claimed(call: Call) -> bool:
     operation = call.operation
     is_weighted = operation.inverse_square or call.given(Role.WEIGHTS, "uniform") != "uniform"
-    if is_weighted or answer_kind(call).needs_distances_near_zero or "scales" in call.metric:
+    if is_weighted or answer_kind(call).needs_distances_near_zero or call.metric.keys() - {"name", "p"}:
         return False
     coordinates = chain(*call.given(Role.QUERIES, ()), *call.given(Role.ROWS, ()))
     return operation.profile != ID_ORDER and max(map(abs, coordinates), default=0) < _FAR_FROM_OVERFLOW

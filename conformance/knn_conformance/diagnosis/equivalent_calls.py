@@ -159,7 +159,12 @@ def _at_the_origin(call: Call, s: SimulationSetup) -> Call | None:
 
 def _at_unit_scale(call: Call, s: SimulationSetup) -> Call | None:
     extent, degree = _extent(s), s.metric.kind.degree
-    if degree is None or 1 / _FAR_FROM_ONE < extent < _FAR_FROM_ONE**3 or not 1e-300 < extent < 1e300:
+    if (
+        degree is None
+        or s.metric.box
+        or 1 / _FAR_FROM_ONE < extent < _FAR_FROM_ONE**3
+        or not 1e-300 < extent < 1e300
+    ):
         return None
     factor = math.ldexp(1, 3 - math.frexp(extent)[1])
     lengths = {Role.RADIUS: math.prod([s.r, *[factor] * degree]), Role.BANDWIDTH: s.h * factor}

@@ -28,7 +28,7 @@ _OF_A_TAIL = ("batch-tail-unfilled", "block-tail-unsearched")
 _MOST_STEPS_CHECKED = 30_000_000
 # A program may have a path of its own for these.
 _PATHS = (
-    *("when-metric", "when-power", "when-scales", "when-weights", "when-average"),
+    *("when-metric", "when-power", "when-scales", "when-periodic", "when-weights", "when-average"),
     *("when-kernel", "when-sample-weights", "when-several-outputs"),
     *("when-one-dimension", "when-k-is-one", "when-multiple", "when-not-multiple"),
 )

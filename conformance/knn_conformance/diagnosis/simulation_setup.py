@@ -151,7 +151,7 @@ def setup_of(problem: Problem, call: Call, declaration: Declaration) -> Simulati
         z=np.array(problem.queries, float),
         x=np.asarray(problem.rows, float),
         y=np.array(problem.targets, float),
-        metric=PlainMetric(problem.metric.name, problem.metric.p, problem.metric.scales),
+        metric=PlainMetric(**vars(problem.metric)),
         row_count=problem.row_count,
         within=problem.within,
         k=problem.k or 0,

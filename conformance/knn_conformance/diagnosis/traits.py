@@ -77,6 +77,7 @@ def _options(call: Call) -> Iterator[tuple[str, Any]]:
     yield "metric", name
     yield "power", name and power and f"{power:g}"
     yield "when-scales", bool(set(scales or ()) - {1})
+    yield "when-periodic", call.metric.get("box") is not None
     yield "weights", call.given(Role.WEIGHTS)
     yield "average", call.given(Role.AVERAGE)
     yield "kernel", call.given(Role.KERNEL)

@@ -11,6 +11,7 @@ from knn_conformance.diagnosis.equivalent_calls import TIES, TRIGGERS
 from knn_conformance.diagnosis.experiments import Experimenter
 from knn_conformance.diagnosis.scopes import NEARLY_ALL, Scope, conditions_of
 from knn_conformance.diagnosis.traits import Traits, is_outside
+from knn_conformance.metrics import metric_kind
 from knn_conformance.results import Outcome, Statement
 from knn_conformance.shrink import edits
 from knn_conformance.spec.cases import Call
@@ -18,6 +19,7 @@ from knn_conformance.spec.operations import Role
 
 _ROUNDS = 4
 _TRIED = 3
+_PARAMETERS = {"when-scales": "scales", "when-periodic": "box"}
 _ORDINARY = {"data": "uniform", "lie": "among"}
 _NEAREST_SIZES = 300
 _AT_ONE = {
@@ -126,10 +128,12 @@ def _moved_out(scope: Scope, each: AnsweredCall, others: Sequence[str | int]) ->
         yield replace(call, layout=None, expect=None)
     elif trait in ("when-k-exceeds-rows", "when-k-equals-rows", "when-k-reaches-rows"):
         yield edits.with_k(call, max(each.traits["rows"] - 1 - call.operation.is_within, 1))
-    elif call.operation.takes(Role.METRIC) and trait in ("metric", "when-scales"):
-        names = others[:2] if trait == "metric" else [call.metric["name"]]
-        power = {} if trait == "metric" or "p" not in call.metric else {"p": call.metric["p"]}
-        yield from (call.giving({Role.METRIC: {"name": name} | power}) for name in names)
+    elif call.operation.takes(Role.METRIC) and trait == "metric":
+        width = each.traits.get("dimensions", 1)
+        yield from (call.giving({Role.METRIC: metric_kind(str(name)).record(width)}) for name in others[:2])
+    elif call.operation.takes(Role.METRIC) and trait in _PARAMETERS:
+        kept = {field: value for field, value in call.metric.items() if field != _PARAMETERS[trait]}
+        yield call.giving({Role.METRIC: kept})
     elif trait == "power" and others and call.operation.takes(Role.METRIC):
         yield call.giving({Role.METRIC: call.metric | {"p": float(others[0])}})
     elif trait in ("weights", "average") and others:

@@ -21,11 +21,11 @@ AXES: tuple[Axis, ...] = ("queries", "rows", "dimensions", "classes", "outputs")
 POINTS = (Role.QUERIES, Role.ROWS)
 _DIGITS = (1, 2, 3, 5, 8, 12)
 _NOT_MEASUREMENTS = (Role.K, Role.ONE_HOT_LABELS, Role.MASK)
-_SCALES = (Role.METRIC, "scales")
+_SCALES, _BOX, _MATRIX = ((Role.METRIC, field) for field in ("scales", "box", "inverse_covariance"))
 _ENTRIES: dict[Axis, list[Path]] = {
     "queries": [(Role.QUERIES,), (Role.DISTANCES,), (Role.MASK,)],
     "rows": [*((role,) for role in BY_ROW), (Role.STATE, "samples")],
-    "dimensions": [(Role.FIRST_POINT,), (Role.SECOND_POINT,), (Role.SCALES,), _SCALES],
+    "dimensions": [(Role.FIRST_POINT,), (Role.SECOND_POINT,), (Role.SCALES,), _SCALES, _BOX, _MATRIX],
     "classes": [],
     "outputs": [],
 }
@@ -75,6 +75,8 @@ def keeping(call: Call, axis: Axis, kept: Sequence[int]) -> Call:
     for path, by_column in _lists_along(call, axis):
         value = _at(call, path)
         smaller = [[row[i] for i in kept] for row in value] if by_column else [value[i] for i in kept]
+        if path == _MATRIX:
+            smaller = [[row[i] for i in kept] for row in smaller]
         if kind and by_column and axis == "dimensions":
             smaller = [list(kind.valid_point(point)) for point in smaller]
         call = _with(call, path, smaller)
@@ -111,8 +113,8 @@ def with_k(call: Call, k: int) -> Call:
 
 
 def plainer_settings(call: Call) -> Iterator[Call]:
-    if _at(call, _SCALES):
-        yield call.giving({Role.METRIC: {key: part for key, part in call.metric.items() if key != "scales"}})
+    for _, field in (path for path in (_SCALES, _BOX) if _at(call, path)):
+        yield call.giving({Role.METRIC: {key: part for key, part in call.metric.items() if key != field}})
     if call.given(Role.SAMPLE_WEIGHTS):
         yield call.giving({Role.SAMPLE_WEIGHTS: None})
     if outputs_of(call) == 1:

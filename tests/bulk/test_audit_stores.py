@@ -270,3 +270,27 @@ def test_a_live_index_from_the_command_line(capsys):
     Path("store.py").write_text(STORE + "KNNCHECK = {'profile': 'index', 'filters': True, 'ids': 'text'}")
     assert main(["audit", "store.py", *DATA, "-k", "5"]) == 0
     assert "PASS returned rows: 24 right" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.sweep) for seed in range(2, 12))]
+)
+def test_filtered_answers_on_tied_data_against_a_listing(seed):
+    random, within, k = np.random.default_rng(seed), seed % 2, 1 + seed % 4
+    x, groups, alive = random.integers(0, 3, (24, 2)), random.integers(0, 5, 24) % 4, random.random(24) > 0.2
+    z, asking = (x, groups) if within else (random.integers(0, 3, (24, 2)), random.integers(0, 5, 24))
+    answers, wrong = np.full((24, k), -1), []
+    for query in range(24):
+        gaps, seen = np.abs(x - z[query]).sum(axis=1), alive & (groups == asking[query])
+        seen &= not within or ((np.arange(24) != query) & alive[query])
+        rows = sorted(random.permutation(np.flatnonzero(seen)), key=gaps.__getitem__)[:k]
+        answers[query, : len(rows)] = rows
+        if query % 2:
+            answers[query, random.integers(k)] = random.integers(-1, 24)
+        given = answers[query][answers[query] >= 0]
+        if not (
+            seen[given].all() and len(set(given)) == len(given) and sorted(gaps[given]) == list(gaps[rows])
+        ):
+            wrong.append(query)
+    options = {"metric": "manhattan", "match": (groups, asking), "where": alive}
+    assert audit(x, None if within else z, answers, **options).neighbours.wrong.tolist() == wrong

@@ -5,7 +5,7 @@ docs/audit-rounding.md derives the typical error.
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import localcontext
 from fractions import Fraction
@@ -22,6 +22,7 @@ from knn_conformance.metrics.audited import SINGLE_ROUNDINGS, Pairs, squared
 from knn_conformance.search.arrays import Array, Doubles, Indices, Mask, spans
 from knn_conformance.search.groups import Members
 from knn_conformance.spec.declaration import Declaration
+from knn_conformance.spec.problem import Point
 from knn_reference.metrics import Distances, Metric
 
 # The error is read from `expect` at 32 distances per doubling. Across one step it varies by under 7%.
@@ -176,12 +177,24 @@ class Rounding:
         errors = self._errors_at(grid.tolist())[places.reshape(2, *distances.shape)]
         return np.where(finite, _MARGIN * errors.max(axis=0), 0)
 
+    @cached_property
+    def _least_precise(self) -> tuple[Sequence[Point], Sequence[Point]]:
+        """As a rule, the query with the largest coordinates, among rows that fill the data's box."""
+        (least, greatest), dataset = self._ranges[1], self.dataset
+        largest = tuple(np.where(-least > greatest, least, greatest).tolist())
+
+        def among(values: Array, used: Mask) -> list[Point]:
+            found = [
+                each for block in blocks_in_use(values, used) for each in dataset.kind.least_precise(block)
+            ]
+            return found and dataset.kind.least_precise(np.array(found))
+
+        rows, queries = (among(*each) for each in in_use(dataset))
+        return queries or [largest], rows or self.box
+
     def _errors_at(self, distances: list[float]) -> Doubles:
-        """For the query with the largest coordinates, among rows that fill the data's box."""
-        least, greatest = self._ranges[1]
-        query = tuple(np.where(-least > greatest, least, greatest).tolist())
         table = [Distances(distances, Fraction)]
-        scene = Scene(self.metric, [query], self.box, declaration=self.declaration, table=table)
+        scene = Scene(self.metric, *self._least_precise, declaration=self.declaration, table=table)
         with localcontext(CONTEXT):
             (gauge,) = gauges_of(scene)
             ends = [(gauge.exact(place), *gauge.widest(place)) for place in range(len(distances))]

@@ -8,7 +8,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 MEAN = "_divide(near @ y, neighbour_count(near))"
 WINNERS = "votes == votes.max(axis=1, keepdims=True)"
-CLASSES = "    classes = np.unique(labels)\n"
+CLASSES = "    classes, places = np.unique(labels, return_inverse=True)\n    centroids"
 POINT = '_fields(query, "the query", "x", "y")'
 MEASURED = 'row["distance"] = distance([row["x"], row["y"]], point, *geometry)'
 VECTOR = 'return [_finite(value, f"each component of {what}") for value in values]'

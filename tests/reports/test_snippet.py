@@ -1,6 +1,7 @@
 import ast
 import random
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ import pytest
 from knn_conformance.corpus.files import load_cases
 from knn_conformance.guest import starters
 from knn_conformance.guest.encoding import plain
+from knn_conformance.guest.starters import more_operations
 from knn_conformance.judge.runner import judge_case
 from knn_conformance.reports.snippet import script
 from knn_conformance.results import Verdict
@@ -23,6 +25,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def starter(profile):
     namespace = {}
     exec((starters.FOLDER / f"{profile.replace('-', '_')}.py").read_text(encoding="utf-8"), namespace)
+    if profile == "generic":
+        more_operations.extend(namespace)
     return namespace
 
 
@@ -50,6 +54,7 @@ def spoiled(value, source):
 
 
 def spoiler(function, seed):
+    @wraps(function)
     def answer(*args):
         try:
             return spoiled(plain(function(*args)), random.Random(seed))

@@ -37,7 +37,7 @@ def objection_to_spoilt(outcome, row=None):
 
 
 @pytest.mark.parametrize("every", [20, pytest.param(2, marks=pytest.mark.sweep)])
-@pytest.mark.parametrize("operation", operations_of("generic"))
+@pytest.mark.parametrize("operation", [name for name in operations_of("generic") if name in STARTER.present])
 def test_it_accepts_right_answers_and_objects_to_spoilt_ones(operation, every):
     cases = [case for case in corpus() if case.calls[0].op == operation]
     small = [

@@ -23,6 +23,8 @@ _EVERY_SIZE_UP_TO = 33
 _SAMPLED_DIMENSIONS = (1, 2, 3, 5, 16, 31, 100, 1536)
 _MOST_DECLARED = 20
 _MOST_SQUARE = 128
+_MOST_FACTORIAL = 129
+"""Past this a kernel's volume may overflow, which is no limit on dimensions."""
 _FIRST_ROWS = 9
 """Those of the first call that each operation answered."""
 _LARGEST_K = 1100
@@ -41,7 +43,8 @@ def find_dimensions(probed: ProbedCandidate) -> None:
 
     def refusal(size: int) -> Outcome | None:
         setup = replace(probed.setup, dimensions=size)
-        calls = probed.calls(ops, [scattered(setup, seed=2, rows=6, queries=1)], setup)
+        asked = [op for op in ops if size <= _MOST_FACTORIAL or op not in probed.ops(Role.KERNEL)]
+        calls = probed.calls(asked, [scattered(setup, seed=2, rows=6, queries=1)], setup)
         return next(filter(None, map(probed.declined, calls)), None)
 
     declared = probed.declared.get("dimensions", ())

@@ -6,10 +6,15 @@ from collections import Counter
 import pytest
 
 from correct import STYLES, program
+from knn_conformance.answers.densities import PLAIN_KERNELS
+from knn_conformance.diagnosis.wrong_densities import _VARIANCES
+from knn_conformance.expect import density
 from knn_conformance.judge.runner import declaration_of, judge_case
 from knn_conformance.results import Verdict
 from knn_conformance.spec.cases import Call, Case
+from knn_conformance.spec.declaration import KEYS
 from knn_conformance.spec.operations import OPERATIONS
+from knn_reference.density import KERNELS
 from support import awkward
 from support.in_process import InProcess
 from support.sampling import failures
@@ -36,3 +41,8 @@ def test_no_correct_program_fails_on_awkward_input(op, count):
         assert failures(outcomes) == [], (style, seed)
         verdicts.update(outcome.verdict for outcome in outcomes)
     assert verdicts[Verdict.PASS] > count / 3
+
+
+def test_every_table_of_kernels_is_complete():
+    shapes = {*density._SHAPES, density.STEP}
+    assert shapes == set(PLAIN_KERNELS) == set(_VARIANCES) == set(KEYS["kernels"].values) == set(KERNELS)

@@ -417,6 +417,21 @@ DEFINITIONS = {
         _jaccard,
         Domain({0, 1}.issuperset, "holds a value other than 0 and 1, and so has no Jaccard distance"),
     ),
+    "haversine": Definition(
+        _haversine,
+        Domain(sphere.is_on_sphere, "is not [latitude, longitude] in radians, within ±π/2 and ±2π"),
+        widths=range(2, 3),
+    ),
+    "mahalanobis": Definition(_mahalanobis, needs=("inverse_covariance",)),
+    "canberra": Definition(_canberra),
+    "braycurtis": Definition(
+        _bray_curtis, Domain(any, "is zero, and so has no Bray–Curtis distance from itself")
+    ),
+    "correlation": Definition(
+        _correlation,
+        Domain(lambda point: min(point) < max(point), "is constant, and so has no correlation"),
+        widths=range(2, 2**62),
+    ),
     GIVEN.name: Definition(_as_given),
 }
 NAMES = tuple(DEFINITIONS)

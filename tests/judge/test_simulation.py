@@ -34,9 +34,11 @@ def test_with_no_mistake_each_operation_and_metric_is_answered_rightly(profile):
         assert AnsweredCall(outcome, declaration).is_usable, case.id
 
 
-@pytest.mark.parametrize("kind", [k for k in METRIC_KINDS.values() if not k.is_given], ids=lambda k: k.name)
+@pytest.mark.parametrize(
+    "kind", [k for k in METRIC_KINDS.values() if not k.is_given and k.widths_among([1])], ids=lambda k: k.name
+)
 def test_points_stay_valid_for_their_metric_when_dimensions_are_dropped(kind):
-    metric = {"name": kind.name} | ({"p": 3} if kind.takes_power else {})
+    metric = kind.record(2)
     call = Call("search", {"z": [[0, 1]], "x": [[1, 0], [0, 1]], "k": 1, "metric": metric})
     problem = edits.keeping(call, "dimensions", [0]).problem
     assert len(problem.queries[0]) == 1

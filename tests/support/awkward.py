@@ -1,7 +1,10 @@
 """Random calls that strain the error bounds. They share nothing with the corpus's generators."""
 
 import math
+from operator import mul
 
+from knn_conformance.metrics import metric_kind
+from knn_conformance.metrics.periodic import in_box
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import KEYS, METRICS
 from knn_conformance.spec.operations import Result, operations_of
@@ -71,6 +74,57 @@ def power(random):
     return random.choice([1, 2, 3, 4, 8, 1.5, 2.5, random.uniform(1, 8)])
 
 
+def matrix(random, dimensions):
+    """Positive definite, with columns of unlike scales that may be nearly dependent."""
+    sizes, rank = scales(random, dimensions), random.choice([1, dimensions + 2])
+    leanings = [[random.gauss(0, 1) for _ in range(rank)] for _ in sizes]
+    ridge = random.choice([1, 0.1, 1e-3])
+    return [
+        [
+            (math.fsum(map(mul, a, b)) + ridge * (a is b)) * (s * t) ** 0.5
+            for b, t in zip(leanings, sizes, strict=True)
+        ]
+        for a, s in zip(leanings, sizes, strict=True)
+    ]
+
+
+def places(random, count):
+    """Around a pole, the date line or any place, at any scale, and around its antipode."""
+    latitude = random.choice(
+        [0, math.pi / 2, -math.pi / 2, random.uniform(-1.5, 1.5), random.uniform(-1.5, 1.5)]
+    )
+    longitude = random.choice([0, math.pi, random.uniform(-3, 3)])
+    west, spread = random.choice([-math.pi, 0]), random.choice([3, 10 ** random.uniform(-12, 0)])
+
+    def place():
+        is_opposite = random.random() < 0.3
+        up, east = (spread * random.choice([0, 1, -1, random.uniform(-1, 1)]) for _ in range(2))
+        up = max(min(up + (-latitude if is_opposite else latitude), math.pi / 2), -math.pi / 2)
+        return [up, (east + longitude + math.pi * is_opposite - west) % math.tau + west]
+
+    return [place() for _ in range(count)]
+
+
+def measured_points(random, name, count, dimensions):
+    """A record of this metric, and points on which it is defined."""
+    kind = metric_kind(name)
+    dimensions = kind.width_near(dimensions) if name in ("haversine", "correlation") else dimensions
+    drawn = places(random, count) if name == "haversine" else points(random, count, dimensions)
+    if name == "jaccard":
+        drawn = [[random.randint(0, 1) for _ in point] for point in drawn]
+    metric = {"name": name} | ({"p": power(random)} if kind.takes_power else {})
+    if name == "mahalanobis":
+        metric["inverse_covariance"] = matrix(random, dimensions)
+    if kind.is_norm and random.random() < 0.3:
+        metric["scales"] = scales(random, dimensions)
+    if kind.is_norm and random.random() < 0.2:
+        size = max(abs(value) for point in drawn for value in point) or 1
+        size = random.choice([size, 2.0 ** math.frexp(size)[1]])
+        metric["box"] = [size * random.choice([1, 1, 0.5, 4]) for _ in range(dimensions)]
+        drawn = [in_box(point, metric["box"]) for point in drawn]
+    return metric, list(map(kind.valid_point, drawn))
+
+
 def case(random, profile):
     operation = random.choice(list(operations_of(profile).values()))
     args = _sheet(random) if profile == "id-order" else _arrays(random, operation)
@@ -80,12 +134,12 @@ def case(random, profile):
 
 def _sheet(random):
     count, dimensions = random.randint(1, 8), random.choice([1, 2, 3, 32])
-    (qx, qy), *places = points(random, count + 1, 2)
+    (qx, qy), *spots = points(random, count + 1, 2)
     names = random.sample(["a", "B", "s10", "s2", "\uff5e", "\U0001f600", "é", "z", "10"], count)
     geometry = {"metric": random.choice(["L1", "L2", "Lp"]), "p": power(random)}
     samples = [
         {"id": name, "x": x, "y": y, "category": random.choice("AB"), "target": target}
-        for name, (x, y), target in zip(names, places, targets(random, count, False), strict=True)
+        for name, (x, y), target in zip(names, spots, targets(random, count, False), strict=True)
     ]
     state = {"samples": samples, "query": {"x": qx, "y": qy}, "k": random.randint(1, count + 1)}
     state |= geometry | {"scales": scales(random, 2), "provenance": ""}
@@ -95,8 +149,6 @@ def _sheet(random):
 
 def _arrays(random, operation):
     n, dimensions = random.choice([2, 3, 4, 6, 9, 9, 24]), random.choice([1, 2, 2, 3, 5, 17])
-    drawn = points(random, n + 2, dimensions)
-    z, x = drawn[:2], drawn[2:]
     name = random.choice([*METRICS, "euclidean", "euclidean"])
     is_local = operation.result in (
         Result.K_DISTANCE,
@@ -104,18 +156,16 @@ def _arrays(random, operation):
         Result.LOCAL_DENSITY,
         Result.OUTLIER_FACTOR,
     )
-    if (name == "cosine" and not all(map(any, drawn))) or (name == "dot" and is_local):
+    if "metric" not in operation.arguments or (name == "dot" and is_local):
         name = "euclidean"
-    if name == "jaccard":
-        z, x = ([[random.randint(0, 1) for _ in point] for point in side] for side in (z, x))
-    metric = {"name": name} | ({"p": power(random)} if name == "minkowski" else {})
-    if name in METRICS[:5] and random.random() < 0.3:
-        metric["scales"] = scales(random, dimensions)
+    metric, drawn = measured_points(random, name, n + 2, dimensions)
+    z, x = drawn[:2], drawn[2:]
     gap = math.dist(z[0], random.choice(x))
     square = [[abs(value) for value in row] for row in points(random, n, n)]
     if name == "precomputed" and "metric" in operation.arguments:
         z, x, gap = square[:2], square, square[0][0]
     radii = {"cosine": 1, "hamming": 0.5, "jaccard": 0.5, "dot": 0, "sqeuclidean": min(gap * gap, 1e300)}
+    radii |= {"canberra": 1, "braycurtis": 0.5, "correlation": 1}
     classes = random.randint(1, min(n, 3))
     labels = random.sample([row % classes for row in range(n)], n)
     average = random.choice(KEYS["averages"].values) if "average" in operation.arguments else "arithmetic"

@@ -9,18 +9,19 @@ import numpy as np
 
 from knn_conformance.diagnosis.hypothesis import EPSILONS, SIZES, Hypotheses, Step, swapping, swapping_for
 from knn_conformance.diagnosis.simulation_setup import Array, PlainMetric, SimulationSetup
+from knn_conformance.diagnosis.wrong_rarer_metrics import rarer_metrics
 from knn_conformance.metrics import METRIC_KINDS
 from knn_conformance.metrics.cosine import Cosine
 from knn_conformance.metrics.dot import Dot
 from knn_conformance.metrics.hamming import Hamming
 from knn_conformance.metrics.kind import MetricKind
 from knn_conformance.metrics.precomputed import Precomputed
-from knn_reference.metrics import POWERS
+from knn_reference.metrics import DEFINITIONS, POWERS
 
 _PLAIN_METRICS = {
     name: PlainMetric(name, POWERS.get(name))
     for name, kind in METRIC_KINDS.items()
-    if not (kind.takes_power or kind.is_given)
+    if not (DEFINITIONS[name].needs or kind.is_given)
 }
 _COSINE = _PLAIN_METRICS[Cosine.name]
 _LARGE_POWERS = (3, 4, 5, 8, 9, 11, 16, 17, 21, 32, 33, 50, 51, 64, 100, 101, 128, 256, 512, 1024)
@@ -32,14 +33,26 @@ def _with_power(change: Callable[[float], float], s: SimulationSetup) -> Simulat
 
 
 def _as_norm(name: str, s: SimulationSetup) -> SimulationSetup:
-    return replace(s, metric=replace(_PLAIN_METRICS[name], scales=s.metric.scales)) if s.metric.p else s
+    other = replace(_PLAIN_METRICS[name], scales=s.metric.scales, box=s.metric.box)
+    return replace(s, metric=other) if s.metric.p else s
+
+
+def _as_other(name: str, s: SimulationSetup) -> SimulationSetup:
+    """A mistake that has a code of its own is left to that."""
+    is_named = (s.metric.name, name) == ("correlation", Cosine.name) or (
+        s.metric.box and s.metric.name == name
+    )
+    return s if is_named else replace(s, metric=_PLAIN_METRICS[name])
 
 
 def _norm(combine: Step, z: Array, x: Array, metric: PlainMetric) -> Array:
     """Any norm, from the signed and scaled differences and p."""
     if not metric.p:
         return metric.between(z, x)
-    d: Array = combine((z[:, None] - x) / metric.divisors, metric.p)
+    gaps = z[:, None] - x
+    if metric.box:
+        gaps -= metric.box * np.rint(gaps / metric.box)
+    d: Array = combine(gaps / metric.divisors, metric.p)
     return d * d if metric.is_squared else d
 
 
@@ -58,7 +71,7 @@ def norms() -> Hypotheses:
     yield from swapping("measure", rooted)
     yield from swapping("measure", {"root-not-taken": _unrooted})
     yield from swapping("bend", {"distances-squared": np.square, "root-taken-twice": np.sqrt})
-    ways: list[Step] = [_as_norm, lambda name, s: replace(s, metric=_PLAIN_METRICS[name])]
+    ways: list[Step] = [_as_norm, _as_other]
     yield from swapping_for(_PLAIN_METRICS, "read", {"other-metric": ways})
     powers: dict[str, Step] = {
         "p-always-used": lambda s: replace(s, metric=replace(s.metric, p=s.stated_p or s.metric.p)),
@@ -91,7 +104,7 @@ def rescaling() -> Hypotheses:
 
 
 def _over(kept: slice, z: Array, x: Array, metric: PlainMetric) -> Array:
-    return replace(metric, scales=metric.scales and metric.scales[kept]).between(z[:, kept], x[:, kept])
+    return metric.on_columns(range(x.shape[1])[kept]).between(z[:, kept], x[:, kept])
 
 
 def _in_whole_groups(lanes: int, z: Array, x: Array, metric: PlainMetric) -> Array:
@@ -182,6 +195,7 @@ _WRONG_FORMULAS: dict[type[MetricKind], dict[str, Step]] = {
 
 
 def other_metrics() -> Hypotheses:
+    yield from rarer_metrics()
     for kind, formulas in _WRONG_FORMULAS.items():
         yield from swapping("measure", _in_place_of(kind, formulas))
     guards = {

@@ -5,11 +5,16 @@ from typing import Any
 from knn_conformance.errors import unknown
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.scene import Scene
+from knn_conformance.metrics.bray_curtis import BrayCurtis
+from knn_conformance.metrics.canberra import Canberra
+from knn_conformance.metrics.correlation import Correlation
 from knn_conformance.metrics.cosine import Cosine
 from knn_conformance.metrics.dot import Dot
 from knn_conformance.metrics.hamming import Hamming
+from knn_conformance.metrics.haversine import Haversine
 from knn_conformance.metrics.jaccard import Jaccard
 from knn_conformance.metrics.kind import MetricKind
+from knn_conformance.metrics.mahalanobis import Mahalanobis
 from knn_conformance.metrics.norms import Euclidean, Minkowski, Norm, SquaredEuclidean
 from knn_conformance.metrics.precomputed import Precomputed
 from knn_reference.metrics import Metric
@@ -26,6 +31,11 @@ METRIC_KINDS = {
         Dot(),
         Hamming(),
         Jaccard(),
+        Haversine(),
+        Mahalanobis(),
+        Canberra(),
+        BrayCurtis(),
+        Correlation(),
         Precomputed(),
     )
 }

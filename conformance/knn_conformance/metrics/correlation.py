@@ -3,14 +3,16 @@
 import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from fractions import Fraction
 
 from knn_conformance.expect.gauge import Gauge
-from knn_conformance.expect.intervals import NOTHING, ONE, Interval
+from knn_conformance.expect.intervals import NOTHING, ONE, Interval, Unjudgeable
 from knn_conformance.expect.scene import Scene
 from knn_conformance.metrics.array_form import ArrayForm, ByNorm, Filtering
 from knn_conformance.metrics.audited import Pairs, Sizes, unchanged
 from knn_conformance.metrics.cosine import Cosine
 from knn_conformance.metrics.kind import MetricKind, complaint_of
+from knn_conformance.metrics.limbs import Limbs
 from knn_conformance.metrics.numeric import (
     ROUNDOFF,
     Array,
@@ -89,6 +91,10 @@ class Correlation(MetricKind):
         least = min(Decimal(max(point)) - Decimal(min(point)) for point in points) / (2 * width)
         most = Decimal(max(max(map(abs, point)) for point in points)) * 2 * width
         scene.note("a product of squared lengths", least**4, most**4)
+        if scene.declaration.arithmetic != "exact" and any(
+            gauge.widest(0).high - gauge.exact(0) >= 1 for gauge in gauges
+        ):
+            raise Unjudgeable("rounding decides whether a point is constant")
 
     def on_arrays(self, metric: Metric, dimensions: int) -> ArrayForm:
         return _CorrelationForm(dimensions)
@@ -153,4 +159,22 @@ class _CorrelationForm(ArrayForm):
         return np.where(totals >= 2.0**-18, totals / 2, np.nan)
 
     def second_look(self, z: Doubles, x: Doubles) -> Doubles:
-        return np.where((z == x).all(axis=1), 0.0, np.nan)
+        """Only small angles come here. In sin² / (1 + cos) nothing cancels."""
+        query, row = Limbs(z), Limbs(x)
+        sines = np.array(
+            [(squares - both * both) / (squares or 1) for both, squares in _moments(query, row, z)]
+        )
+        return np.where(query.complete & row.complete, sines / (1 + np.sqrt(1 - sines)), np.nan)
+
+    def long_keys(self, z: Doubles, x: Doubles) -> Array:
+        query, row = Limbs(z), Limbs(x)
+        keys = (Fraction(-both * abs(both), squares or 1) for both, squares in _moments(query, row, z))
+        return query.where_complete(row, np.fromiter(keys, object))
+
+
+def _moments(query: Limbs, row: Limbs, like: Doubles) -> list[tuple[int, int]]:
+    """The correlation is the first over the root of the second."""
+    ones = Limbs(np.ones_like(like))
+    count, z_sum, x_sum = (each.inner(ones)[0] for each in (ones, query, row))
+    z_spread, x_spread = count * query.inner(query)[0] - z_sum**2, count * row.inner(row)[0] - x_sum**2
+    return list(zip(count * row.inner(query)[0] - z_sum * x_sum, z_spread * x_spread, strict=True))

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
+from operator import eq, lt
 from typing import Any
 
 from knn_conformance.expect.gauge import Gauge
@@ -115,9 +117,7 @@ class _HaversineForm(ArrayForm):
 
     def second_look(self, z: Doubles, x: Doubles) -> Doubles:
         """Across the date line, where the rounding of a difference counts, and towards the antipode."""
-        turn = x[:, 1] - z[:, 1]
-        taken = x[:, 1] - turn
-        lost = (x[:, 1] - (turn + taken)) + (taken - z[:, 1])
+        turn, lost = _difference(x[:, 1], z[:, 1])
         sine, cosine = np.sin(turn / 2), np.cos(turn / 2)
         corrected, across = sine + cosine * lost / 2, np.cos(z[:, 0]) * np.cos(x[:, 0])
         near = np.sin((x[:, 0] - z[:, 0]) / 2) ** 2 + across * corrected**2
@@ -125,3 +125,41 @@ class _HaversineForm(ArrayForm):
         is_sure = in_range(near) & (across > 0) & (np.abs(sine) >= 4 * np.abs(lost))
         arcs = np.where(is_sure, 2 * np.arctan2(np.sqrt(near), np.sqrt(far)), np.nan)
         return np.where((z == x).all(axis=1), 0.0, arcs)
+
+    def long_keys(self, z: Doubles, x: Doubles) -> Array:
+        gaps, lost = _difference(x, z)
+        sizes = np.stack([np.abs(gaps), lost * np.sign(gaps)], axis=2)
+        is_usual = (np.abs(gaps) < 3).all(axis=1) & (np.maximum(np.abs(z[:, 0]), np.abs(x[:, 0])) < 1.57)
+        arcs = np.fromiter(map(_Arc, z.tolist(), x.tolist(), *sizes.transpose(1, 0, 2).tolist()), object)
+        return np.where(is_usual, arcs, np.full_like(arcs, None))
+
+
+def _difference(first: Doubles, second: Doubles) -> tuple[Doubles, Doubles]:
+    """As it is rounded, and exactly what that rounding lost."""
+    rounded = first - second
+    taken = first - rounded
+    return rounded, (first - (rounded + taken)) + (taken - second)
+
+
+@dataclass(eq=False)
+class _Arc:
+    """Compares exactly. On a grid, most near ties lie on one parallel or on the query's meridian."""
+
+    query: list[float]
+    row: list[float]
+    rise: list[float]
+    turn: list[float]
+    """The sizes of the two differences, each as a double and what its rounding lost."""
+
+    def _keys(self, other: "_Arc") -> Sequence[Any]:
+        if self.row[0] == other.row[0]:
+            return self.turn, other.turn
+        if not self.turn[0] and not other.turn[0]:
+            return self.rise, other.rise
+        return Metric(Haversine.name).measure([self.query], [self.row, other.row])[0].keys
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Arc) and eq(*self._keys(other))
+
+    def __lt__(self, other: "_Arc") -> bool:
+        return bool(lt(*self._keys(other)))

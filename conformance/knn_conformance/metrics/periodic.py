@@ -6,6 +6,7 @@ from typing import Any
 
 from knn_conformance.metrics.array_form import ArrayForm, ByNorm, Filtering
 from knn_conformance.metrics.kind import Choose
+from knn_conformance.metrics.limbs import Limbs
 from knn_conformance.metrics.numeric import Array, Doubles, Mask, np
 from knn_conformance.spec.problem import Point
 from knn_reference.metrics import OUTSIDE_THE_BOX
@@ -57,6 +58,13 @@ class PeriodicForm(ArrayForm):
 
     def exact_keys(self, z: Doubles, x: Doubles) -> Doubles:
         return self._inner.exact_keys(*self._unwrapped(z, x))
+
+    def long_keys(self, z: Doubles, x: Doubles) -> Array:
+        """A crystal's decimal coordinates nearly tie everywhere."""
+        if self._norm.p != 2 or self._norm.scales:
+            return super().long_keys(z, x)
+        query, row = map(Limbs, self._unwrapped(z, x))
+        return query.where_complete(row, row.units(row) - 2 * row.units(query) + query.units(query))
 
     def _unwrapped(self, z: Doubles, x: Doubles) -> tuple[Doubles, Doubles]:
         """Only a coordinate past the middle moves, so by Sterbenz's lemma nothing is rounded."""

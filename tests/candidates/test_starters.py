@@ -57,7 +57,8 @@ def test_numpy_starter_passes(profile, sample, tmp_path):
 @pytest.mark.parametrize("language", ["python", pytest.param("node", marks=needs_node)])
 def test_the_generic_starter_passes_without_its_rarer_operations(language, tmp_path):
     file = tmp_path / copy_starter(language, "generic", tmp_path)
-    next(tmp_path.glob("more_operations.*")).unlink()
+    for rarer in tmp_path.glob("more_*"):
+        rarer.unlink()
     launch = module_launch(file, None) if language == "python" else Launch("node", ("node", str(file)))
     usual = [name for name, operation in operations_of("generic").items() if not operation.needs_its_arity]
     check_sample(launch, (41, None), usual)

@@ -14,6 +14,7 @@ from knn_conformance.corpus.tailored.sizes import DATA, LIES
 from knn_conformance.guest.recipes import as_array, is_cloud
 from knn_conformance.guest.starters import generic
 from knn_conformance.judge.runner import judge_case
+from knn_conformance.metrics import metric_kind
 from knn_conformance.spec.declaration import METRICS, claiming_all, declare
 from knn_conformance.spec.operations import OPERATIONS
 from knn_conformance.spec.sizes import sizes_of
@@ -85,7 +86,8 @@ def test_each_operation_and_each_metric_of_search_gets_300_calls_that_leave_a_ro
         chooses = "k" in each.operation.arguments or "r" in each.operation.arguments
         if each.size.rows > (each.size.k if chooses else 1):
             counts.update([each.op, (each.op, each.variant.metric)])
-    searched = [("search", metric) for metric in METRICS] if profile == "generic" else []
+    defined = [name for name in METRICS if metric_kind(name).widths_among(declaration.dimensions or [2])]
+    searched = [("search", metric) for metric in defined] if profile == "generic" else []
     assert {name: counts[name] for name in (*declaration.operations, *searched) if counts[name] < 300} == {}
 
 

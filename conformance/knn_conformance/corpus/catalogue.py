@@ -10,7 +10,8 @@ from knn_conformance.spec.operations import operations_of
 # Each is a module of `families`. The simplest come first, so that a run meets them first.
 FAMILIES = (
     *("documented", "plain", "k-edges", "ties", "near-ties", "duplicates", "votes", "centroids"),
-    *("targets", "guards", "densities", "radii", "matrices", "metrics", "jaccard", "norms", "ids"),
+    *("targets", "guards", "densities", "radii", "matrices", "metrics", "jaccard"),
+    *("more-metrics", "sphere", "periodic", "norms", "ids"),
     *("accepted", "refusals", "magnitudes", "dimensions", "sizes", "crowds", "crossings", "mixes", "layouts"),
     *("long-sheets", "state", "reported", "histories", "number-types", "text-labels"),
     *("in-range", "outputs", "novelty", "kernels"),

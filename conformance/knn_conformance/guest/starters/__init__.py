@@ -13,13 +13,13 @@ STARTER_FILES: dict[str, dict[str, tuple[str, ...]]] = {
     "python": {
         "keep-ties": ("keep_ties.py",),
         "id-order": ("id_order.py",),
-        "generic": ("generic.py", "more_operations.py"),
+        "generic": ("generic.py", "more_metrics.py", "more_operations.py"),
         "index": ("index.py",),
     },
     "node": {
         "keep-ties": ("keep_ties.js", JAVASCRIPT_PROTOCOL),
         "id-order": ("id_order.js", JAVASCRIPT_PROTOCOL),
-        "generic": ("generic.js", JAVASCRIPT_PROTOCOL, "more_operations.js"),
+        "generic": ("generic.js", JAVASCRIPT_PROTOCOL, "more_metrics.js", "more_operations.js"),
         "index": ("index.js", JAVASCRIPT_PROTOCOL),
     },
 }

@@ -167,8 +167,10 @@ function kde(args) {
   return logKde(args).map(Math.exp);
 }
 
-// The rarer operations are in a file that may be left out.
-Promise.all([import("./knncheck_protocol.js"), import("./more_operations.js").catch(() => {})]).then(() => {
+// The rarer metrics and operations are in files that may be left out.
+const rarer = ["./more_metrics.js", "./more_operations.js"].map((file) => import(file).catch(() => {}));
+Promise.all([import("./knncheck_protocol.js"), ...rarer]).then(() => {
+  globalThis.addMoreMetrics?.(DECLARATION, METRICS);
   const operations = { search, searchSelf, radius, classify, shares, regress, centroid, lof, kde, logKde };
   globalThis.addMoreOperations?.(DECLARATION, operations, distances);
   serveKnncheck(DECLARATION, operations);

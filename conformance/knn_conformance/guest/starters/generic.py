@@ -156,5 +156,6 @@ def kde(z: Array, x: Array, h: float) -> Array:
     return np.exp(log_kde(z, x, h))
 
 
-with suppress(ModuleNotFoundError):  # The rarer operations are in a file that may be left out.
-    import_module("more_operations").extend(globals())
+for _rarer in ("more_metrics", "more_operations"):  # Either file may be left out.
+    with suppress(ModuleNotFoundError):
+        import_module(_rarer).extend(globals())

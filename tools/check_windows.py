@@ -1,13 +1,14 @@
 """Run knncheck on Windows' own Python under Wine, and hold it to what it does here.
 
-python tools/check_windows.py [commands] [tests] [fixtures]
+python tools/check_windows.py [commands] [tests] [cases]
 
-It needs Debian's wine and wine64, micromamba and uv.
+It needs Debian's wine, wine64 and binutils, micromamba and uv.
 """
 
 import difflib
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from environments import build, from_conda_forge, run, uv
+from environments import ROOT, build, from_conda_forge, run, uv
 
 VERSION = "3.11"
 """Later Pythons crash in Debian 12's Wine."""
@@ -23,7 +24,6 @@ TESTS = (
     "tests/transport",
     "tests/test_atomic.py",
     "tests/test_command_lines.py",
-    "tests/tailored/test_design.py::test_the_cases_of_corpus_version_3_stay_as_they_are",
 )
 WRONG = """
 import numpy as np
@@ -46,42 +46,26 @@ GIVEN = {
     "test_knn.py": "def test_knn(knncheck_case): knncheck_case.check()",
     "my data/x.csv": "é,b\r\n" + "".join(f"{n % 71},{n * n % 97 + n / 512}\r\n" for n in range(300)),
 }
-PLAIN = ("--only", "*/plain/*")
-WRONG_RUN = ("my code/wrong.py", "--operations", "nearestK", *PLAIN)
-DATA = ("--train", "{here}/my data/x.csv:é,b", "-k", "3")
-REPORTS = ("--json", "r.json", "--junit", "r.xml", "--markdown", "r.md", "--html", "r.html")
-SERVER = '"{knncheck}" serve --profile keep-ties'
+PLAIN = "--only */plain/*"
+FAULTY = "'my code/wrong.py' --operations nearestK"
+DATA = "--train '{here}/my data/x.csv:é,b' -k 3"
+REPORTS = ("r.json", "r.xml", "r.md", "r.html")
 COMMANDS = (
-    (0, "init", "--profile", "keep-ties"),
-    (0, "run", *PLAIN, "--only", "*-k5-*-among-*"),
-    (0, "run", "--cmd", SERVER, *PLAIN),
-    (0, "run", "--example", "numpy", "--profile", "index", "--only", "*/histories/*"),
-    (1, "run", *WRONG_RUN, *REPORTS),
-    (0, "run", *WRONG_RUN, "--known-failures", "known.txt", "--write-known-failures"),
-    (0, "show", "keep-ties/documented/one-neighbour-tie"),
-    (1, "fuzz", *WRONG_RUN[:3], "--seed", "1", "--cases", "10"),
-    (0, "probe", "knn_candidate.py", "--out", "probed.toml"),
-    (1, "agree", "knn_candidate.py", *WRONG_RUN),
-    (
-        0,
-        "generate",
-        "--tailored",
-        "--profile",
-        "generic",
-        "--operations",
-        "search",
-        "--dimensions",
-        "2",
-        "--max-rows",
-        "40",
-        "--out",
-        "made",
-    ),
-    (0, "truth", *DATA, "--out", "truth.ivecs"),
-    (0, "truth", *DATA, "--out", "truth.ivecs"),
-    (0, "audit", *DATA, "--answers", "truth.ivecs"),
-    (0, "audit", *DATA, "--example", "numpy"),
-    (2, "run", "absent é.py"),
+    (0, "init --profile keep-ties"),
+    (0, f"run {PLAIN} --only */nearestK-*-k5-*-among-*"),
+    (0, f"""run --cmd '"{{knncheck}}" serve --profile keep-ties' {PLAIN}"""),
+    (0, "run --example numpy --profile index --only */histories/*"),
+    (1, f"run {FAULTY} {PLAIN} --json r.json --junit r.xml --markdown r.md --html r.html"),
+    (0, f"run {FAULTY} {PLAIN} --known-failures known.txt --write-known-failures"),
+    (0, "show keep-ties/documented/one-neighbour-tie"),
+    (1, f"fuzz {FAULTY} --seed 1 --cases 10"),
+    (0, "generate knncheck-failures --format json --out answered"),
+    (0, "probe knn_candidate.py --operations nearestK --out probed.toml"),
+    (1, f"agree knn_candidate.py {FAULTY} {PLAIN}"),
+    (0, f"truth {DATA} --out truth.ivecs"),
+    (0, f"audit {DATA} --answers truth.ivecs"),
+    (0, f"audit {DATA} --example numpy --profile generic"),
+    (2, "run 'absent é.py'"),
 )
 """Each with its exit status."""
 
@@ -101,8 +85,17 @@ class Wine:
             "LC_ALL": "C.UTF-8",
         }
 
+    def start(self):
+        """Its services stay until `end`, so they must hold no pipe that is read to its close."""
+        Path(self.environment["WINEPREFIX"]).mkdir(exist_ok=True)
+        nowhere = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        for words in (["wineserver", "--persistent"], ["wine", "winecfg", "-v", "win10"]):
+            subprocess.run(words, env=self.environment, check=True, **nowhere)
+
     def install(self, wheel):
-        self.run("winecfg", "-v", "win10")
+        # Wine 8 lacks the library in which Rust, and so pydantic, asks for random bytes. This one forwards.
+        (self.folder / "random.def").write_text("EXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
+        run("ld", "-mi386pep", "--shared", "-e0", "random.def", "-o", "bcryptprimitives.dll", cwd=self.folder)
         platform = ("--python-platform", "windows", "--python-version", VERSION, "--only-binary", ":all:")
         libraries = self.folder / "Lib" / "site-packages"
         uv("pip", "install", *platform, "--target", libraries, wheel, "hypothesis", "psutil", "pytest")
@@ -110,6 +103,7 @@ class Wine:
         (pip,) = self.folder.glob("Lib/ensurepip/_bundled/pip-*.whl")
         again = ("--isolated", "install", "--no-index", "--no-deps", "--force-reinstall", self.path(wheel))
         self.python(self.path(pip / "pip"), *again)
+        self.python("-c", "import numpy")  # Workers write no bytecode, and would each compile it.
 
     def run(self, *words, **options):
         return run("wine", *words, env=self.environment, **options)
@@ -142,18 +136,16 @@ def transcript(folder, start, knncheck, spell, environment):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text.encode())
     names, printed = {"knncheck": spell(knncheck), "here": spell(folder)}, {}
-    steps = [(folder, each) for each in COMMANDS] + [
-        (folder / "wrapped", (0, "init", "--estimator", "mylib:KNN"))
-    ]
-    for place, (status, *words) in steps:
-        command = [*start, knncheck, *(word.format(**names) for word in words)]
+    steps = [(folder, each) for each in COMMANDS] + [(folder / "wrapped", (0, "init --estimator mylib:KNN"))]
+    for place, (status, words) in steps:
+        command = [*start, knncheck, *(word.format(**names) for word in shlex.split(words))]
         done = subprocess.run(command, cwd=place, env=environment, input=b"", capture_output=True)
         if done.returncode != status:
             sys.exit(f"{(done.stdout + done.stderr).decode()}\nstatus {done.returncode}: {command}")
-        printed[" ".join(words)] = done.stdout + done.stderr
+        printed[words] = done.stdout + done.stderr
     files = (path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
     found = {str(path.relative_to(folder)): path.read_bytes() for path in files}
-    loose = printed | {name: found[name] for name in REPORTS[1::2]}
+    loose = printed | {name: found[name] for name in REPORTS}
     return printed, found | {name: comparable(data, names).encode() for name, data in loose.items()}
 
 
@@ -183,11 +175,18 @@ def check_tests(wine, home):
     return wine.python("-m", "pytest", *words, cwd=home / "source").splitlines()[-1]
 
 
-def check_fixtures(wine, home):
-    return wine.run("knncheck", "generate", "--check", cwd=home / "source").strip()
+def check_cases(wine, home):
+    script = ROOT / "tools" / "tailored_checksums.py"
+    expected, found = run(sys.executable, script).splitlines(), wine.python(wine.path(script)).splitlines()
+    if expected != found:
+        sys.exit("\n".join(["the tailored cases differ on Windows:", *difflib.ndiff(expected, found)]))
+    return (
+        "The tailored cases have the same checksums. "
+        + wine.run("knncheck", "generate", "--check", cwd=home / "source").strip()
+    )
 
 
-CHECKS = {"commands": check_commands, "tests": check_tests, "fixtures": check_fixtures}
+CHECKS = {"commands": check_commands, "tests": check_tests, "cases": check_cases}
 
 
 def main():
@@ -196,6 +195,7 @@ def main():
         home = Path(scratch)
         wine = Wine(home)
         try:
+            wine.start()
             wine.install(build(home)[1])
             for check in checks:
                 print(f"Windows: {check(wine, home)}", flush=True)

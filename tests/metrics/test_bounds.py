@@ -118,6 +118,12 @@ def test_a_form_that_cancels_needs_its_declaration(name):
         assert holds(ends, distances) == (arithmetic == "expanded")
 
 
+def test_a_program_may_read_one_triangle_of_a_matrix_that_is_not_quite_symmetric():
+    metric = {"name": "mahalanobis", "inverse_covariance": [[2, 1 + 1e-9], [1, 3]]}
+    _, z, x, ends = intervals(metric, [[0, 0], [1, 1], [1, -1]], "float64")
+    assert holds(ends, formulas.whitened_first(styles.forward, z, x, metric))
+
+
 @pytest.mark.parametrize("name", formulas.FORMULAS)
 def test_float32_is_outside_the_bound_of_float64(name):
     width = metric_kind(name).width_near(5)

@@ -68,6 +68,8 @@ class _MatrixErrors:
         self.inverse_norm = _rounded_up(factored.inverse_norm)
         self.on_square = (int(np.count_nonzero(sizes)) + 8) * self.row_sum + (self.width + 1) * self.trace
         """Roundings of the squared distance, for each unit of the squared length of what is multiplied."""
+        self.skew = _rounded_up(np.abs(factored.matrix - factored.matrix.T).sum(axis=1).max())
+        """A program may read one triangle only."""
         is_centred = scene.declaration.arithmetic == "wide"
         corner = [max(map(abs, column)) for column in zip(*scene.rows, strict=True)] if is_centred else []
         self.centre = _length(corner)
@@ -92,7 +94,8 @@ class _MahalanobisGauge(Gauge):
         multiplied = lengths if self.scene.declaration.arithmetic in ("expanded", "wide") else apart
         whitening = number.error(errors.width + 2) * errors.trace.sqrt() * lengths
         moved = Interval.point(distance).widened(whitening + (errors.width + 1) * number.tiny)
-        square = moved.squared().widened(number.error(errors.on_square) * multiplied**2).at_least(NOTHING)
+        on_square = (number.error(errors.on_square) + errors.skew) * multiplied**2
+        square = moved.squared().widened(on_square).at_least(NOTHING)
         return Interval(square.low.sqrt(), square.high.sqrt())
 
 

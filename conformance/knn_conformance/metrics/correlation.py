@@ -10,7 +10,7 @@ from knn_conformance.expect.intervals import NOTHING, ONE, Interval, Unjudgeable
 from knn_conformance.expect.scene import Scene
 from knn_conformance.metrics.array_form import ArrayForm, ByNorm, Filtering
 from knn_conformance.metrics.audited import Pairs, Sizes, unchanged
-from knn_conformance.metrics.cosine import Cosine
+from knn_conformance.metrics.cosine import ChordForm, Cosine
 from knn_conformance.metrics.kind import MetricKind, complaint_of
 from knn_conformance.metrics.limbs import Limbs
 from knn_conformance.metrics.numeric import (
@@ -18,7 +18,6 @@ from knn_conformance.metrics.numeric import (
     Array,
     Doubles,
     Mask,
-    in_range,
     near_one,
     np,
     row_sums,
@@ -100,7 +99,8 @@ class Correlation(MetricKind):
         return _CorrelationForm(dimensions)
 
     def plain(self, z: Array, x: Array, metric: Metric) -> Array:
-        return Cosine().plain(*(points - points.mean(axis=1, keepdims=True) for points in (z, x)), metric)
+        z, x = (points - points.mean(axis=1, keepdims=True) for points in (z, x))
+        return Cosine().plain(z, x, metric)
 
     def rounded_sizes(self, pairs: Pairs) -> Sizes:
         offsets = (_offsets(pairs.z) + _offsets(pairs.x)) / 2
@@ -124,9 +124,7 @@ def _offsets(rows: Array) -> Doubles:
     return np.asarray(np.sqrt(squared_norms(scaled) / squared_norms(_centred(scaled))))
 
 
-class _CorrelationForm(ArrayForm):
-    """Half the squared chord between the directions of the centred rows."""
-
+class _CorrelationForm(ChordForm):
     complaint = complaint_of(Correlation.name)
 
     def valid(self, rows: Array) -> Mask:
@@ -136,24 +134,8 @@ class _CorrelationForm(ArrayForm):
     def filtering(self) -> Filtering:
         return ByNorm(2, place=self.lifted, place_error=(3 * self.dimensions + 16) * ROUNDOFF)
 
-    @property
-    def tolerance(self) -> float:
-        return 1024 * super().tolerance
-
-    def lifted(self, rows: Array) -> Doubles:
-        rows = np.ascontiguousarray(rows, np.float64)
-        units = _centred(rows)
-        squares = squared_norms(units)
-        extreme = ~in_range(squares)
-        if extreme.any():
-            units[extreme] = _centred(near_one(rows[extreme]))
-            squares[extreme] = squared_norms(units[extreme])
-        units *= (1 / np.sqrt(squares))[:, None]
-        return units
-
-    def totals(self, z: Doubles, x: Doubles) -> Array:
-        x -= z
-        return squared_norms(x)
+    def direction(self, rows: Array) -> Doubles:
+        return _centred(np.ascontiguousarray(rows, np.float64))
 
     def finished(self, totals: Doubles) -> Doubles:
         return np.where(totals >= 2.0**-18, totals / 2, np.nan)

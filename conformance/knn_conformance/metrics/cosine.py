@@ -85,9 +85,34 @@ class Cosine(MetricKind):
         return Contour(lines=[Line((-b, a), b * x - a * y, start=(-x, -y)) for a, b in rays])
 
 
-class _CosineForm(ArrayForm):
+class ChordForm(ArrayForm):
     """Half the squared chord between directions, which loses far less than 1 − cos at a small angle."""
 
+    @property
+    def tolerance(self) -> float:
+        return 1024 * super().tolerance
+
+    def direction(self, rows: Array) -> Doubles:
+        """A new array, at any length."""
+        return np.array(rows, np.float64, order="C")
+
+    def lifted(self, rows: Array) -> Doubles:
+        """Scaled to length one."""
+        units = self.direction(rows)
+        squares = squared_norms(units)
+        extreme = ~in_range(squares)
+        if extreme.any():
+            units[extreme] = self.direction(near_one(rows[extreme].astype(np.float64)))
+            squares[extreme] = squared_norms(units[extreme])
+        units *= (1 / np.sqrt(squares))[:, None]
+        return units
+
+    def totals(self, z: Doubles, x: Doubles) -> Array:
+        x -= z
+        return squared_norms(x)
+
+
+class _CosineForm(ChordForm):
     complaint = "is a zero vector, which has no cosine distance"
 
     def __init__(self, dimensions: int) -> None:
@@ -100,25 +125,6 @@ class _CosineForm(ArrayForm):
     @property
     def filtering(self) -> Filtering:
         return ByNorm(2, place=self.lifted, place_error=(self.dimensions + 8) * ROUNDOFF)
-
-    @property
-    def tolerance(self) -> float:
-        return 1024 * super().tolerance
-
-    def lifted(self, rows: Array) -> Doubles:
-        """Scaled to length one."""
-        units = np.array(rows, np.float64, order="C")
-        squares = squared_norms(units)
-        extreme = ~in_range(squares)
-        if extreme.any():
-            units[extreme] = near_one(units[extreme])
-            squares[extreme] = squared_norms(units[extreme])
-        units *= (1 / np.sqrt(squares))[:, None]
-        return units
-
-    def totals(self, z: Doubles, x: Doubles) -> Array:
-        x -= z
-        return squared_norms(x)
 
     def finished(self, totals: Doubles) -> Doubles:
         terms = self.dimensions + 32

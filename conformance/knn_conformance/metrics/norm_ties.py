@@ -39,7 +39,7 @@ def signature(scene: Scene, query: int, row: int) -> Hashable | None:
 
 def _periodic_signature(scene: Scene, z: Point, x: Point, box: Point) -> Hashable | None:
     """Each way to wrap must be exact: by remainders, by images, or on fractions of the box."""
-    number, unit, gaps = scene.format, scene.whole.unit, {}
+    number, unit, gaps = scene.format, scene.whole.unit, dict[int, int]()
     for axis, (a, b, period) in enumerate(zip(z, x, box, strict=True)):
         halves = [2 * a, 2 * b, period, 2 * period]
         if a != b and not (is_power_of_two(period * unit) and number.multiples_sum_exactly(halves, unit / 2)):

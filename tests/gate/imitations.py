@@ -146,6 +146,16 @@ class Factors(Flags):
         return reach * (1 / reach)[rows].mean(axis=1)
 
 
+class OneCallFactors:
+    def __init__(self, k=3):
+        self.k = k
+
+    def fit_predict(self, x):
+        model = Factors(self.k)
+        model.fit(x)
+        return model.decision_scores_
+
+
 class OutlierFinder(Clusters):
     pass
 
@@ -155,6 +165,14 @@ class HalfRight(Searching):
 
     def predict(self, z):
         return super().predict(z) + 1
+
+
+class OddSearching(Odd):
+    def __init__(self, how_many=2):
+        self.k = how_many
+
+    def kneighbors(self, z, k):
+        return nearest(self.x, z, k)
 
 
 class Stream:

@@ -101,6 +101,7 @@ def test_existing_settings_stay_and_the_printed_table_works(empty, knncheck, few
         ("mylib:Odd --k-name how_many --argument flavour=plain", ["classify"]),
         ("src/other.py:Index", ["search"]),
         ("mylib:Factors", ["lof"]),
+        pytest.param("mylib:OneCallFactors", ["lof"], marks=pytest.mark.sweep),
         ("mylib:Stream", ["regress"]),
         pytest.param("mylib:Columns", ["regress"], marks=pytest.mark.sweep),
         ("mylib:Tree --metrics euclidean,manhattan", ["search", "radius"]),
@@ -198,7 +199,7 @@ def test_state_left_by_an_earlier_fit_shows_even_when_k_changes(empty, knncheck)
             "search searchSelf radius",
             "metrics",
         ),
-        ("BallTree", "search radius", "radii"),
+        ("BallTree --metrics euclidean,haversine,mahalanobis", "search radius", "radii"),
         ("LocalOutlierFactor --metrics euclidean,manhattan", "lof novelty", "novelty"),
         ("RadiusNeighborsClassifier --weights uniform,distance", "radiusClassify radius", "in-range"),
         ("KernelDensity --kernels gaussian,linear", "logKde kde density", "kernels"),
@@ -261,6 +262,7 @@ def test_a_class_that_cannot_be_wrapped_leaves_no_file(empty, knncheck, words, m
                 ("Clusters", "not those of"),
                 ("Flat --filters true", "pass on `where`"),
                 ("Coarse", "distance_error"),
+                ("OddSearching", "Only its search is wrapped"),
             ]
         ),
     ],
@@ -299,8 +301,13 @@ def test_a_class_of_no_known_shape_gets_an_outline_that_works_once_filled_in(emp
     ("words", "operations", "only"),
     [
         ("scipy.spatial:KDTree --metrics euclidean,chebyshev", ["search", "radius"], "generic/metrics"),
+        ("scipy.spatial:cKDTree --periodic true", ["search", "radius"], "generic/periodic"),
         ("hnswlib:BFIndex", ["create", "add", "query"], "index/histories"),
-        ("hnswlib:Index --min-recall 0.5", ["create", "add", "query", "remove"], "index/histories"),
+        (
+            "hnswlib:Index --min-recall 0.5",
+            ["create", "add", "query", "remove"],
+            "*churn-euclidean-d32-n40-*",
+        ),
     ],
 )
 def test_compiled_classes(empty, knncheck, words, operations, only):

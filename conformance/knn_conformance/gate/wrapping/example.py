@@ -13,6 +13,7 @@ from knn_conformance.gate.wrapping.spellings import BOXED, SCALED
 from knn_conformance.judge.compare import Judgement, compare
 from knn_conformance.metrics import metric_kind
 from knn_conformance.metrics.kind import MetricKind
+from knn_conformance.metrics.periodic import in_box
 from knn_conformance.results import Reply, Verdict
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import Declaration, claiming_all
@@ -73,6 +74,11 @@ class Example:
         metric = arguments["metric"] = kind.record(len(x[0]))
         if variant["metric"].endswith(SCALED):
             metric["scales"] = [2 ** (column % 3 + 1) for column in range(len(x[0]))]
+        if variant["metric"].endswith(BOXED):
+            box = metric["box"] = [16] * len(x[0])
+            z, x = arguments["z"], arguments["x"] = [
+                [in_box(point, box) for point in side] for side in (z, x)
+            ]
         if "r" in taken:
             arguments["r"] = _telling_radius(_distances(z, x, metric))
         if kind.is_given:

@@ -8,8 +8,9 @@ from knn_conformance.gate.wrapping.signatures import Signature
 from knn_conformance.gate.wrapping.spellings import OPTION_KEYWORDS
 from knn_conformance.gate.wrapping.survey import Estimator, Interface
 
-_FITS = ("fit", "train")
-_LOADS = ("build", "build_index", "build_tree", "index", "set_data")
+_FITS = ("fit", "train", "build", "build_index", "build_tree", "index", "set_data")
+FITS_AND_SCORES = ("fit_predict", "fit_score", "compute")
+
 _STARTS = ("init_index", "init", "initialize", "initialise")
 _ADDS = (
     *("add_items", "add", "add_with_ids", "add_item", "add_points", "add_point", "add_vectors", "add_vector"),
@@ -32,6 +33,7 @@ class Fitting:
     size_parameter: str | None = None
     """The constructor's parameter for that."""
     is_refitted: bool = False
+    """Only `fit` is sure to mean that earlier rows are dropped."""
     is_resized: bool = False
     """A step changes the size of a model that was made for another."""
     takes_y: bool = False
@@ -62,12 +64,14 @@ class Fittings:
 
     def whole(self, size: str | None, y: str | None) -> Iterator[Fitting]:
         """Those that take all rows at once. `y` is "needed", "weights" or None."""
-        for method in self._among(_FITS + _LOADS):
+        for method in self._among(_FITS):
             signature = self.methods[method]
             if signature.names or not signature.is_known:
                 for empty in self._empty(size):
                     fitting = self._then(empty, method, size, *self._data(signature, y))
-                    yield replace(fitting, is_refitted=method in _FITS and "x.shape" not in empty.construct)
+                    yield replace(fitting, is_refitted=method == "fit" and "x.shape" not in empty.construct)
+        if self._among(FITS_AND_SCORES) and not y:
+            yield from self._empty(size)
         if self._constructor.names or not self._constructor.is_known:
             built = self._made(size, *self._data(self._constructor, y))
             for method in self._among(_FINISHES):

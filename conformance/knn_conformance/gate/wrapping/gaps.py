@@ -51,6 +51,8 @@ def of_purpose(trials: Trials, task: str, trial: Trial, is_told: bool) -> Iterat
         )
     elif {task, named_task(trials.interface.lineage)} == {"classify", "regress"} and not is_told:
         yield f"It answers as {noun}, but its name says otherwise. If the name is right, choose with --task."
+    elif task == "search" and "predict" in trials.interface.methods and not is_told:
+        yield "Only its search is wrapped. To have predict judged too, start again with --task and --k-name."
 
 
 def of_operation(trial: Trial) -> str:

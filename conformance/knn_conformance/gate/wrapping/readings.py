@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from knn_conformance.gate.wrapping.fittings import Fitting, Fittings, row_for
+from knn_conformance.gate.wrapping.fittings import FITS_AND_SCORES, Fitting, Fittings, row_for
 from knn_conformance.gate.wrapping.signatures import SIZES, Signature
 from knn_conformance.gate.wrapping.spellings import OPTION_KEYWORDS
 from knn_conformance.spec.operations import OPERATIONS
@@ -45,7 +45,10 @@ _METHODS: dict[str, Mapping[str, str]] = {
     "density": _DENSITIES,
 }
 # Where outlier detectors keep the scores of the rows that they were fitted on.
-_SCORES = ("-model.negative_outlier_factor_", "model.decision_scores_", "model.scores_", "model.lof_")
+_SCORES = (
+    *("-model.negative_outlier_factor_", "model.decision_scores_", "model.outlier_factor_"),
+    *("model.outlier_scores_", "model.lof_scores_", "model.scores_", "model.lof_"),
+)
 _USUAL = ("predict_proba", "predict_proba_one", "kneighbors", "radius_neighbors")
 _PAIRS = "[[{} for {} in pairs] for pairs in found]"
 
@@ -87,7 +90,8 @@ def unknown_reading(operation: str) -> Reading:
 def readings(operation: str, fittings: Fittings, fitting: Fitting) -> list[Reading]:
     """Those that a class's signatures allow, the likeliest first."""
     if operation == "lof":
-        return [Reading(operation, (f"answer = {each}",)) for each in _SCORES if fitting.size == "k"]
+        scores = [*_SCORES, *(f"model.{name}(x)" for name in FITS_AND_SCORES if name in fittings.methods)]
+        return [Reading(operation, (f"answer = {each}",)) for each in scores if fitting.size == "k"]
     if operation not in OPERATIONS or (operation == "density" and not fitting.takes_y):
         return []
     found = []
@@ -98,6 +102,8 @@ def readings(operation: str, fittings: Fittings, fitting: Fitting) -> list[Readi
         signature = fittings.methods.get(method)
         for call in _calls(operation, method, signature, fittings, fitting) if signature else ():
             extra, answer = _conventions(operation, fitting, formula.format(call))
+            if "boxsize" in fitting.options.names and "metric" in OPERATIONS[operation].arguments:
+                extra += ('boxsize=metric.get("box")',)
             for lines in _layouts(call) if operation in LISTS else [(f"answer = {answer}",)]:
                 found.append(Reading(operation, lines, method, signature, extra))
                 if operation not in (*LISTS, "shares"):

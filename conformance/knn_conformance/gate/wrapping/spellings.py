@@ -79,6 +79,9 @@ def _spellings(choice: Choice, keywords: Collection[str], members: Sequence[str]
     if value.endswith(SCALED) and power:
         weighted = f'{{"w": powers_of_scales(metric, {power})}}'
         yield Spelling({"metric": '"minkowski"', "p": power, "metric_params": weighted})
+    if value.endswith(BOXED):  # The box itself goes to the constructor, if that takes one.
+        plain = _spellings(replace(choice, value=value.removesuffix(BOXED)), keywords, members)
+        yield from (replace(each, usual=False) for each in plain)
     if value.endswith((SCALED, BOXED)):
         return
     clear = [value, *other_names(key).get(value, ()), value.replace("-", "_")]

@@ -159,7 +159,10 @@ class Wrapper:
 
     def _index(self) -> str:
         fitting, (reading,) = self.fitting, self.readings
-        query = ["model, metric = self.model, self.metric", *self._asking(reading)]
+        asking = self._asking(reading)
+        if reading.method == "knn_query" and reading.has_distances:
+            asking = [_filled("reaching", asking=_block(asking, 1)).rstrip()]
+        query = ["metric = self.metric", "model = self.model", *asking]
         if fitting.add:
             passed = "".join(self._passed(reading.operation, False)) or "**{}"
             start = [f"model = self.model = {self._construct()}", *fitting.steps]
@@ -168,8 +171,8 @@ class Wrapper:
         else:
             start = ["self.rows, self.model = [], None"]
             add = ["self.rows += list(x)", "self.model = None  # It is built from all its rows."]
-            fit = self._fit(reading, "np.array(self.rows)").replace("(metric)", "(self.metric)")
-            query.insert(0, f"if self.model is None:\n    self.model = {fit}")
+            fit = self._fit(reading, "np.array(self.rows)")
+            query.insert(1, f"if self.model is None:\n    self.model = {fit}")
         distances = '"distances": [[row[at] for at in places] for row, places in zip(distances, kept)],'
         return _filled(
             "index",

@@ -7,7 +7,7 @@ from functools import cache
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.spec.operations import OPERATIONS
 
-_OTHER_NAMES = {
+_OTHER_NAMES: dict[str, Mapping[str, Sequence[str]]] = {
     "precision": {"float64": ("double", "f64"), "float32": ("single", "f32")},
     "weights": {"inverse": ("distance", "inverse-distance")},
     "averages": {"arithmetic": ("mean",), "geometric": ("gmean",), "harmonic": ("hmean",)},

@@ -94,7 +94,7 @@ def _spellings(choice: Choice, keywords: Collection[str], members: Sequence[str]
     sources.sort(key=lambda source: source != f'"{usual}"')
     parameters = METRIC_KINDS[value].record(2).keys() - {"name"} if value in METRIC_KINDS else ()
     for keyword in (name for name in KEYWORDS[choice.option] if name not in ("p", "weighted")):
-        for source, *beside in product(sources, *(_PARAMETERS.get(name, ()) for name in parameters)):
+        for source, beside in product(sources, product(*(_PARAMETERS.get(name, ()) for name in parameters))):
             is_usual = source == f'"{usual}"' and choice.option != "kernel"
             yield Spelling({keyword: source, **dict(beside)}, is_usual)
     if power:

@@ -1,11 +1,11 @@
 """The libraries and runtimes that `--adapter` names, and how to start each."""
 
-import shlex
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from knn_conformance.command_lines import shell
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.guest import starters
 from knn_conformance.transport.child import Child
@@ -31,7 +31,7 @@ class PythonAdapter:
     def launch(self, name: str, python: str | None) -> Launch:
         launch = replace(module_launch(self.file, python), name=name)
         interpreter = launch.argv[0]
-        install = shlex.join([interpreter, "-m", "pip", "install", *self.packages])
+        install = shell([interpreter, "-m", "pip", "install", *self.packages])
         _require(name, self.packages, [interpreter, "-c", _PYTHON_HAS, *self.modules], install)
         return launch
 

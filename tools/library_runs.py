@@ -23,7 +23,7 @@ from knn_conformance.transport.adapters import (
     adapter_launch,
 )
 from knn_conformance.transport.session import Session
-from second_opinion import objection
+from second_opinion_later import objection
 
 LIBRARIES = [
     name
@@ -126,7 +126,8 @@ def versions(name):
     if isinstance(adapter, RAdapter):
         package = adapter.packages[0]
         return {package: _output("Rscript", "-e", f"cat(format(packageVersion('{package}')))")}
-    return {package: metadata.version(package) for package in adapter.packages if package != "numpy"}
+    names = (package.partition("<")[0] for package in adapter.packages)
+    return {package: metadata.version(package) for package in names if package != "numpy"}
 
 
 def _output(*command):

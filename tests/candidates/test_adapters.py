@@ -37,7 +37,7 @@ def test_an_unknown_name_suggests_the_nearest():
         ("sklearn", "scikit-learn"),
         ("scipy", "scipy"),
         ("faiss", "faiss-cpu"),
-        ("onnx", "onnxruntime scikit-learn skl2onnx"),
+        ("onnx", "onnxruntime 'scikit-learn<1.10' skl2onnx"),
         ("duckdb", "duckdb numpy"),
         ("browser-generic", "playwright"),
     ],

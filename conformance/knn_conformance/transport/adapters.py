@@ -99,11 +99,14 @@ ADAPTERS: dict[str, PythonAdapter | BrowserAdapter | NodeAdapter | RAdapter] = {
     "sklearn-kd-tree": _scikit_learn("sklearn_kd_tree.py"),
     "sklearn-ball-tree": _scikit_learn("sklearn_ball_tree.py"),
     "scipy": PythonAdapter(FOLDER / "scipy_kd_tree.py", ("scipy",), ("scipy",)),
+    "scipy-cdist": PythonAdapter(FOLDER / "scipy_cdist.py", ("scipy",), ("scipy",)),
     "faiss": _faiss("faiss_flat.py"),
+    "faiss-binary": _faiss("faiss_binary.py"),
+    "faiss-float16": _faiss("faiss_float16.py"),
     "onnx": PythonAdapter(
         FOLDER / "onnx_converted.py",
         ("onnxruntime", "sklearn", "skl2onnx"),
-        ("onnxruntime", "scikit-learn", "skl2onnx"),
+        ("onnxruntime", "scikit-learn<1.10", "skl2onnx"),  # skl2onnx 1.20 cannot import a later one.
     ),
     "duckdb": PythonAdapter(FOLDER / "duckdb_queries.py", ("duckdb", "numpy"), ("duckdb", "numpy")),
     "ml-knn": NodeAdapter(FOLDER / "ml_knn.js", ("ml-knn",)),

@@ -6,7 +6,7 @@ from typing import Any
 
 import faiss
 import numpy as np
-from faiss_flat import _Flat
+from faiss_flat import Flat
 from index_support import Tags, found
 
 DECLARATION = {
@@ -24,7 +24,7 @@ class FaissIndex:
     """The index, as `index_factory` spells it."""
 
     def __init__(self, dimensions: int, metric: dict[str, Any]) -> None:
-        self.units, self.tags = _Flat(np.empty((0, dimensions), np.float32), metric), Tags()
+        self.units, self.tags = Flat(np.empty((0, dimensions), np.float32), metric), Tags()
         self.index = faiss.index_factory(dimensions, self.factory, self.units.index.metric_type)
 
     def parameters(self, **selector: Any) -> Any:

@@ -8,7 +8,12 @@ import numpy as np
 from library_output import unpadded
 from scipy.spatial import KDTree
 
-KNNCHECK = {"profile": "generic", "metrics": "euclidean,manhattan,chebyshev,minkowski", "excess_k": "clamp"}
+KNNCHECK = {
+    "profile": "generic",
+    "metrics": "euclidean,manhattan,chebyshev,minkowski",
+    "periodic": True,
+    "excess_k": "clamp",
+}
 
 POWERS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
 
@@ -18,10 +23,12 @@ def _power(metric: dict[str, Any]) -> float:
 
 
 def search(z: Any, x: Any, k: int, metric: dict[str, Any]) -> dict[str, Any]:
-    distances, indices = KDTree(x).query(z, k, p=_power(metric))
+    distances, indices = KDTree(x, boxsize=metric.get("box")).query(z, k, p=_power(metric))
     shape = (len(z), k)  # With k = 1 the second axis is dropped.
     return unpadded(indices.reshape(shape), distances.reshape(shape), len(x), padding=len(x))
 
 
 def radius(z: Any, x: Any, r: float, metric: dict[str, Any]) -> dict[str, Any]:
-    return {"indices": list(KDTree(x).query_ball_point(z, r, p=_power(metric)))}
+    # `return_sorted` sorts by row, not by distance, so `radius_order` is not claimed.
+    tree = KDTree(x, boxsize=metric.get("box"))
+    return {"indices": list(tree.query_ball_point(z, r, p=_power(metric), return_sorted=True))}

@@ -1,11 +1,12 @@
 """scikit-learn's neighbour estimators, left to choose their own algorithm."""
 
-from sklearn_estimators import CONVENTIONS, Estimators
+from sklearn_estimators import BRUTE_METRICS, CONVENTIONS, KERNELS, Estimators
 
 KNNCHECK = {
     **CONVENTIONS,
     "arithmetic": "expanded",  # It turns to brute force on few rows, many features or a large k.
-    "metrics": "euclidean,sqeuclidean,manhattan,chebyshev,minkowski,cosine,hamming,precomputed",
+    "metrics": BRUTE_METRICS,
+    "kernels": KERNELS,
     "scales": True,
 }
 
@@ -16,7 +17,11 @@ radius = _estimators.radius
 classify = _estimators.classify
 shares = _estimators.shares
 regress = _estimators.regress
+radius_classify = _estimators.radius_classify
+radius_regress = _estimators.radius_regress
 lof = _estimators.lof
+novelty = _estimators.novelty
 centroid = _estimators.centroid
 kde = _estimators.kde
 log_kde = _estimators.log_kde
+density = _estimators.density

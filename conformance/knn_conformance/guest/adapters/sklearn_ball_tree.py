@@ -1,11 +1,12 @@
 """scikit-learn's ball tree. Its nearest centroid never uses a tree, so that is not here."""
 
-from sklearn_estimators import CONVENTIONS, Estimators
+from sklearn_estimators import BALL_TREE_METRICS, CONVENTIONS, KERNELS, Estimators
 
 KNNCHECK = {
     **CONVENTIONS,
     "arithmetic": "wide",  # It prunes by distances to the centres of balls, however far away those are.
-    "metrics": "euclidean,manhattan,chebyshev,minkowski,hamming",
+    "metrics": BALL_TREE_METRICS,
+    "kernels": KERNELS,
     "scales": True,
 }
 
@@ -16,6 +17,10 @@ radius = _estimators.radius
 classify = _estimators.classify
 shares = _estimators.shares
 regress = _estimators.regress
+radius_classify = _estimators.radius_classify
+radius_regress = _estimators.radius_regress
 lof = _estimators.lof
+novelty = _estimators.novelty
 kde = _estimators.kde
 log_kde = _estimators.log_kde
+density = _estimators.density

@@ -1,8 +1,8 @@
 """scikit-learn's k-d tree, which takes no Minkowski weights. Its nearest centroid never uses a tree."""
 
-from sklearn_estimators import CONVENTIONS, Estimators
+from sklearn_estimators import CONVENTIONS, KD_TREE_METRICS, KERNELS, Estimators
 
-KNNCHECK = {**CONVENTIONS, "metrics": "euclidean,manhattan,chebyshev,minkowski"}
+KNNCHECK = {**CONVENTIONS, "metrics": KD_TREE_METRICS, "kernels": KERNELS}
 
 _estimators = Estimators("kd_tree")
 search = _estimators.search
@@ -11,6 +11,10 @@ radius = _estimators.radius
 classify = _estimators.classify
 shares = _estimators.shares
 regress = _estimators.regress
+radius_classify = _estimators.radius_classify
+radius_regress = _estimators.radius_regress
 lof = _estimators.lof
+novelty = _estimators.novelty
 kde = _estimators.kde
 log_kde = _estimators.log_kde
+density = _estimators.density

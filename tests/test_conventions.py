@@ -304,3 +304,18 @@ def test_the_starters_take_text_labels(example):
     need_for_example(f"--example {example}")
     only = ["--only", "generic/text-labels/*", "--only", "*-euclidean-d2-*-q17-*"]
     assert main(["run", "--example", example, "--profile", "generic", "--labels", "text", *only]) == 0
+
+
+def test_a_range_of_labels_may_start_below_zero_in_a_flag(tmp_path, capsys):
+    (tmp_path / "knn.py").write_text(plain_source())
+    assert main(["run", str(tmp_path / "knn.py"), "--labels", "-5-5", "--only", "generic/votes/*"]) == 0
+    assert "(--labels -5-5)" in capsys.readouterr().out
+
+
+@pytest.mark.sweep
+def test_probe_names_a_constant_that_is_added_to_a_density(tmp_path, capsys):
+    source = "from knn_conformance.guest.starters import generic\n"
+    source += "kde = lambda z, x, h: generic.kde(z, x, h) + 2**-52"
+    (tmp_path / "knn.py").write_text(source)
+    assert main(["probe", str(tmp_path / "knn.py"), "--profile", "generic", "--dimensions", "2"]) == 1
+    assert "2.22045e-16 is added" in capsys.readouterr().out

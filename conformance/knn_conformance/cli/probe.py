@@ -5,15 +5,21 @@ import sys
 from collections.abc import Iterable, Sequence
 from itertools import islice, pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from knn_conformance.atomic import write_text
 from knn_conformance.cli import candidates, output
 from knn_conformance.errors import KnncheckError
 from knn_conformance.gate import pinning
 from knn_conformance.gate.settings import SETTINGS_FILE
+from knn_conformance.results import Candidate, Finding
 from knn_conformance.spec.cases import Case
 from knn_conformance.spec.declaration import KEYS, Declaration
+from knn_conformance.spec.keys import Purpose
 from knn_conformance.transport.session import Session
+
+if TYPE_CHECKING:
+    from knn_conformance.probe.observations import ProbeResult
 
 FRESH_CASES = 100
 FRESH_SEED = 1
@@ -55,9 +61,10 @@ def main(options: argparse.Namespace) -> int:
             found = probe(
                 session, plan.keys, lambda name: load_cases([], name), fresh, options.thorough, progress
             )
+        findings = _findings(session, found)
 
     words = _without_keys(plan.words)
-    lines = list(report.report_lines(found, words))
+    lines = list(report.report_lines(found, words, findings))
     try:
         if options.out:
             notes = {each.key: _NOTES[each.status] for each in found.observations if each.status in _NOTES}
@@ -76,6 +83,24 @@ def fresh(declaration: Declaration) -> Iterable[Case]:
         return islice(fresh_cases(declaration, declaration.claimed_operations, FRESH_SEED), FRESH_CASES)
     except KnncheckError:  # Its claims leave none.
         return ()
+
+
+def _findings(candidate: Candidate, found: "ProbeResult") -> Sequence[Finding]:
+    """The mistakes that `run` can name. One of them may be all that a looser precision would excuse."""
+    limits = {
+        key: value for key, value in found.unconfirmed.items() if KEYS[key].purpose is not Purpose.ROUNDING
+    }
+    if (limits == found.unconfirmed and not found.has_fault) or any(
+        run.stopped for run in found.runs.values()
+    ):
+        return ()
+    from knn_conformance.diagnosis.diagnose import diagnose
+    from knn_conformance.judge.runner import operations_present, run_cases
+
+    declaration = found.declaration.replace(**limits)
+    present = declaration.replace(operations=operations_present(candidate, declaration))
+    run = diagnose(run_cases(candidate, declaration, fresh(present)))
+    return [finding for finding in run.findings if finding.how]
 
 
 def _without_keys(words: Sequence[str]) -> list[str]:

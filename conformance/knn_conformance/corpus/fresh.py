@@ -4,7 +4,7 @@ import math
 import zlib
 from collections.abc import Collection, Iterator
 from itertools import chain, count, islice, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from knn_conformance.answers.plain import plain_distances
 from knn_conformance.corpus.draw import Draw
@@ -143,7 +143,8 @@ def _furnished(
     shape = shape.but(x=list(map(metric.valid_point, shape.x)), z=list(map(metric.valid_point, shape.z)))
     if metric.is_from_one:
         shape = shape.but(r=draw.between(1, 12) / 10)
-    keys = {"p": draw.choice(_POWERS)} if metric.takes_power else metric.parameters(dimensions, draw.choice)
+    keys: dict[str, Any] = {"p": draw.choice(_POWERS)} if metric.takes_power else {}
+    keys = keys or metric.parameters(dimensions, draw.choice)
     if declaration.periodic and metric.is_norm and OPERATIONS[op].takes(Role.METRIC) and draw.one_in(2):
         extent = 2.0 ** min(math.frexp(max(map(abs, chain(*shape.x, *shape.z))))[1], 1000)
         box = keys["box"] = box_for(extent, dimensions, draw.choice)

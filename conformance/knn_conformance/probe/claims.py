@@ -52,6 +52,8 @@ def _hold_to_default(probed: ProbedCandidate, key: str) -> None:
         probed.revise(key, widened, status)
     elif dropped:
         probed.revise(key, value, Status.UNCONFIRMED, KeyEvidence("an error can be a limit or a fault"))
+    elif KEYS[key].purpose is Purpose.LIMIT and status is Status.FOUND:
+        probed.revise(key, None, status, KeyEvidence("no limit is needed, as those calls are not claimed"))
 
 
 def _is_list(value: Any) -> bool:

@@ -8,15 +8,16 @@ from knn_conformance import __version__
 from knn_conformance.probe.observations import KeyEvidence, Observation, ProbeResult, Status
 from knn_conformance.reports import json_report
 from knn_conformance.reports.story import spell_call
+from knn_conformance.reports.summary import headline
 from knn_conformance.reports.text import clip, plural, shell
-from knn_conformance.results import Outcome, Run, Verdict
+from knn_conformance.results import Finding, Outcome, Run, Verdict
 from knn_conformance.spec.declaration import KEYS, as_flags
 from knn_conformance.spec.keys import Purpose
 
 _SHOWN_FAILURES = _SHOWN_STEPS = 5
 
 
-def report_lines(probe: ProbeResult, words: Sequence[str]) -> Iterator[str]:
+def report_lines(probe: ProbeResult, words: Sequence[str], findings: Sequence[Finding] = ()) -> Iterator[str]:
     """`words` name the candidate on a command line."""
     for observation in probe.observations:
         yield _heading(probe, observation)
@@ -25,6 +26,8 @@ def report_lines(probe: ProbeResult, words: Sequence[str]) -> Iterator[str]:
     yield ""
     for name, run in probe.runs.items():
         yield from _run_lines(name, run)
+    for finding in findings[:_SHOWN_FAILURES]:
+        yield f"under this declaration, {headline(finding)}"
     yield f"judge it with: {shell(command(probe, words))}"
     doubts = shell(as_flags(probe.unconfirmed))
     if doubts:
@@ -40,7 +43,14 @@ def report_lines(probe: ProbeResult, words: Sequence[str]) -> Iterator[str]:
 
 
 def command(probe: ProbeResult, words: Sequence[str]) -> list[str]:
-    return ["knncheck", "run", *words, *as_flags(probe.keys)]
+    unobserved = {each.key for each in probe.observations if each.status is Status.UNOBSERVED}
+    idle = unobserved - probe.declaration.changes().keys()
+    return [
+        "knncheck",
+        "run",
+        *words,
+        *as_flags({key: probe.keys[key] for key in probe.keys if key not in idle}),
+    ]
 
 
 def _heading(probe: ProbeResult, observation: Observation) -> str:

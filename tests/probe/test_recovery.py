@@ -307,6 +307,6 @@ def test_a_program_with_one_metric_gets_only_inputs_that_are_valid_for_it(metric
 
 
 def test_a_key_without_an_experiment_is_an_error(monkeypatch):
-    monkeypatch.setitem(KEYS, "periodic", replace(KEYS["scales"], name="periodic"))
-    with pytest.raises(NotImplementedError, match="periodic"):
+    monkeypatch.setitem(KEYS, "boundary", replace(KEYS["scales"], name="boundary"))
+    with pytest.raises(NotImplementedError, match="boundary"):
         by_experiment(InProcess({}))

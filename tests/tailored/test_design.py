@@ -191,7 +191,7 @@ RELEASED_METRICS = "euclidean,sqeuclidean,manhattan,chebyshev,minkowski,cosine,d
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [
-        ({"profile": "generic", "metrics": RELEASED_METRICS}, "a8c33fd5008816d4"),
+        ({"profile": "generic", "metrics": RELEASED_METRICS}, "7c926ad05d335c87"),
         ({"profile": "keep-ties", "precision": "float32", "arithmetic": "expanded"}, "f7ab50b7663c6386"),
     ],
     ids=["generic", "keep-ties"],

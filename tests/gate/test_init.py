@@ -203,6 +203,7 @@ def test_state_left_by_an_earlier_fit_shows_even_when_k_changes(empty, knncheck)
         ("LocalOutlierFactor --metrics euclidean,manhattan", "lof novelty", "novelty"),
         ("RadiusNeighborsClassifier --weights uniform,distance", "radiusClassify radius", "in-range"),
         ("KernelDensity --kernels gaussian,linear", "logKde kde density", "kernels"),
+        ("NearestNeighbors --metrics mahalanobis", "search searchSelf radius", "more-metrics"),
         ("NearestCentroid", "centroid", "plain"),
     ],
 )

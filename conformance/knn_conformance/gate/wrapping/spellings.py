@@ -27,7 +27,7 @@ OPTION_KEYWORDS = {name for names in KEYWORDS.values() for name in names}
 _PARAMETERS = {
     "p": [("p", 'metric["p"]')],
     "inverse_covariance": [
-        ("metric_params", '{"VI": metric["inverse_covariance"]}'),
+        ("metric_params", '{"VI": np.array(metric["inverse_covariance"], dtype=float)}'),
         ("VI", 'np.array(metric["inverse_covariance"], dtype=float)'),
     ],
 }

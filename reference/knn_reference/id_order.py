@@ -36,9 +36,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """A checked state."""
-
+class CheckedState:
     samples: tuple[Sample, ...]
     query: Vector
     k: int
@@ -64,10 +62,10 @@ def distance(a: Any, b: Any, metric: Any = "L2", p: Any = 2, scales: Any = ...) 
 
 
 def derive(state: Any, *, enumerated: bool = True) -> dict[str, Any]:
-    sheet = read_sheet(state)
-    row = sheet.measure()
+    checked = read_state(state)
+    row = checked.measure()
     distances = [_representable(row.value(i), f"the distance to samples[{i}]") for i in range(len(row.keys))]
-    return conclude(sheet, distances, row.keys, enumerated=enumerated)
+    return conclude(checked, distances, row.keys, enumerated=enumerated)
 
 
 def trace(state: Any, *, enumerated: bool = True) -> list[dict[str, Any]]:
@@ -83,21 +81,21 @@ def trace_states(state: Any) -> list[dict[str, Any]]:
 
 
 def conclude(
-    sheet: Sheet, distances: Sequence[Any], keys: Sequence[Any], *, enumerated: bool = False
+    checked: CheckedState, distances: Sequence[Any], keys: Sequence[Any], *, enumerated: bool = False
 ) -> dict[str, Any]:
     """All that follows once each sample has a distance. The keys order the samples as those distances do."""
-    samples, n = sheet.samples, len(sheet.samples)
+    samples, n = checked.samples, len(checked.samples)
     by_id = sorted(range(n), key=lambda index: id_key(samples[index].id))
     keys_by_id = [keys[index] for index in by_id]
     order = [by_id[place] for place in by_rank(keys_by_id, n)]
-    predicts = sheet.k <= n
-    places = select(keys_by_id, sheet.k if predicts else 0, "first", enumerated=enumerated)
+    predicts = checked.k <= n
+    places = select(keys_by_id, checked.k if predicts else 0, "first", enumerated=enumerated)
     selected = [samples[by_id[place]] for place in places]
 
     equal_weights = [1] * len(selected)
     votes = tally([CATEGORIES.index(sample.category) for sample in selected], equal_weights, (0, 1))
     mean = arithmetic_mean([Fraction(sample.target) for sample in selected], equal_weights)
-    occupants = Counter(sheet.points)
+    occupants = Counter(checked.points)
     return {
         "rows": [
             {
@@ -112,32 +110,32 @@ def conclude(
         "votes": [{"category": name, "count": count} for name, count in zip(CATEGORIES, votes, strict=True)],
         "classification": CATEGORIES[highest(votes).index(1)] if predicts else None,
         "regression": mean if predicts else None,
-        "reason": None if predicts else f"k is {sheet.k}, but there are only {n} samples",
+        "reason": None if predicts else f"k is {checked.k}, but there are only {n} samples",
         "voteTie": predicts and votes[0] == votes[1],
-        "boundaryTie": sheet.k < n and keys[order[sheet.k - 1]] == keys[order[sheet.k]],
+        "boundaryTie": checked.k < n and keys[order[checked.k - 1]] == keys[order[checked.k]],
         "duplicateIds": [samples[i].id for i in order if occupants[samples[i].x, samples[i].y] > 1],
         "shapes": {"X": [n, 2], "query": [2, 1], "distances": [n, 1], "targets": [n, 1]},
     }
 
 
-def read_sheet(state: Any) -> Sheet:
+def read_state(state: Any) -> CheckedState:
     fields = arguments.record(state, "state", STATE_FIELDS)
     position = arguments.record(fields["query"], "query", QUERY_FIELDS)
     entries = arguments.items(fields["samples"], "samples", MOST_SAMPLES)
     arguments.text(fields["provenance"], "provenance")
-    sheet = Sheet(
+    checked = CheckedState(
         samples=tuple(_read_sample(entry, f"samples[{index}]") for index, entry in enumerate(entries)),
         query=tuple(arguments.number(position[axis], f"query.{axis}") for axis in "xy"),
         k=arguments.whole(fields["k"], "k", 1, LARGEST_K),
         metric=_read_metric(fields["metric"], fields["p"], fields["scales"], 2),
     )
     seen = set()
-    for index, sample in enumerate(sheet.samples):
+    for index, sample in enumerate(checked.samples):
         if id_key(sample.id) in seen:
             raise MalformedInput(f"samples[{index}].id", f"repeats {sample.id!a}")
         seen.add(id_key(sample.id))
-        _require_differences((sample.x, sample.y), sheet.query, f"samples[{index}] - query")
-    return sheet
+        _require_differences((sample.x, sample.y), checked.query, f"samples[{index}] - query")
+    return checked
 
 
 def read_pair(a: Any, b: Any, metric: Any, p: Any, scales: Any) -> tuple[Vector, Vector, Metric]:

@@ -127,12 +127,12 @@ def measured_points(random, name, count, dimensions):
 
 def case(random, profile):
     operation = random.choice(list(operations_of(profile).values()))
-    args = _sheet(random) if profile == "id-order" else _arrays(random, operation)
+    args = _state(random) if profile == "id-order" else _arrays(random, operation)
     call = Call(operation.name, {name: args[name] for name in operation.arguments})
     return Case(f"{profile}/awkward/drawn", "an unsound bound", (call,))
 
 
-def _sheet(random):
+def _state(random):
     count, dimensions = random.randint(1, 8), random.choice([1, 2, 3, 32])
     (qx, qy), *spots = points(random, count + 1, 2)
     names = random.sample(["a", "B", "s10", "s2", "\uff5e", "\U0001f600", "é", "z", "10"], count)

@@ -11,7 +11,7 @@ from itertools import combinations
 from knn_conformance.agree.differences import CallKey, Pair, Relatedness, Relation
 from knn_conformance.agree.expectations import Expectations
 from knn_conformance.agree.relating import Relater
-from knn_conformance.judge.runner import Runner, lightened, operations_present
+from knn_conformance.judge.runner import Runner, operations_present, without_long_answer
 from knn_conformance.results import Candidate, Outcome, Run, Verdict
 from knn_conformance.spec.cases import Case
 from knn_conformance.spec.declaration import Declaration
@@ -22,7 +22,7 @@ _MOST_AHEAD = 4
 
 
 class _WatchedRunner(Runner):
-    """A runner whose outcomes can be read and lightened while it runs."""
+    """A runner whose outcomes can be read and without_long_answer while it runs."""
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -107,7 +107,7 @@ class SideBySide:
             self.relations |= {((case.id, index), pair): each for pair, each in found.items()}
             if not self._may_be_shown(list(answers.values()), set(found.values())):
                 for place, at in positions.items():
-                    self._runners[place].outcomes[at] = lightened(answers[place])
+                    self._runners[place].outcomes[at] = without_long_answer(answers[place])
 
     def _may_be_shown(self, answers: Sequence[Outcome], found: set[Relatedness]) -> bool:
         """Reports show any failure, and the smallest call of each other kind of difference."""

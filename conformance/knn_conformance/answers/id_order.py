@@ -89,7 +89,7 @@ class Derivation(AnswerKind):
 
     def order_and_selection(self, call: Call, scene: Scene, query: int) -> tuple[list[int], list[int]]:
         keys = scene.table[query].keys
-        derived = id_order.conclude(id_order.read_sheet(call.given(Role.STATE)), keys, keys)
+        derived = id_order.conclude(id_order.read_state(call.given(Role.STATE)), keys, keys)
         order = [scene.ids.index(row["id"]) for row in derived["rows"]]
         return order, order[: len(derived["selectedIds"])]
 
@@ -141,7 +141,7 @@ def _each(records: Any, field: str) -> Any:
 
 def _by_nearest_doubles(state: Any, derived: dict[str, Any]) -> dict[str, Any]:
     """id-order goes by the distances that a program reports, and two exact ones can share a double."""
-    sheet = id_order.read_sheet(state)
+    checked = id_order.read_state(state)
     reported = {row["id"]: nearest_double(row["distance"]) for row in derived["rows"]}
-    distances = [reported[sample.id] for sample in sheet.samples]
-    return id_order.conclude(sheet, distances, distances)
+    distances = [reported[sample.id] for sample in checked.samples]
+    return id_order.conclude(checked, distances, distances)

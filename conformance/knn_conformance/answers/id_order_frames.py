@@ -38,10 +38,10 @@ def expect_frames(
     call: Call, states: Callable[[], list[Any]], declaration: Declaration, enumerated: bool
 ) -> Expectation:
     def answer(gauges: Sequence[Gauge]) -> Expectation:
-        sheets = list(map(id_order.read_sheet, states()))
-        count, k = len(sheets[0].samples), sheets[0].k
+        checked_states = list(map(id_order.read_state, states()))
+        count, k = len(checked_states[0].samples), checked_states[0].k
         by_subsets = enumerated and k <= count and is_enumerable(count, k)
-        frames = [_frame(*pair, enumerated) for pair in zip(sheets, gauges, strict=True)]
+        frames = [_frame(*pair, enumerated) for pair in zip(checked_states, gauges, strict=True)]
         return Expectation(method="enumeration" if by_subsets else "rank", frames=frames)
 
     _require_specified_ids(call.given(Role.STATE))
@@ -50,10 +50,10 @@ def expect_frames(
 
 def following_from(state: Any, declaration: Declaration, distances: Sequence[float]) -> Frame:
     """What a program must conclude once it has computed these distances, one for each sample."""
-    sheet = id_order.read_sheet(state)
+    checked = id_order.read_state(state)
     with localcontext(CONTEXT):
-        gauge = Gauge(scene_of(of_samples(sheet), declaration), 0)
-        return _conclusions(sheet, gauge, id_order.conclude(sheet, distances, distances))
+        gauge = Gauge(scene_of(of_samples(checked), declaration), 0)
+        return _conclusions(checked, gauge, id_order.conclude(checked, distances, distances))
 
 
 def _expect(
@@ -117,10 +117,10 @@ def _distance(gauge: Gauge, row: int) -> Any:
     return Fraction(largest) if gauge.exact(row) > largest else gauge.distances.value(row)
 
 
-def _frame(sheet: id_order.Sheet, gauge: Gauge, enumerated: bool) -> Frame:
-    distances = [_distance(gauge, row) for row in range(len(sheet.samples))]
+def _frame(checked: id_order.CheckedState, gauge: Gauge, enumerated: bool) -> Frame:
+    distances = [_distance(gauge, row) for row in range(len(checked.samples))]
     frame = _conclusions(
-        sheet, gauge, id_order.conclude(sheet, distances, gauge.distances.keys, enumerated=enumerated)
+        checked, gauge, id_order.conclude(checked, distances, gauge.distances.keys, enumerated=enumerated)
     )
     order = frame.pop("order")
     shown = stored.numbers(
@@ -139,8 +139,8 @@ def _frame(sheet: id_order.Sheet, gauge: Gauge, enumerated: bool) -> Frame:
     return {"order": order, **shown, **frame}
 
 
-def _conclusions(sheet: id_order.Sheet, gauge: Gauge, derived: dict[str, Any]) -> Frame:
-    index_of = {sample.id: index for index, sample in enumerate(sheet.samples)}
+def _conclusions(checked: id_order.CheckedState, gauge: Gauge, derived: dict[str, Any]) -> Frame:
+    index_of = {sample.id: index for index, sample in enumerate(checked.samples)}
     selected = [index_of[name] for name in derived["selectedIds"]]
     mean = (
         stored.numbers(derived["regression"], averages_of(gauge, selected)[0], gauge.scene.format)

@@ -48,7 +48,7 @@ def main(options: argparse.Namespace) -> int:
     source = {}
     if options.out:
         pinning.require_free(options.out)
-        source = pinning.naming(plan, options.out.absolute().parent)
+        source = pinning.launch_keys(plan, options.out.absolute().parent)
 
     # Not `candidates.started`, which needs a profile to be declared.
     trace = sys.stderr if options.trace else None

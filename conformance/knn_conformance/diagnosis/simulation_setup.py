@@ -176,7 +176,7 @@ def setup_of(problem: Problem, call: Call, declaration: Declaration) -> Simulati
     )
 
 
-def _state_of(problem: Problem) -> id_order.Sheet:
+def _state_of(problem: Problem) -> id_order.CheckedState:
     columns = zip(problem.ids, problem.rows, problem.labels, problem.targets, strict=True)
     samples = (id_order.Sample(name, x, y, id_order.CATEGORIES[c], t) for name, (x, y), c, t in columns)
-    return id_order.Sheet(tuple(samples), tuple(problem.queries[0]), problem.k or 0, problem.metric)
+    return id_order.CheckedState(tuple(samples), tuple(problem.queries[0]), problem.k or 0, problem.metric)

@@ -27,7 +27,7 @@ def require_free(path: Path) -> None:
         raise KnncheckError(f"{existing.path} already holds settings", hint)
 
 
-def naming(plan: Plan, folder: Path) -> dict[str, Any]:
+def launch_keys(plan: Plan, folder: Path) -> dict[str, Any]:
     """The keys that start the candidate from a settings file in `folder`."""
     source = plan.source
     if source.kind == "example":

@@ -120,15 +120,15 @@ class Runner:
         progress: Callable[[int], None] | None = None,
     ) -> Run:
         """`fail_fast` stops at the first failure or, as a function, at the first for which it is true."""
-        patience = Patience()
+        give_up = GiveUpRule()
         stopped = None
         later = islice(cases, 1, None) if isinstance(cases, Sequence) else iter(())
         for case in cases:
             upcoming = next(later, None)
-            if not any(name in patience.abandoned for name in case.operations):
+            if not any(name in give_up.abandoned for name in case.operations):
                 judged = judge_case(self._candidate, self._declaration, case, self._present, upcoming)
-                self._outcomes += judged if self._keeps_replies else map(lightened, judged)
-                stopped = patience.after(judged)
+                self._outcomes += judged if self._keeps_replies else map(without_long_answer, judged)
+                stopped = give_up.after(judged)
                 failures = (outcome for outcome in judged if outcome.verdict.fails)
                 if fail_fast and any(fail_fast is True or fail_fast(outcome) for outcome in failures):
                     stopped = "--fail-fast stops at the first failure"
@@ -138,8 +138,8 @@ class Runner:
             if stopped:
                 break
         _blame_stray_output(self._candidate.finish(), self._outcomes)
-        if patience.abandoned and not stopped:
-            stopped = f"{', '.join(patience.abandoned)} kept timing out, so its other cases were not asked"
+        if give_up.abandoned and not stopped:
+            stopped = f"{', '.join(give_up.abandoned)} kept timing out, so its other cases were not asked"
         return replace(self.so_far(), stopped=stopped)
 
     def so_far(self) -> Run:
@@ -165,7 +165,7 @@ def run_cases(
     return Runner(candidate, declaration).run(cases, fail_fast, progress)
 
 
-def lightened(outcome: Outcome) -> Outcome:
+def without_long_answer(outcome: Outcome) -> Outcome:
     """Thousands of long answers would fill the memory. Such an outcome has a reply, but no expectation."""
     if not (
         outcome.case.family == TAILORED and outcome.verdict.is_right and outcome.reply and outcome.expectation
@@ -180,7 +180,7 @@ def lightened(outcome: Outcome) -> Outcome:
     return replace(outcome, expectation=None, reply=replace(outcome.reply, result=None))
 
 
-class Patience:
+class GiveUpRule:
     """Notices a candidate that has stopped answering."""
 
     def __init__(self) -> None:

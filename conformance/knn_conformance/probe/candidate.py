@@ -9,7 +9,7 @@ from typing import Any
 from knn_conformance.answers.claims import prepare
 from knn_conformance.errors import KnncheckError
 from knn_conformance.judge.compare import compare
-from knn_conformance.judge.runner import Patience
+from knn_conformance.judge.runner import GiveUpRule
 from knn_conformance.probe.calls import Arrangement, Setup, call_of, is_specified, takes
 from knn_conformance.probe.observations import KeyEvidence, Observation, Status
 from knn_conformance.results import Candidate, Outcome, Reply, Verdict
@@ -43,7 +43,7 @@ class ProbedCandidate:
         self.asked = 0
         self._replies: dict[tuple[str, str], Reply] = {}
         self._judged: dict[tuple[str, Declaration, str | None], Outcome] = {}
-        self._patience = Patience()
+        self._give_up = GiveUpRule()
         widest = claiming_all({"profile": declared["profile"]}).changes()
         self._all_arguments = {key: value for key, value in widest.items() if KEYS[key].profiles != PROFILES}
 
@@ -114,12 +114,12 @@ class ProbedCandidate:
         return self._replies[key]
 
     def _sent(self, call: Call, precision: str) -> Reply:
-        if call.op in self._patience.abandoned:
+        if call.op in self._give_up.abandoned:
             return Reply("timeout", message=f"{call.op} kept timing out")
         self.asked += 1
         reply = self.candidate.ask(call, precision)
         verdict = Verdict(reply.kind) if reply.kind in ("crash", "timeout") else Verdict.PASS
-        if reason := self._patience.after([Outcome(self._case(call), 0, verdict, call)]):
+        if reason := self._give_up.after([Outcome(self._case(call), 0, verdict, call)]):
             raise KnncheckError(f"{self.candidate.name} cannot be probed: {reason}", reply.message)
         return reply
 

@@ -27,7 +27,7 @@ from knn_conformance.gate.plan import Plan, Started, start
 from knn_conformance.gate.selection import Selection, load, tailored
 from knn_conformance.judge.evidence import FEWEST_CALLS, Evidence, is_answered_rightly
 from knn_conformance.judge.histories import why_unclaimed
-from knn_conformance.judge.runner import Patience, judge_case, lightened, operations_present
+from knn_conformance.judge.runner import GiveUpRule, judge_case, operations_present, without_long_answer
 from knn_conformance.reports import summary, terminal
 from knn_conformance.reports.batches import UNCLAIMED, batch_of
 from knn_conformance.reports.report import Report
@@ -86,7 +86,7 @@ class Suite:
         self._known = read_known(plan.known_failures, self._command)
         self._stack = ExitStack()
         self._answered = False
-        self._patience = Patience()
+        self._give_up = GiveUpRule()
         self._stopped: str | None = None
         self._diagnosed: set[tuple[str, bool]] = set()
         self._worked = 0
@@ -157,7 +157,7 @@ class Suite:
         outcomes: list[Outcome] = []
         stopped = None
         for case in cases:
-            if self._stopped or any(name in self._patience.abandoned for name in case.operations):
+            if self._stopped or any(name in self._give_up.abandoned for name in case.operations):
                 if not self._may_ask(case):
                     outcomes += self._ask(case)
                     continue
@@ -236,9 +236,9 @@ class Suite:
 
     def _ask(self, case: Case) -> list[Outcome]:
         outcomes = judge_case(self._started.candidate, self._started.declaration, case, self._present)
-        self._stopped = self._stopped or self._patience.after(outcomes)
+        self._stopped = self._stopped or self._give_up.after(outcomes)
         self._answered = self._answered or any(map(is_answered_rightly, outcomes))
-        return list(map(lightened, outcomes))
+        return list(map(without_long_answer, outcomes))
 
     def _fail(self, report: Report) -> NoReturn:
         lines = self._failure_lines(report) if report.failures else ()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from knn_conformance.reports import page, summary
-from knn_conformance.reports.explanation import Explanation, Room, View, distance_table, explain_outcome
+from knn_conformance.reports.explanation import Explanation, SizeLimits, View, distance_table, explain_outcome
 from knn_conformance.reports.markup import Content, Markup, join, lines, tag
 from knn_conformance.reports.picture import picture
 from knn_conformance.reports.text import clip
@@ -11,7 +11,7 @@ from knn_conformance.reports.working import Working
 from knn_conformance.results import Outcome
 from knn_conformance.spec.declaration import Declaration
 
-CARD = Room(rows=16, width=400)
+CARD = SizeLimits(rows=16, width=400)
 
 
 def failure_card(
@@ -45,7 +45,7 @@ def explanation_html(explanation: Explanation, outcome: Outcome | None = None) -
         if outcome and outcome.detail:
             yield tag(
                 "p",
-                explanation.told(clip(outcome.detail, 1000)),
+                explanation.with_story(clip(outcome.detail, 1000)),
                 class_="detail" if outcome.verdict.fails else None,
             )
         yield page.facts(explanation.inputs)

@@ -52,7 +52,7 @@ _WITHOUT_DISTANCES = {
 
 
 @dataclass(frozen=True)
-class Room:
+class SizeLimits:
     """How much a format has space for."""
 
     rows: int
@@ -60,7 +60,7 @@ class Room:
     every_field: bool = False
 
 
-BRIEF, FULL = Room(rows=8, width=200), Room(rows=32, width=1500, every_field=True)
+BRIEF, FULL = SizeLimits(rows=8, width=200), SizeLimits(rows=32, width=1500, every_field=True)
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Explanation:
     story: str = ""
     """The steps that lead up to a failed call to an index."""
 
-    def told(self, detail: str) -> str:
+    def with_story(self, detail: str) -> str:
         return "; ".join(filter(None, (self.story, detail)))
 
 
@@ -96,7 +96,7 @@ def count_of(expectation: Expectation) -> int:
     return len(rows) if isinstance(rows, list) else 1
 
 
-def explain_outcome(outcome: Outcome, declaration: Declaration, room: Room = BRIEF) -> Explanation:
+def explain_outcome(outcome: Outcome, declaration: Declaration, room: SizeLimits = BRIEF) -> Explanation:
     """The first query that differs."""
     expectation = outcome.expectation or {}
     call = outcome.call
@@ -111,7 +111,7 @@ def explain(
     expectation: Expectation,
     declaration: Declaration,
     queries: Sequence[int],
-    room: Room,
+    room: SizeLimits,
     outcome: Outcome | None = None,
 ) -> Explanation:
     reply = outcome.reply if outcome else None
@@ -129,7 +129,7 @@ def explain(
     return Explanation(list(_inputs(call, declaration, room)), views, facts, _quoted(reply))
 
 
-def _inputs(call: Call, declaration: Declaration, room: Room) -> Iterator[tuple[str, str]]:
+def _inputs(call: Call, declaration: Declaration, room: SizeLimits) -> Iterator[tuple[str, str]]:
     state = call.given(Role.STATE)
     named = state if isinstance(state, dict) and 0 < len(state) <= _MOST_INPUTS else call.args
     for name, value in named.items():
@@ -156,7 +156,7 @@ def _view(
     expectation: Expectation,
     declaration: Declaration,
     query: int,
-    room: Room,
+    room: SizeLimits,
     outcome: Outcome | None,
 ) -> View:
     kind, result = answer_kind(call), outcome and outcome.reply and outcome.reply.result
@@ -224,7 +224,7 @@ def expected_text(part: Part, width: int) -> str:
     return spell(_exact(part.exact, part.expected), width)
 
 
-def _compared(part: Part, room: Room, answered: bool) -> Iterator[tuple[str, str]]:
+def _compared(part: Part, room: SizeLimits, answered: bool) -> Iterator[tuple[str, str]]:
     expected = expected_text(part, room.width)
     if isinstance(part.tolerance, int | float) and part.tolerance:
         expected += f" ± {part.tolerance:.2g}"

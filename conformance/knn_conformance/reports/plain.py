@@ -17,7 +17,7 @@ def explanation_lines(explanation: Explanation, outcome: Outcome | None = None) 
         yield from indented(_view_lines(view), 2)
     yield from (f"{label}: {value}" for label, value in explanation.facts)
     if outcome:
-        told = explanation.told(clip(outcome.detail, 500))
+        told = explanation.with_story(clip(outcome.detail, 500))
         yield f"{outcome.verdict}: {told}" if outcome.detail else outcome.verdict.value
     for name, lines in explanation.quoted.items():
         yield f"{name}:"

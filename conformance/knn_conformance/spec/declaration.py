@@ -22,12 +22,12 @@ from knn_conformance.spec.operations import (
     operations_of,
 )
 from knn_conformance.spec.sizes import k_of, rows_of
+from knn_reference.density import KERNELS
 from knn_reference.metrics import GIVEN, NAMES
 
 METRICS = NAMES
 ARITHMETICS = ("direct", "expanded", "rescaled", "wide", "exact")
 AVERAGES = ("arithmetic", "geometric", "harmonic", "median")
-KERNELS = ("gaussian", "tophat", "epanechnikov", "exponential", "linear")
 
 _PROFILE_DEFAULTS: dict[str, dict[str, Any]] = {ID_ORDER: {"arithmetic": "rescaled", "range": "full"}}
 

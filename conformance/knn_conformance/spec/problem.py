@@ -59,7 +59,7 @@ def decode(operation: Operation, args: Mapping[str, Any]) -> tuple[Problem, ...]
     if Role.STATE in given:
         state = given[Role.STATE]
         frames = id_order.trace_states(state) if operation.result is Result.TRACE else [state]
-        return tuple(of_samples(id_order.read_sheet(frame)) for frame in frames)
+        return tuple(of_samples(id_order.read_state(frame)) for frame in frames)
     if Role.FIRST_POINT in given:
         first, second, norm = id_order.read_pair(*given.values())
         return (Problem(norm, [first], [second]),)
@@ -68,16 +68,16 @@ def decode(operation: Operation, args: Mapping[str, Any]) -> tuple[Problem, ...]
     return (_of_matrices(operation, given),)
 
 
-def of_samples(sheet: id_order.Sheet) -> Problem:
+def of_samples(checked: id_order.CheckedState) -> Problem:
     return Problem(
-        sheet.metric,
-        [sheet.query],
-        sheet.points,
-        k=sheet.k,
-        labels=[id_order.CATEGORIES.index(sample.category) for sample in sheet.samples],
+        checked.metric,
+        [checked.query],
+        checked.points,
+        k=checked.k,
+        labels=[id_order.CATEGORIES.index(sample.category) for sample in checked.samples],
         classes=range(len(id_order.CATEGORIES)),
-        targets=[sample.target for sample in sheet.samples],
-        ids=[sample.id for sample in sheet.samples],
+        targets=[sample.target for sample in checked.samples],
+        ids=[sample.id for sample in checked.samples],
     )
 
 

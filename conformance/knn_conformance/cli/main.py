@@ -4,6 +4,7 @@ import argparse
 import atexit
 import gc
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -95,11 +96,20 @@ def _explained(error: BaseException) -> KnncheckError:
 
 def _parse(words: list[str]) -> argparse.Namespace:
     parser = _parser(words[0] if words else None)
-    options, unknown = parser.parse_known_args(words)
+    options, unknown = parser.parse_known_args(_with_ranges_joined(words))
     if unknown:
         hint = '\n  hint: a command\'s own options go inside its quotes, as in --cmd "java -cp . Knn"'
         parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint if '--cmd' in words else ''}")
     return options
+
+
+def _with_ranges_joined(words: list[str]) -> list[str]:
+    """argparse would take the range in `--labels -5-5` for an option."""
+    joined: list[str] = []
+    for word in words:
+        is_value = joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.fullmatch(r"-\d+[-.]+\d+", word)
+        joined.append(f"{joined.pop()}={word}" if is_value else word)
+    return joined
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:

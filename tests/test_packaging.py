@@ -1,3 +1,4 @@
+import re
 import tomllib
 from fnmatch import fnmatch
 from pathlib import Path
@@ -17,3 +18,13 @@ def test_every_source_file_ships():
         or not any(fnmatch(path.name, pattern) for pattern in patterns)
     ]
     assert left_out == []
+
+
+def test_every_platform_can_check_out_the_package():
+    """Installing from a git URL needs that."""
+    folders = ("conformance", "reference", "fixtures", "docs", "tests", "tools")
+    paths = (path.relative_to(ROOT) for folder in folders for path in (ROOT / folder).rglob("*"))
+    names = [path.as_posix().lower() for path in paths if not {"node_modules", "__pycache__"} & {*path.parts}]
+    assert len(set(names)) == len(names)
+    refused_by_windows = re.compile(r'[<>:"|?*\\]|[. ]$|/(con|prn|aux|nul|com\d|lpt\d)(\.[^/]*)?$')
+    assert list(filter(refused_by_windows.search, names)) == []

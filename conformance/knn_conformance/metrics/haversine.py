@@ -51,15 +51,16 @@ class Haversine(MetricKind):
     other_names = ("great_circle",)
 
     def valid_point(self, point: Point) -> Point:
-        limits = zip(point, (MOST_LATITUDE, MOST_LONGITUDE), (1.5, 3), strict=False)
+        """No case has a longitude beyond ±π, where many indexes are not defined."""
+        limits = zip(point, (MOST_LATITUDE, math.pi), (1.5, 3), strict=False)
         angles = [value if abs(value) <= most else math.fmod(value, turn) for value, most, turn in limits]
         return [*angles, *point[2:]]
 
     def cloud(self, choose: Choose, may_be_tiny: bool) -> dict[str, Any]:
-        (latitude, longitude), west = choose(_CENTRES), choose((-_DATE_LINE, -_DATE_LINE, 0))
+        latitude, longitude = choose(_CENTRES)
         return {
             "exponent": choose(_FINE_STEP_EXPONENTS if may_be_tiny else _STEP_EXPONENTS),
-            "axes": [["mirror", latitude, -_POLE, _POLE], ["wrap", longitude, west, west + 2 * _DATE_LINE]],
+            "axes": [["mirror", latitude, -_POLE, _POLE], ["wrap", longitude, -_DATE_LINE, _DATE_LINE]],
         }
 
     def gauges(self, scene: Scene, queries: Sequence[int]) -> Iterable[Gauge]:

@@ -25,7 +25,6 @@ def _drafts() -> Iterator[Draft]:
     poles, geokdbush = [[1.5, 0], [_POLE, 3], [-_POLE, 1]], "the arc cosine, as in geokdbush 1.1.0"
     for name, hunts, x, z, k, r in (
         ("date-line", "longitudes that do not wrap", [[0, 2.75], [0, -3.125], [0.5, -3]], [[0, 3]], 2, 0.2),
-        ("full-turn", "longitudes from 0 to 2π", [[0, 5.75], [0, 0.125], [0, -0.5]], [[0, 6.25]], 3, None),
         ("over-the-pole", "no way over the pole", [[1.25, 0], [1.5, 3], [1.5, -1.5]], [[1.5, 0]], 2, 0.2),
         ("at-the-pole", "a longitude that counts at a pole", poles, [[_POLE, 0]], 3, None),
         ("whole-sphere", "a radius above π, whose haversine is small", [[0, 3], [0, 1]], [[0, 0]], 2, 4),

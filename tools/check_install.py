@@ -3,9 +3,11 @@
 python tools/check_install.py
 """
 
+import re
 import sys
 import tarfile
 import tempfile
+import zipfile
 from pathlib import Path
 
 from environments import ROOT, build, install, run
@@ -27,6 +29,17 @@ def check_sdist(sdist):
     wanted = {"README.md", "CHANGELOG.md", *run("git", "ls-files", "docs", cwd=ROOT).splitlines()}
     if lacking := wanted - held:
         sys.exit(f"the sdist lacks {', '.join(sorted(lacking))}")
+
+
+def check_wheel(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        held = set(archive.namelist())
+    sources = run("git", "ls-files", "conformance", "reference", "fixtures", cwd=ROOT).splitlines()
+    wanted = {
+        re.sub("^(conformance|reference)/", "", re.sub("^fixtures", "knn_fixtures", name)) for name in sources
+    }
+    if lacking := wanted - held:
+        sys.exit(f"the wheel lacks {', '.join(sorted(lacking))}")
 
 
 def use(scripts):
@@ -58,6 +71,7 @@ def main():
         home = Path(scratch)
         sdist, wheel = build(home)
         check_sdist(sdist)
+        check_wheel(wheel)
         # Only what is asked for directly is taken at its lowest, so the wheel's needs are asked for too.
         floors = ("--resolution", "lowest-direct", "-r", ROOT / "pyproject.toml")
         oldest = install(home / "oldest", sys.executable, *floors, wheel, *OLDEST_PYTEST)

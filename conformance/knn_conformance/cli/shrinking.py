@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from knn_conformance.spec.cases import Case
 
 FOLDER = Path("knncheck-failures")
 MOST_UNDIAGNOSED = 20
+_NOT_IN_A_FILE_NAME = re.compile(r'[/\\<>:"|?*]')  # On Windows, where a saved case may be checked out.
 
 
 def add_arguments(group: argparse._ActionsContainer) -> None:
@@ -52,7 +54,7 @@ def save(report: Report, words: Sequence[str], folder: Path) -> list[str]:
 
     lines = []
     for case, remark in _cases_to_save(report):
-        path = folder / f"{case.id.replace('/', '-')}.yaml"
+        path = folder / f"{_NOT_IN_A_FILE_NAME.sub('-', case.id)}.yaml"
         if not os.path.lexists(path):
             write_cases(path, [with_answers(case, report.run.declaration)])
         lines.append(f"saved {path}{remark}")

@@ -1,41 +1,22 @@
-"""Exact distances from queries to rows."""
+"""The table of metrics: their names, parameters and valid points."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from fractions import Fraction
-from functools import lru_cache
-from itertools import compress, count, pairwise
-from operator import add, lt, mul, ne, sub
+from functools import lru_cache, partial
+from operator import lt
 from typing import Any, NamedTuple, Self
 
-from knn_reference import arguments, sphere
-from knn_reference.algebra import HALF, Exact, power, total
+from knn_reference import arguments, formulas, sphere
 from knn_reference.arguments import MalformedInput, Matrix, Vector
+from knn_reference.formulas import Distances as Distances
+from knn_reference.formulas import Point as Point
+from knn_reference.formulas import WholePoints as WholePoints
 
 POWERS = {"euclidean": 2, "sqeuclidean": 2, "manhattan": 1, "chebyshev": math.inf}
 LARGEST_POWER = 1024
 OUTSIDE_THE_BOX = "lies outside the box: each coordinate must be at least 0 and below its period"
-
-Point = tuple[int, ...]
-
-
-class Distances:
-    """From one query to every row. The keys compare exactly as the distances do, and cost far less."""
-
-    def __init__(self, keys: Sequence[Any], value_of: Callable[[Any], Exact]) -> None:
-        self.keys = keys
-        self._value_of = value_of
-        self._values: dict[Any, Exact] = {}
-
-    def value(self, row: int) -> Exact:
-        key = self.keys[row]
-        if key not in self._values:
-            self._values[key] = self._value_of(key)
-        return self._values[key]
-
-    def values(self, rows: Sequence[int]) -> list[Exact]:
-        return [self.value(row) for row in rows]
 
 
 @dataclass(frozen=True)
@@ -172,17 +153,8 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
 }
 
 
-class WholePoints(NamedTuple):
-    """A call's points and the metric's box, scaled, as whole multiples of one unit."""
-
-    queries: list[Point]
-    rows: list[Point]
-    unit: Fraction
-    box: Point | None
-
-
 def as_whole(metric: Metric, queries: Sequence[Any], rows: Sequence[Any]) -> WholePoints:
-    points, unit = as_integers([*queries, *rows, *([metric.box] if metric.box else [])], metric.scales)
+    points, unit = formulas.as_integers([*queries, *rows, *filter(None, [metric.box])], metric.scales)
     box = points.pop() if metric.box else None
     return WholePoints(points[: len(queries)], points[len(queries) :], unit, box)
 
@@ -191,203 +163,13 @@ def exact_table(metric: Metric, queries: Sequence[Any], rows: Sequence[Any]) -> 
     """`Metric.measure` for checked points, whose coordinates may be any rationals."""
     distinct = list(dict.fromkeys(queries))
     whole = as_whole(metric, distinct, rows)
-    found = dict(zip(distinct, map(metric.definition.measure(metric, whole), whole.queries), strict=True))
+    measure = metric.definition.formula(whole, *(getattr(metric, name) for name in metric.definition.needs))
+    found = dict(zip(distinct, map(measure, whole.queries), strict=True))
     return [found[query] for query in queries]
 
 
 # One input usually serves several operations in a row.
 _remembered_table = lru_cache(maxsize=2)(exact_table)
-
-
-def as_integers(points: Sequence[Any], scales: Sequence[float] | None) -> tuple[list[Point], Fraction]:
-    """The scaled points as whole multiples of one unit: integers are far faster than Fractions."""
-    ratios = {value: value.as_integer_ratio() for value in set().union(*points)}
-    denominator = math.lcm(*{bottom for _, bottom in ratios.values()})
-    whole = {value: top * (denominator // bottom) for value, (top, bottom) in ratios.items()}
-    integers = [tuple(map(whole.__getitem__, point)) for point in points]
-    if scales is None:
-        return integers, Fraction(1, denominator)
-    common = math.lcm(*(Fraction(scale).numerator for scale in scales))
-    factors = [int(common / Fraction(scale)) for scale in scales]
-    return [tuple(map(mul, point, factors)) for point in integers], Fraction(1, denominator * common)
-
-
-Measure = Callable[[Point], Distances]
-
-
-def _norm(metric: Metric, whole: WholePoints) -> Measure:
-    assert metric.p is not None
-    p, (queries, rows, unit, box) = metric.p, whole
-    varying = [axis for axis, column in enumerate(zip(*queries, *rows, strict=True)) if len(set(column)) > 1]
-    columns = {axis: [row[axis] for row in rows] for axis in varying}
-
-    def column_near(query: Point, axis: int) -> list[int]:
-        """The rows' coordinates. In a box, each is moved by whole periods to be nearest to the query's."""
-        if box is None:
-            return columns[axis]
-        start = query[axis] - box[axis] // 2
-        return [start + (v - start) % box[axis] for v in columns[axis]]
-
-    def differences(query: Point) -> list[list[int]]:
-        """One list per coordinate, after a list of zeros that stands for those that never vary."""
-        return [
-            [0] * len(rows),
-            *([abs(v - query[axis]) for v in column_near(query, axis)] for axis in varying),
-        ]
-
-    def largest(query: Point) -> Distances:
-        return Distances(list(map(max, zip(*differences(query), strict=True))), unit.__mul__)
-
-    def whole_power(query: Point) -> Distances:
-        degree, sums = int(p), [0] * len(rows)
-        for axis in varying:
-            at, column = query[axis], column_near(query, axis)
-            if degree == 2:
-                sums = [s + (v - at) * (v - at) for s, v in zip(sums, column, strict=True)]
-            else:
-                sums = [s + abs(v - at) ** degree for s, v in zip(sums, column, strict=True)]
-        if metric.name == "sqeuclidean":
-            return Distances(sums, (unit * unit).__mul__)
-        return Distances(sums, lambda key: power(key, Fraction(1, degree)) * unit)
-
-    powers: dict[int, Exact] = {}
-
-    def fractional_power(query: Point) -> Distances:
-        by_row = [tuple(sorted(row)) for row in zip(*differences(query), strict=True)]
-        for difference in set().union(*by_row).difference(powers):
-            powers[difference] = power(difference, Fraction(p))
-        sums = {row: total(map(powers.__getitem__, row)) for row in dict.fromkeys(by_row)}
-        order = sorted(sums, key=sums.__getitem__)
-        ranks, levels = {order[0]: 0}, [sums[order[0]]]
-        for nearer, row in pairwise(order):
-            if sums[row] != sums[nearer]:
-                levels.append(sums[row])
-            ranks[row] = len(levels) - 1
-        return Distances(
-            [ranks[row] for row in by_row], lambda key: power(levels[key], 1 / Fraction(p)) * unit
-        )
-
-    if p == math.inf:
-        return largest
-    return whole_power if p == int(p) else fractional_power
-
-
-def _inner(first: Point, second: Point) -> int:
-    return sum(map(mul, first, second))
-
-
-def _dot(metric: Metric, whole: WholePoints) -> Measure:
-    return lambda query: Distances([-_inner(query, row) for row in whole.rows], (whole.unit**2).__mul__)
-
-
-def _hamming(metric: Metric, whole: WholePoints) -> Measure:
-    return lambda query: Distances(
-        [sum(map(ne, query, row)) for row in whole.rows], Fraction(1, len(query)).__mul__
-    )
-
-
-def _jaccard(metric: Metric, whole: WholePoints) -> Measure:
-    sets = [set(compress(count(), row)) for row in whole.rows]
-
-    def measure(query: Point) -> Distances:
-        """Two empty sets differ in nothing, and so are at 0."""
-        ones = set(compress(count(), query))
-        return Distances([Fraction(len(ones ^ row), len(ones | row) or 1) for row in sets], Fraction)
-
-    return measure
-
-
-def _cosine(metric: Metric, whole: WholePoints) -> Measure:
-    rows = whole.rows
-    norms = [_inner(row, row) for row in rows]
-
-    def measure(query: Point) -> Distances:
-        """A key is the square of the cosine times the query's squared length, with the opposite sign."""
-        products = (_inner(query, row) for row in rows)
-        keys = [Fraction(-dot * abs(dot), norm) for dot, norm in zip(products, norms, strict=True)]
-        length = _inner(query, query)
-        return Distances(keys, lambda key: 1 + power(abs(key) / length, HALF) * (1 if key > 0 else -1))
-
-    return measure
-
-
-def _correlation(metric: Metric, whole: WholePoints) -> Measure:
-    """The cosine distance of the points less their means."""
-
-    def centred(point: Point) -> Point:
-        width, summed = len(point), sum(point)
-        return tuple(width * value - summed for value in point)
-
-    measure = _cosine(metric, whole._replace(rows=list(map(centred, whole.rows))))
-    return lambda query: measure(centred(query))
-
-
-def _canberra(metric: Metric, whole: WholePoints) -> Measure:
-    def between(query: Point, row: Point) -> Fraction:
-        """Equal coordinates add nothing, even where that is 0/0."""
-        return _sum_of_quotients(
-            [(abs(a - b), abs(a) + abs(b)) for a, b in zip(query, row, strict=True) if a != b]
-        )
-
-    return lambda query: Distances([between(query, row) for row in whole.rows], Fraction)
-
-
-def _sum_of_quotients(terms: list[tuple[int, int]]) -> Fraction:
-    """In pairs, and reduced once: adding Fractions in turn takes far longer."""
-    while len(terms) > 1:
-        sums = [(a * d + c * b, b * d) for (a, b), (c, d) in zip(terms[::2], terms[1::2], strict=False)]
-        terms = sums + terms[2 * len(sums) :]
-    return Fraction(*terms[0]) if terms else Fraction(0)
-
-
-def _bray_curtis(metric: Metric, whole: WholePoints) -> Measure:
-    def between(query: Point, row: Point) -> Fraction:
-        if not (size := sum(map(abs, map(add, query, row)))):
-            raise MalformedInput(
-                "x", "holds the negative of a query, and the two have no Bray–Curtis distance"
-            )
-        return Fraction(sum(map(abs, map(sub, query, row))), size)
-
-    return lambda query: Distances([between(query, row) for row in whole.rows], Fraction)
-
-
-def _haversine(metric: Metric, whole: WholePoints) -> Measure:
-    def in_radians(point: Point) -> sphere.Place:
-        return tuple(value * whole.unit for value in point)
-
-    rows = list(map(in_radians, whole.rows))
-    return lambda query: Distances(*sphere.ranked_arcs(in_radians(query), rows))
-
-
-def _mahalanobis(metric: Metric, whole: WholePoints) -> Measure:
-    matrix, matrix_unit = _whole_matrix(metric.inverse_covariance)
-
-    def image(point: Point) -> Point:
-        return tuple(_inner(line, point) for line in matrix)
-
-    images = list(map(image, whole.rows))
-
-    def measure(query: Point) -> Distances:
-        """(z − x)ᵀ A (z − x), with A (z − x) as Az − Ax."""
-        own = image(query)
-        squares = [
-            _inner(tuple(map(sub, query, row)), tuple(map(sub, own, theirs)))
-            for row, theirs in zip(whole.rows, images, strict=True)
-        ]
-        if min(squares) < 0:
-            raise MalformedInput("metric.inverse_covariance", "is not positive definite")
-        return Distances(squares, lambda key: power(key * matrix_unit, HALF) * whole.unit)
-
-    return measure
-
-
-@lru_cache(maxsize=2)
-def _whole_matrix(matrix: Matrix) -> tuple[list[Point], Fraction]:
-    return as_integers(matrix, None)
-
-
-def _as_given(metric: Metric, whole: WholePoints) -> Measure:
-    return lambda query: Distances(query, whole.unit.__mul__)
 
 
 class Domain(NamedTuple):
@@ -397,7 +179,8 @@ class Domain(NamedTuple):
 
 
 class Definition(NamedTuple):
-    measure: Callable[[Metric, WholePoints], Measure]
+    formula: Callable[..., formulas.Measure]
+    """It takes the points, and then the parameters that the record needs."""
     domain: Domain | None = None
     """Unless it is defined on every point."""
     widths: range = range(1, 2**62)
@@ -406,32 +189,35 @@ class Definition(NamedTuple):
     may_take: tuple[str, ...] = ()
 
 
-_NORM = Definition(_norm, may_take=("scales", "box"))
+_norm = partial(Definition, may_take=("scales", "box"))
 DEFINITIONS = {
-    **dict.fromkeys(POWERS, _NORM),
-    "minkowski": _NORM._replace(needs=("p",)),
-    "cosine": Definition(_cosine, Domain(any, "is zero, and so has no cosine distance")),
-    "dot": Definition(_dot),
-    "hamming": Definition(_hamming),
+    "euclidean": _norm(partial(formulas.norm, p=2)),
+    "sqeuclidean": _norm(formulas.squared_euclidean),
+    "manhattan": _norm(partial(formulas.norm, p=1)),
+    "chebyshev": _norm(partial(formulas.norm, p=math.inf)),
+    "minkowski": _norm(formulas.norm, needs=("p",)),
+    "cosine": Definition(formulas.cosine, Domain(any, "is zero, and so has no cosine distance")),
+    "dot": Definition(formulas.dot),
+    "hamming": Definition(formulas.hamming),
     "jaccard": Definition(
-        _jaccard,
+        formulas.jaccard,
         Domain({0, 1}.issuperset, "holds a value other than 0 and 1, and so has no Jaccard distance"),
     ),
     "haversine": Definition(
-        _haversine,
+        formulas.haversine,
         Domain(sphere.is_on_sphere, "is not [latitude, longitude] in radians, within ±π/2 and ±2π"),
         widths=range(2, 3),
     ),
-    "mahalanobis": Definition(_mahalanobis, needs=("inverse_covariance",)),
-    "canberra": Definition(_canberra),
+    "mahalanobis": Definition(formulas.mahalanobis, needs=("inverse_covariance",)),
+    "canberra": Definition(formulas.canberra),
     "braycurtis": Definition(
-        _bray_curtis, Domain(any, "is zero, and so has no Bray–Curtis distance from itself")
+        formulas.bray_curtis, Domain(any, "is zero, and so has no Bray–Curtis distance from itself")
     ),
     "correlation": Definition(
-        _correlation,
+        formulas.correlation,
         Domain(lambda point: min(point) < max(point), "is constant, and so has no correlation"),
         widths=range(2, 2**62),
     ),
-    GIVEN.name: Definition(_as_given),
+    GIVEN.name: Definition(formulas.as_given),
 }
 NAMES = tuple(DEFINITIONS)

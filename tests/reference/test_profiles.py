@@ -27,7 +27,8 @@ def test_every_operation_has_a_reference_function_with_its_arguments():
         else:
             function = operation.reference
         names = function.__code__.co_varnames[: function.__code__.co_argcount]
-        assert tuple(name for name in names if name != "self") == operation.arguments
+        in_camel_case = [re.sub("_(.)", lambda found: found[1].upper(), name) for name in names]
+        assert tuple(name for name in in_camel_case if name != "self") == operation.arguments
 
 
 @given(st.lists(st.lists(st.integers(-2, 2), min_size=2, max_size=2), min_size=2, max_size=6), st.data())

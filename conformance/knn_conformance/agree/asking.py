@@ -22,7 +22,7 @@ _MOST_AHEAD = 4
 
 
 class _WatchedRunner(Runner):
-    """A runner whose outcomes can be read and without_long_answer while it runs."""
+    """A runner whose outcomes can be read, and relieved of long answers, while it runs."""
 
     @property
     def outcomes(self) -> list[Outcome]:

@@ -84,7 +84,7 @@ def _boundary(working: Working, query: Point) -> Contour:
 
 
 def _frame(essential: list[Offset], others: list[Offset], dimensions: int) -> _Frame:
-    """SizeLimits for what is essential, and for other rows unless they would shrink it to a dot."""
+    """Room for what is essential, and for other rows unless they would shrink it to a dot."""
 
     def size(offset: Offset) -> Decimal:
         return max(map(abs, offset))

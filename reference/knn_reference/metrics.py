@@ -1,7 +1,7 @@
 """The table of metrics: their names, parameters and valid points."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from fractions import Fraction
 from functools import lru_cache, partial
@@ -187,17 +187,33 @@ class Definition(NamedTuple):
     needs: tuple[str, ...] = ()
     """The parameters that its record must have."""
     may_take: tuple[str, ...] = ()
+    other_names: tuple[str, ...] = ()
+    """What libraries call it, the likeliest first. The commands take these too."""
+    unclear_names: Mapping[str, str] = {}
+    """Names that some libraries give to it and some to another formula, each with the hint for a user."""
 
 
 _norm = partial(Definition, may_take=("scales", "box"))
 DEFINITIONS = {
-    "euclidean": _norm(partial(formulas.norm, p=2)),
-    "sqeuclidean": _norm(formulas.squared_euclidean),
-    "manhattan": _norm(partial(formulas.norm, p=1)),
-    "chebyshev": _norm(partial(formulas.norm, p=math.inf)),
+    "euclidean": _norm(
+        partial(formulas.norm, p=2),
+        unclear_names={"l2": "write euclidean, or sqeuclidean if it is squared, as in FAISS and hnswlib"},
+    ),
+    "sqeuclidean": _norm(formulas.squared_euclidean, other_names=("l2sq", "squared_euclidean")),
+    "manhattan": _norm(partial(formulas.norm, p=1), other_names=("cityblock", "l1", "taxicab")),
+    "chebyshev": _norm(partial(formulas.norm, p=math.inf), other_names=("linf", "infinity")),
     "minkowski": _norm(formulas.norm, needs=("p",)),
-    "cosine": Definition(formulas.cosine, Domain(any, "is zero, and so has no cosine distance")),
-    "dot": Definition(formulas.dot),
+    "cosine": Definition(
+        formulas.cosine,
+        Domain(any, "is zero, and so has no cosine distance"),
+        other_names=("cos",),
+        unclear_names={"angular": "write cosine, whose distance is 1 − cos; Annoy reports √(2 − 2 cos)"},
+    ),
+    "dot": Definition(
+        formulas.dot,
+        other_names=("inner_product", "dot_product"),
+        unclear_names={"ip": "write dot, whose distance is −z·x; FAISS reports z·x, and hnswlib 1 − z·x"},
+    ),
     "hamming": Definition(formulas.hamming),
     "jaccard": Definition(
         formulas.jaccard,
@@ -207,16 +223,20 @@ DEFINITIONS = {
         formulas.haversine,
         Domain(sphere.is_on_sphere, "is not [latitude, longitude] in radians, within ±π/2 and ±2π"),
         widths=range(2, 3),
+        other_names=("great_circle",),
     ),
     "mahalanobis": Definition(formulas.mahalanobis, needs=("inverse_covariance",)),
     "canberra": Definition(formulas.canberra),
     "braycurtis": Definition(
-        formulas.bray_curtis, Domain(any, "is zero, and so has no Bray–Curtis distance from itself")
+        formulas.bray_curtis,
+        Domain(any, "is zero, and so has no Bray–Curtis distance from itself"),
+        other_names=("bray_curtis",),
     ),
     "correlation": Definition(
         formulas.correlation,
         Domain(lambda point: min(point) < max(point), "is constant, and so has no correlation"),
         widths=range(2, 2**62),
+        other_names=("pearson",),
     ),
     GIVEN.name: Definition(formulas.as_given),
 }

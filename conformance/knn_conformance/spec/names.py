@@ -6,6 +6,7 @@ from functools import cache
 
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.spec.operations import OPERATIONS
+from knn_reference.metrics import DEFINITIONS
 
 _OTHER_NAMES: dict[str, Mapping[str, Sequence[str]]] = {
     "precision": {"float64": ("double", "f64"), "float32": ("single", "f32")},
@@ -13,25 +14,19 @@ _OTHER_NAMES: dict[str, Mapping[str, Sequence[str]]] = {
     "averages": {"arithmetic": ("mean",), "geometric": ("gmean",), "harmonic": ("hmean",)},
     "kernels": {"gaussian": ("normal",), "tophat": ("box", "uniform"), "linear": ("triangular",)},
     "operations": {name: (operation.snake_name,) for name, operation in OPERATIONS.items()},
+    "metrics": {name: definition.other_names for name, definition in DEFINITIONS.items()},
 }
+_UNCLEAR_NAMES = {"metrics": {name: definition.unclear_names for name, definition in DEFINITIONS.items()}}
 
 
 def other_names(key: str) -> Mapping[str, Sequence[str]]:
     """For each value of a key, the names that can mean nothing else, the likeliest first."""
-    if key != "metrics":
-        return _OTHER_NAMES.get(key, {})
-    from knn_conformance.metrics import METRIC_KINDS
-
-    return {name: kind.other_names for name, kind in METRIC_KINDS.items()}
+    return _OTHER_NAMES.get(key, {})
 
 
 def unclear_names(key: str) -> Mapping[str, Mapping[str, str]]:
     """For each value of a key, the names on which libraries differ, with what to say of each."""
-    if key != "metrics":
-        return {}
-    from knn_conformance.metrics import METRIC_KINDS
-
-    return {name: kind.unclear_names for name, kind in METRIC_KINDS.items()}
+    return _UNCLEAR_NAMES.get(key, {})
 
 
 def value_named(key: str, given: object, values: Sequence[str], what: str | None = None) -> str:

@@ -137,7 +137,8 @@ def test_the_pin_holds_back_later_packaged_cases_only(project, monkeypatch):
 
 
 def test_the_manual_names_every_key_and_value():
-    manual = (Path(__file__).parents[2] / "docs" / "declaration.md").read_text(encoding="utf-8")
+    docs = Path(__file__).parents[2] / "docs"
+    manual = "".join((docs / page).read_text(encoding="utf-8") for page in ("declaration.md", "metrics.md"))
     values = {value for key in KEYS.values() if key.name != "operations" for value in key.values}
-    quoted = set(re.findall(r"`([\w:-]+)`", manual))
+    quoted = set(re.findall(r"`([\w:+-]+)`", manual))
     assert {*KEYS, *RUN_KEYS, *SOURCE_KEYS, *values} <= quoted

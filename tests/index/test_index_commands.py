@@ -114,7 +114,7 @@ def test_two_stores_share_what_both_claim():
     assert shared_claim(claim(metrics="dot"), claim()) is None
 
 
-def test_audit_says_that_it_takes_no_index(knncheck):
-    Path("x.csv").write_text("a,b\n1,2\n3,4\n")
-    status, printed = knncheck("audit", "right.py", "--train", "x.csv", "-k", "1")
-    assert status == 2 and "does not support a live candidate of the index profile" in printed
+def test_audit_takes_an_index(knncheck):
+    Path("x.csv").write_text("a,b\n1,2\n3,4\n7,1\n")
+    status, printed = knncheck("audit", "right.py", "--train", "x.csv", "--queries", "x.csv", "-k", "2")
+    assert status == 0 and "PASS" in printed

@@ -269,3 +269,12 @@ def test_only_an_export_holds_other_profiles_quietly():
     assert generate() == generate("own.yaml --out answered") == 0
     assert {case.profile for case in load_cases(["fixtures"], "keep-ties", strays=True)} == {"keep-ties"}
     assert len(load_cases(["answered"], "keep-ties", strays=True)) == 2
+
+
+def test_an_own_case_with_text_labels_and_its_own_rules_is_answered():
+    args = {"z": [[0]], "x": [[1], [-1]], "labels": ["a", "b"], "k": 1}
+    case = {"id": "words", "declared": {"ties": "last"}, "op": "classify", "args": args}
+    Path("words.json").write_text(json.dumps([case]))
+    assert generate("words.json --out answered") == 0
+    (answered,) = load_cases([Path("answered")])
+    assert answered.calls[0].expect["labels"] == ["b"]

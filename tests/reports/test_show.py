@@ -96,3 +96,13 @@ def test_a_command_gets_the_request_lines(knncheck):
     replies = subprocess.run(serve, input=requests, capture_output=True, text=True).stdout.splitlines()
     assert json.loads(replies[1]) == {"id": 1, "result": [1.5]}
     assert "passes this case" in errors
+
+
+def test_text_labels_need_no_flag_to_be_shown(knncheck):
+    Path("own.yaml").write_text(
+        "- {id: words, op: classify, args: {z: [[0]], x: [[1], [3]], labels: [b, a], k: 1}}"
+    )
+    assert "expected 'b'" in knncheck("show", "words", "--fixtures", "own.yaml")[1]
+    assert (
+        "needs labels text" in knncheck("show", "words", "--fixtures", "own.yaml", "--labels", "integer")[1]
+    )

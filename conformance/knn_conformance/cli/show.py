@@ -17,7 +17,7 @@ from knn_conformance.judge.runner import Runner
 from knn_conformance.reports.text import clip, listing, shell
 from knn_conformance.results import Candidate, Outcome, Run, Verdict
 from knn_conformance.spec.cases import Call, Case
-from knn_conformance.spec.declaration import Declaration, as_flags, claiming_all
+from knn_conformance.spec.declaration import Declaration, as_flags, claiming_case
 from knn_conformance.spec.operations import INDEX, PROFILES
 from knn_conformance.transport import messages
 from knn_conformance.transport.wire import encode
@@ -125,7 +125,7 @@ def find_case(name: str, cases: Sequence[Case]) -> Case:
 def _widest_declaration(case: Case, keys: dict[str, Any]) -> Declaration:
     """With no candidate to speak for itself, everything is claimed that the flags do not rule out."""
     _require_profile(case, keys.get("profile", case.profile))
-    return claiming_all({"profile": case.profile}, case.declared or {}, keys)
+    return claiming_case(case, keys)
 
 
 def _require_profile(case: Case, profile: str) -> None:

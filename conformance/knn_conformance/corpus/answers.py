@@ -16,7 +16,7 @@ from knn_conformance.answers.claims import as_float32, prepare
 from knn_conformance.corpus.folding import stand_in
 from knn_conformance.errors import KnncheckError
 from knn_conformance.spec.cases import Call, Case
-from knn_conformance.spec.declaration import KEYS, Declaration, claiming_all, declare
+from knn_conformance.spec.declaration import KEYS, Declaration, claiming_case, declare
 from knn_conformance.spec.history import Fold
 from knn_conformance.spec.operations import INDEX, OPERATIONS
 from knn_reference import MalformedInput
@@ -119,10 +119,10 @@ def _claimed_with_answers(keys: Mapping[str, Any], case: Case) -> Case:
         return replace(case, calls=())
     if not (case.declared or keys.keys() - {"profile"}):
         return case if all(call.expect for call in case.calls) else with_answers(case)
-    declared = declare if keys.keys() - {"profile"} else claiming_all
-    declaration = declared({"profile": case.profile}, case.declared or {}, keys)
-    if declared is claiming_all and any(KEYS["ids"].excludes(call, "int64") for call in case.calls):
-        declaration = declaration.replace(ids="text")  # No one claim takes in both kinds.
+    if keys.keys() - {"profile"}:
+        declaration = declare({"profile": case.profile}, case.declared or {}, keys)
+    else:
+        declaration = claiming_case(case, keys)
     asked = declaration.operations or case.operations
     if case.profile == INDEX:
         if not all(name in asked or OPERATIONS[name].main for name in case.operations):

@@ -8,9 +8,9 @@ from typing import Any
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.guest.number_types import REAL, VALUE_TYPES
 from knn_conformance.spec import exclusions
-from knn_conformance.spec.cases import Call
+from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.keys import Key, Purpose
-from knn_conformance.spec.labels import INTEGER, LABEL_KINDS, is_labelled_as
+from knn_conformance.spec.labels import INTEGER, LABEL_KINDS, TEXT, has_text_labels, is_labelled_as
 from knn_conformance.spec.operations import (
     GENERIC,
     ID_ORDER,
@@ -236,7 +236,7 @@ def declare(*layers: Mapping[str, Any]) -> Declaration:
 
 
 def claiming_all(*layers: Mapping[str, Any]) -> Declaration:
-    """These keys, over a claim to every operation, metric, weighting and average, and the full range."""
+    """These keys, over a claim to every operation, every choice of argument, and the full range."""
     profile = declare(*layers).profile
     claims: dict[str, Any] = {"operations": list(operations_of(profile)), "range": "full"}
     for key in KEYS.values():
@@ -245,6 +245,16 @@ def claiming_all(*layers: Mapping[str, Any]) -> Declaration:
     if profile == INDEX:
         claims |= {"metrics": [name for name in METRICS if name != GIVEN.name], "ids": "int64"}
     return declare(claims, *layers)
+
+
+def claiming_case(case: Case, keys: Mapping[str, Any]) -> Declaration:
+    """These keys, over the widest claim that takes the case as it is written."""
+    # No one declaration takes both text and numbers, so here the case decides.
+    forms = {
+        "labels": TEXT if any(map(has_text_labels, case.calls)) else None,
+        "ids": "text" if any(exclusions.other_ids(call, "int64") for call in case.calls) else None,
+    }
+    return claiming_all({"profile": case.profile}, forms, case.declared or {}, keys)
 
 
 def as_flags(keys: Mapping[str, Any]) -> list[str]:

@@ -55,16 +55,9 @@ def other_choice(role: Role) -> Callable[[Call, tuple[str, ...]], str | None]:
 
 
 def other_ids(call: Call, claimed: str) -> str | None:
-    ids = call.given(Role.IDS)
-    needed = (
-        claimed
-        if not ids
-        else "text"
-        if isinstance(ids[0], str)
-        else "int64"
-        if max(ids) >= 2**31
-        else "int32"
-    )
+    if not (ids := call.given(Role.IDS)):
+        return None
+    needed = "text" if isinstance(ids[0], str) else "int64" if max(ids) >= 2**31 else "int32"
     return None if needed == claimed or (needed, claimed) == ("int32", "int64") else f"needs ids {needed}"
 
 

@@ -84,6 +84,32 @@ def test_a_damaged_or_stale_answer_stops_the_run(stored, capsys, old, new, messa
     assert message in error and f"{stored}:" in error
 
 
+@pytest.fixture
+def with_text_labels(tmp_path):
+    args = "{z: [[0], [9]], x: [[1], [3]], labels: [b, a], r: 1}"
+    (tmp_path / "text.yaml").write_text(f"{{op: radiusClassify, args: {args}}}")
+    assert main(["generate", str(tmp_path / "text.yaml"), "--out", str(tmp_path / "out")]) == 0
+    return tmp_path / "out/text.yaml"
+
+
+def test_an_answer_of_text_labels_is_read_without_its_seal(with_text_labels):
+    alter(with_text_labels, ("generated:", "#"))
+    assert load_cases([with_text_labels])[0].calls[0].expect["labels"] == ["b", None]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("[b, null]", "[a, null]", "'a' is not what nearest says"),
+        ("[1, null]", "[2, null]", "number of a class"),
+    ],
+)
+def test_an_altered_text_label_is_noticed(with_text_labels, old, new, message):
+    alter(with_text_labels, (old, new))
+    with pytest.raises(KnncheckError, match=message):
+        load_cases([with_text_labels])
+
+
 def test_edited_inputs_are_answered_anew_once_expect_is_deleted(stored):
     alter(stored, ("k: 1", "k: 4"), ("expect:", "#"))
     assert load_cases([stored])[0].calls[0].expect["exact"] == ["13/4"]

@@ -12,10 +12,12 @@ from knn_conformance.corpus.validation import check
 from knn_conformance.guest.recipes import row_count
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.expectation import Expectation
+from knn_conformance.spec.labels import classes_of, has_text_labels
 from knn_conformance.spec.operations import Role
 from knn_reference import MalformedInput
 
 _BESIDE_ANY_ANSWER = ("method", "unclaimed", "range", "refusal", "because", "tied", "bounded")
+_ALTERED = "one of the two has been altered"
 _FRACTION = re.compile(r"(-?[0-9]{1,400})/([1-9][0-9]{0,400})")
 
 
@@ -24,6 +26,8 @@ def check_answer(call: Call) -> None:
     check(Expectation, expect)
     kind = answer_kind(call)
     needs = () if "unclaimed" in expect or expect.get("refusal") == "due" else kind.stored
+    if needs and kind.is_choice and has_text_labels(call):
+        needs = (*needs, "labels")
     optional = ["contests"] if "indices" in needs else ["alternatives"] if "nearest" in needs else []
     for key in expect:
         if key not in (*needs, *optional, *_BESIDE_ANY_ANSWER):
@@ -38,6 +42,8 @@ def check_answer(call: Call) -> None:
         _check_values(
             expect, None if kind.per == "call" else _queries(call), call.operation.takes(Role.RADIUS)
         )
+    if "labels" in needs:
+        _check_labels(expect, classes_of(call))
 
 
 def _queries(call: Call) -> int:
@@ -115,9 +121,7 @@ def _check_exact(exact: str, nearest: float) -> None:
     except (ValueError, OverflowError):
         raise Mistake(f"{brief(exact)} is no fraction or decimal that a double can hold") from None
     if double != nearest:
-        raise Mistake(
-            f"{exact} is not what nearest says, {nearest!r}", hint="one of the two has been altered"
-        )
+        raise Mistake(f"{exact} is not what nearest says, {nearest!r}", hint=_ALTERED)
 
 
 def _check_values(expect: Any, queries: int | None, may_be_blank: bool) -> None:
@@ -142,6 +146,20 @@ def _check_values(expect: Any, queries: int | None, may_be_blank: bool) -> None:
                 _check_row(other, queries or 0)
             is_blank = may_be_blank and other["low"] is None
             _check_shapes(other, ("low", "high"), None if is_blank else shape[0] if "row" in other else shape)
+
+
+def _check_labels(expect: Any, classes: list[str]) -> None:
+    """The judge reads only the classes' numbers, so an altered name would otherwise go unnoticed."""
+    _require_length(expect, "labels", len(expect["nearest"]))
+    names: dict[int | None, str | None] = {None: None, **dict(enumerate(classes))}
+    others = [each["low"] for each in expect.get("alternatives", ()) if "row" in each]
+    for number in (*expect["nearest"], *others):
+        if isinstance(number, list | float) or number not in names:
+            raise Mistake(f"{brief(number)} is not the number of a class, from 0 to {len(classes) - 1}")
+    for query, (name, number) in enumerate(zip(expect["labels"], expect["nearest"], strict=True)):
+        if name != names[number]:
+            complaint = f"{brief(name)} is not what nearest says, {brief(names[number])}"
+            raise Mistake(complaint, "labels", query, hint=_ALTERED)
 
 
 def _check_lists(expect: Any, queries: int, is_ordered: bool) -> None:

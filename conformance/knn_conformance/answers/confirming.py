@@ -35,10 +35,11 @@ def confirmed(plain: PlainProgram, expectation: Expectation, result: Any) -> Exp
         return derive(call.giving({}), declaration)
     # A wrong answer is usually wrong on the first, and then the rest need no derivation.
     for queries in [[each] for each in unsure] if call.operation.is_within else [unsure[:1], unsure[1:]]:
-        part = _derived_for(plain, queries) if queries else {}
+        repeats = _repeats(plain, queries)
+        part = _derived_for(plain, [each[0] for each in repeats]) if queries else {}
         if "unclaimed" in part or (part.get("range") == "full" and declaration.range != "full"):
             return part
-        expectation = _spliced(expectation, part, queries)
+        expectation = _spliced(expectation, part, repeats)
         if _differing(call, expectation, result, declaration, only_first=True) in (
             [each] for each in queries
         ):
@@ -56,6 +57,14 @@ def _differing(
         found = [first] if only_first else [first, *first.later]
         return sorted({each.row for each in found if each.row is not None})
     return []
+
+
+def _repeats(plain: PlainProgram, queries: Sequence[int]) -> list[list[int]]:
+    """The queries, in groups of one point. A case repeats its queries where few are free of ties."""
+    points, groups = plain.given(plain.call.operation.roles[0]), dict[bytes, list[int]]()
+    for query in queries:
+        groups.setdefault(points[query].tobytes(), []).append(query)
+    return list(groups.values())
 
 
 def _derived_for(plain: PlainProgram, queries: Sequence[int]) -> Expectation:
@@ -126,19 +135,22 @@ def _reaches_past_doubt(plain: PlainProgram, query: int, rows: Array) -> bool:
         return gauge.widest(len(rows)).low > limit
 
 
-def _spliced(whole: Expectation, part: Expectation, queries: Sequence[int]) -> Expectation:
+def _spliced(whole: Expectation, part: Expectation, repeats: Sequence[Sequence[int]]) -> Expectation:
+    """Entry i of the part replaces those of the queries in repeats[i]."""
+    queries = {query: entry for entry, group in enumerate(repeats) for query in group}
     merged, derived = cast(dict[str, Any], dict(whole)), cast(dict[str, Any], part)
     count = len(merged.get("indices", merged.get("nearest", ())))
     for key in derived.keys() & {"indices", *NUMBERS}:
         merged[key] = list(merged.get(key, [None] * count))
-        for query, entry in zip(queries, derived[key], strict=False):
-            merged[key][query] = entry
+        for query, entry in queries.items():
+            merged[key][query] = derived[key][entry]
     for key in ("contests", "alternatives"):
         kept = [each for each in merged.pop(key, ()) if each["row"] not in queries]
         kept += [
-            each | {"row": queries[each["row"]]}
+            each | {"row": query}
             for each in derived.get(key, ())
-            if each["row"] < len(queries)
+            if each["row"] < len(repeats)
+            for query in repeats[each["row"]]
         ]
         merged |= {key: kept} if kept else {}
     return cast(Expectation, merged | {key: True for key in ("tied", "bounded") if key in derived})

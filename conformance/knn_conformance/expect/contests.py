@@ -44,8 +44,8 @@ class Neighbourhood:
         """
         partial: list[list[int]] = [[]]
         remaining = len(self.contested)
-        for options in self._options(identity):
-            remaining -= len(options[-1])
+        for size, options in self._options(identity):
+            remaining -= size
             least, most = self.places - remaining, math.inf if self.ties == "keep" else self.places
             grown = []
             for rows in partial:
@@ -58,8 +58,8 @@ class Neighbourhood:
     def _admits(self, rows: list[int]) -> bool:
         return bool(rows) and admits_set(self.groups, self.places, self.ties, set(rows))
 
-    def _options(self, identity: Callable[[int], Hashable]) -> Iterator[list[list[int]]]:
-        """For each set of rows that are taken together or in turn, the ways to take from it."""
+    def _options(self, identity: Callable[[int], Hashable]) -> Iterator[tuple[int, list[list[int]]]]:
+        """For each set of rows that are taken together or in turn: its size, and the ways to take from it."""
         alike: dict[Hashable, list[int]] = {}
         for group in self.groups:
             rows = group["rows"]
@@ -67,12 +67,13 @@ class Neighbourhood:
                 for row in rows:
                     alike.setdefault((*group["span"], identity(row)), []).append(row)
             else:
-                yield [[], rows] if self.ties == "keep" else self._prefixes(rows)
+                yield (len(rows), [[], rows]) if self.ties == "keep" else self._prefixes(rows)
         yield from map(self._prefixes, alike.values())
 
-    def _prefixes(self, rows: list[int]) -> list[list[int]]:
+    def _prefixes(self, rows: list[int]) -> tuple[int, list[list[int]]]:
         ordered = sorted(rows, reverse=self.ties == "last")
-        return [ordered[:count] for count in range(len(ordered) + 1)]
+        most = len(rows) if self.ties == "keep" else min(len(rows), self.places)
+        return len(rows), [ordered[:count] for count in range(most + 1)]
 
 
 class InRange(Neighbourhood):

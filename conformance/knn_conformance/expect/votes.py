@@ -1,5 +1,6 @@
 """The intervals of vote totals and shares, and the classes that can win."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -34,16 +35,22 @@ class Ballot:
                 row: weight.stretched(scene.format.error(len(rows))) for row, weight in weights.items()
             }
 
+        by_label: dict[int, list[Interval]] = defaultdict(list)
+        for row in self.contested:
+            by_label[scene.labels[row]].append(weights[row])
+        hulls = {label: Interval.hull(each) for label, each in by_label.items()}
+
         def cast(label: int, in_favour: bool) -> Interval:
             sure = Interval.total(
                 weights[row] for row in self.sure if (scene.labels[row] == label) == in_favour
             )
-            maybe = [weights[row] for row in self.contested if (scene.labels[row] == label) == in_favour]
-            if not maybe:
+            sides = [other for other in by_label if (other == label) == in_favour]
+            if not sides:
                 return sure
-            each = Interval.hull(maybe)
-            fewest = max(0, self.places - (len(self.contested) - len(maybe)))
-            most = len(maybe) if self.keeps_ties else min(self.places, len(maybe))
+            each = Interval.hull([hulls[other] for other in sides])
+            count = sum(len(by_label[other]) for other in sides)
+            fewest = max(0, self.places - (len(self.contested) - count))
+            most = count if self.keeps_ties else min(self.places, count)
             return Interval(sure.low + fewest * each.low, sure.high + most * each.high)
 
         voted = {scene.labels[row] for row in rows}

@@ -215,3 +215,27 @@ def test_the_first_coincident_row_alone():
     options = {"k": 2, "targets": [1, 3, 8], "zero_distance": "first", "ties": "first"}
     found = audit([[0], [0], [4]], [[0], [0], [0], [3]], predictions=[1, 2, 3, 4.5], **options).predictions
     assert found.wrong.tolist() == [1, 2]
+
+
+def test_another_k_is_named():
+    for k, causes in ((4, ["another k: the answers fit -k 5, and not 4"]), (5, [])):
+        assert sentences(audit(X, Z, k=k, targets=Y, predictions=regressed())) == causes
+    assert sentences(audit(X, Z, k=5, targets=Y, predictions=regressed() + 0.1)) == []
+    scores = neighbors.LocalOutlierFactor().fit(X[:40]).negative_outlier_factor_
+    assert sentences(audit(X[:40], None, k=10, outlier_scores=scores))[0].endswith("-k 20, and not 10")
+
+
+@pytest.mark.parametrize(("spread", "words"), [(np.std, "standard deviation"), (np.ptp, "range")])
+def test_columns_that_a_pipeline_rescaled_are_named(spread, words):
+    x, z = (each ** [1, 3, 1, 1] * [1, 20, 300, 0.1] for each in (X, Z))
+    scales = spread(x, axis=0)
+    predicted = neighbors.KNeighborsRegressor(5).fit(x / scales, Y).predict(z / scales)
+    (sentence,) = sentences(audit(x, z, k=5, targets=Y, predictions=predicted))
+    assert f"divided by its {words}" in sentence
+
+
+def test_probabilities_beside_the_queries_are_no_coordinates(tmp_path):
+    shares = neighbors.KNeighborsClassifier(5).fit(X, LABELS).predict_proba(Z)
+    path = tmp_path / "z.csv"
+    np.savetxt(path, np.hstack([Z, shares]), delimiter=",", header="a,b,c,d,ant,bee,cat", comments="")
+    assert audit(X, path, k=5, labels=LABELS, probabilities=f"{path}:ant,bee,cat").passed

@@ -2,7 +2,10 @@
 
 import csv
 import json
+import math
+import uuid
 from html.parser import HTMLParser
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +13,7 @@ import pytest
 
 from knn_conformance.bulk import audit
 from knn_conformance.bulk.auditing import live_index
+from knn_conformance.bulk.auditing.findings import FilterBand
 from knn_conformance.bulk.auditing.live import Live
 from knn_conformance.bulk.auditing.report import report_lines
 from knn_conformance.cli.main import main
@@ -294,3 +298,104 @@ def test_filtered_answers_on_tied_data_against_a_listing(seed):
             wrong.append(query)
     options = {"metric": "manhattan", "match": (groups, asking), "where": alive}
     assert audit(x, None if within else z, answers, **options).neighbours.wrong.tolist() == wrong
+
+
+def saved_as_decimals(places):
+    rows = [
+        (f"d{at}", TENANTS[at], DELETED[at], cell(X[at].astype(float).round(places))) for at in range(300)
+    ]
+    write("x.csv", ["id", "tenant", "deleted", "v"], rows)
+
+
+@pytest.mark.parametrize("column", ["distance", "score"])
+def test_a_float32_store_passes_however_its_vectors_are_spelt(column):
+    saved_as_decimals(10)
+    lines, columns = searched(), ("qid", "id", "rank", column)
+    result = audited(lines, columns)
+    assert (result.outcome, result.assumed["precision"]) == ("pass", "the answers")
+    lines[-1][3] *= 1.0001
+    assert audited(lines, columns).distances.wrong.tolist() == [123]
+
+
+def test_vectors_that_lost_digits_in_the_export_are_told_so():
+    saved_as_decimals(4)
+    assert "x.csv:v was saved with 4 decimals" in text(audited(searched()))
+
+
+def test_distances_that_show_doubles_leave_no_excuse_of_float32():
+    x, z = np.array([[1.1 + 1e-9], [1.1 + 2e-9], [7.123456789012]]), np.arange(8.0)[:, None] / 7
+    lines = [(q, int(q == 0), abs(x[int(q == 0), 0] - z[q, 0])) for q in range(8)]
+    write("a.csv", ["query", "row", "distance"], lines)
+    result = audit(x, z, "a.csv")
+    assert (result.declaration.precision, result.neighbours.wrong.tolist()) == ("float64", [0])
+
+
+@pytest.mark.parametrize(("asked", "outcome"), [(12, "fail"), (2, "pass")])
+def test_large_tenants_do_not_hide_that_a_small_one_finds_nothing(asked, outcome):
+    groups, asking = np.arange(300) < 3, np.arange(200) < asked
+    answers = np.where(asking, -1, np.arange(200) + 3)[:, None].repeat(4, axis=1)
+    distances = np.linalg.norm(X[3:] - X[3:203, None], axis=2)
+    answers[~asking] = 3 + np.argsort(distances)[~asking, :4]
+    result = audit(X, X[3:203], answers, match=(groups, asking), min_recall=0.9)
+    assert (result.recall, result.outcome) == (1 - asked / 200, outcome)
+    assert ("below 0.9 at filter size 3)" in text(result)) == (outcome == "fail")
+
+
+def test_an_index_with_the_least_recall_is_not_failed_by_chance_in_a_band():
+    """At worst, each query finds all or nothing."""
+    for count, least in product((1, 3, 20, 400), (0, 0.5, 0.9, 0.99, 1)):
+        failing = [n for n in range(count + 1) if FilterBand(1, 1, count, n / count, 0).falls_short_of(least)]
+        assert sum(math.comb(count, n) * least**n * (1 - least) ** (count - n) for n in failing) <= 1e-6
+        assert count < 20 or bool(failing) == bool(least)
+
+
+def stale(lines):
+    names = [line[1] for line in lines]
+    common = max(sorted(names), key=names.count)
+    return [[*line[:3], line[3] + 0.01 * (line[1] == common)] for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "causes"),
+    [
+        (lambda lines: [[q, f"d{(int(d[1:]) + 1) % 300}", *rest] for q, d, *rest in lines], ["ids-shifted"]),
+        (lambda lines: [[q, d, 9 - rank, at] for q, d, rank, at in lines], ["farthest-first"]),
+        (lambda lines: [[*line[:3], round(6371 * line[3], 2)] for line in lines], ["distances-scaled"]),
+        (stale, ["stale-vector"]),
+        (lambda lines: [[*line[:3], line[3] + 0.01 * (line[0] == 105)] for line in lines], []),
+        (lambda lines: [[*line[:3], 1.0] for line in lines], []),
+    ],
+)
+def test_a_pattern_in_the_lists_is_named_and_not_offered_the_excuse_of_loss(spoil, causes):
+    result = audited(lines := spoil(searched()), min_recall=0.9)
+    assert (result.outcome, codes(result)) == ("fail", causes)
+    assert "--distance-error" not in text(result) or lines[0][3] == 1
+
+
+def test_nested_payloads_and_lists_of_hits_are_read_as_they_are():
+    def save(name, records):
+        Path(name).write_text("".join(json.dumps(each) + "\n" for each in records))
+
+    def name(row):
+        return str(uuid.UUID(int=0xABC000 + row)).upper()
+
+    payloads = [
+        {"id": 1, "tenant": t, "deleted": bool(d), "tags": ["a"]}
+        for t, d in zip(TENANTS, DELETED, strict=True)
+    ]
+    save("x.jsonl", [{"id": name(at), "v": X[at].tolist(), "payload": payloads[at]} for at in range(300)])
+    hits = {100 + query: [] for query in range(24)}
+    for query, row, _, distance in searched():
+        hits[query].append({"id": name(int(row[1:])), "distance": distance, "payload": {"id": 1}})
+    hits[105].reverse()
+    for where in ("not deleted", "not payload.deleted and 'a' in payload.tags"):
+        save("a.jsonl", [{"qid": query, "result": {"points": found}} for query, found in hits.items()])
+        result = audit("x.jsonl", "z.csv:v", "a.jsonl", **KEYS | {"where": where})
+        assert (result.recall, result.distances.outcome, result.order.wrong.tolist()) == (1, "pass", [105])
+    hits[103][1]["id"] = "other"
+    save("a.jsonl", [{"qid": query, "hits": found} for query, found in hits.items()])
+    with pytest.raises(KnncheckError, match=r"\(line 4\): no row has the id 'other'"):
+        audit("x.jsonl", "z.csv:v", "a.jsonl", **KEYS)
+    save("a.json", [{"qid": {"0": 100}, "id": {"0": "d0"}}])
+    with pytest.raises(KnncheckError, match="orient"):
+        audit("x.jsonl", "z.csv:v", "a.json", **KEYS)

@@ -13,7 +13,7 @@ from knn_conformance.bulk.files.answer_tables import (
     long_names,
     refuse_ignored_queries,
 )
-from knn_conformance.bulk.files.columns import listed, names_of
+from knn_conformance.bulk.files.columns import leaving_out, listed, names_of
 from knn_conformance.bulk.files.containers import STORED_IDS
 from knn_conformance.bulk.files.database import Table
 from knn_conformance.bulk.files.ids import Ids
@@ -146,7 +146,7 @@ def _from_lines(lines: AnswerLines, table: Table, dataset: Dataset, k: int | Non
     empty = int((answers.rows < 0).all(axis=1).sum())
     note(
         f"read answers from {source.name}: {table.row_count:,} lines ({listed(lines.columns)})"
-        + (f"; left out {listed(source.left_out)}" if source.left_out else "")
+        + leaving_out(source.left_out)
         + (f"; {empty:,} of the queries got no row" if empty else "")
     )
     return answers
@@ -245,7 +245,10 @@ def _rows(
         if (alike := known.lookalike(ids[at])) is not None:
             hint = f"one has {alike!r:.80}; ids must be written in the same way everywhere"
         elif what == "row":
-            hint = "export deleted rows too, and say which rows exist with --where"
+            hint = (
+                "either the export lacks rows, or the store returned one that was deleted;"
+                " export deleted rows too, even if only their ids, and say which rows exist with --where"
+            )
         more = f" ({len(unknown):,} are unknown in all)" if len(unknown) > 1 else ""
         raise KnncheckError(f"{place}: no {what} has the {known.column} {ids[at]!r:.80}{more}", hint)
     return found

@@ -31,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="least_recall",
         type=float,
         metavar="R",
-        help="for an approximate index: pass if at least this share of the true neighbours is found",
+        help="for an approximate index: pass if at least this share of the true neighbours is found,"
+        " in all and under each size of filter",
     )
     group.add_argument(
         "--distances-are",

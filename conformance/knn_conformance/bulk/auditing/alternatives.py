@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -15,15 +16,18 @@ from knn_conformance.bulk.auditing.sets import count_found
 from knn_conformance.bulk.dataset import Dataset
 from knn_conformance.bulk.searching import search_some
 from knn_conformance.errors import KnncheckError
-from knn_conformance.metrics import METRIC_KINDS
+from knn_conformance.metrics import METRIC_KINDS, as_record
 from knn_conformance.search.arrays import Indices
 from knn_conformance.search.neighbours import Neighbours
 from knn_conformance.spec.declaration import AVERAGES, KEYS
 from knn_reference import MalformedInput
-from knn_reference.metrics import parse_metric
+from knn_reference.metrics import Metric, parse_metric
 
 _FIRST, _SAMPLE, _CONFIRMING = 4, 32, 256
 _TELLING = 3
+_MOST_SCALES, _UNEVEN = 128, 1.25
+_USUAL_K = (5, 20)
+"""scikit-learn's defaults, for predictions and for outlier factors."""
 _MOST_VALUES = 1 << 24
 """In more data than this, a search under every metric takes longer than a hint is worth."""
 
@@ -50,9 +54,28 @@ def other_metrics(rounding: Rounding) -> Iterator[tuple[ShownCause, Rounding]]:
             if not kind.is_given and name != metric.name:
                 sentence = f"another metric: the answers fit --metric {name}, and not {metric.name}"
                 others[ShownCause("other-metric", sentence)] = other
-    for cause, other in others.items():
+    for cause, other in chain(others.items(), _rescalings(dataset)):
         seen, given = (replace(each, metric=other) for each in (dataset, rounding.given))
         yield cause, replace(rounding, dataset=seen, given=given)
+
+
+def _rescalings(dataset: Dataset) -> Iterator[tuple[ShownCause, Metric]]:
+    """What the usual first step of a pipeline does to distances."""
+    count, width = dataset.train.values.shape
+    if dataset.metric.scales or dataset.filter or width > _MOST_SCALES or count * width > _MOST_VALUES:
+        return
+    rows = np.asarray(dataset.train.values[:], np.float64)
+    for measure, spreads in (("standard deviation", rows.std(axis=0)), ("range", np.ptp(rows, axis=0))):
+        sentence = (
+            f"the columns were rescaled: the answers fit each one divided by its {measure};"
+            " pass the rescaled data, or --scales"
+        )
+        with suppress(MalformedInput):  # The metric takes no scales.
+            scaled = parse_metric(
+                as_record(dataset.metric) | {"scales": np.where(spreads, spreads, 1).tolist()}
+            )
+            if spreads.max() > _UNEVEN * spreads.min():
+                yield ShownCause("columns-rescaled", sentence), scaled
 
 
 def metric_of_neighbours(
@@ -144,6 +167,17 @@ def other_model(
     for cause, other in _other_models(dataset, model):
         if _fits(findings, queries, partial(again, other)):
             yield cause
+            return
+
+
+def other_k(
+    k: int, most: int, findings: Graded, queries: Indices, again: Callable[[int, Indices], Graded]
+) -> Iterator[ShownCause]:
+    if len(findings.wrong) < _TELLING:
+        return
+    for other in dict.fromkeys((k + 1, k - 1, k + 2, k - 2, *_USUAL_K)):
+        if other != k and 1 <= other <= most and _fits(findings, queries, partial(again, other)):
+            yield ShownCause("other-k", f"another k: the answers fit -k {other}, and not {k}")
             return
 
 

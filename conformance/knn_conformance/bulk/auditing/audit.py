@@ -1,6 +1,7 @@
 """Judges stored answers, or a live candidate, on the user's own data."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -128,18 +129,8 @@ def audit(
         return _judged(result, given, submitted, resources, guessing, max(worst, 0))
 
     is_export = listed is not None and (listed.from_store or given.row_ids is not None)
-    if (
-        is_export
-        and "precision" in assumed
-        and declaration.precision == "float64"
-        and is_spelt_as_single(given)
-    ):
-        # Text does not say which type a store has, but nearly every store's is float32.
-        narrow = declaration.replace(precision="float32")
-        single = judged(
-            replace(result, declaration=narrow, assumed=assumed | {"precision": "the data's digits"})
-        )
-        result = min(single, judged(result), key=_doubts) if _doubts(single) else single
+    if is_export and "precision" in assumed and declaration.precision == "float64":
+        result = _in_fitting_precision(result, given, judged)
     else:
         result = judged(result)
     if naming and result.outcome != "pass":
@@ -200,6 +191,33 @@ def _checked_k(dataset: Dataset, submitted: _Submitted, k: int | None, min_recal
 
 def _is_index(declaration: Declaration) -> bool:
     return declaration.profile == INDEX
+
+
+def _in_fitting_precision(wide: Audit, given: Dataset, judged: Callable[[Audit], Audit]) -> Audit:
+    """An export does not say which type a store has, but nearly every store's is float32."""
+
+    def as_single(evidence: str) -> Audit:
+        narrow = wide.declaration.replace(precision="float32")
+        return judged(replace(wide, declaration=narrow, assumed=wide.assumed | {"precision": evidence}))
+
+    if is_spelt_as_single(given):
+        single = as_single("the data's digits")
+        return min(single, judged(wide), key=_doubts) if _doubts(single) else single
+    double = judged(wide)
+    fits_no_form = bool(double.distances and double.distances.unjudged.size)
+    if fits_no_form or (_doubts(double) and not _shows_doubles(double)):
+        with suppress(KnncheckError):  # The data does not fit float32.
+            single = as_single("the answers")
+            return single if fits_no_form else min(double, single, key=_doubts)
+    return double
+
+
+def _shows_doubles(result: Audit) -> bool:
+    """Whether most of the stored distances are right to a double's last digits."""
+    found, sets = result.distances, result.neighbours
+    if found is None or sets is None or found.digits:
+        return False
+    return 2 * len(found.doubted) < int(np.count_nonzero(sets.places))
 
 
 def _doubts(result: Audit) -> int:

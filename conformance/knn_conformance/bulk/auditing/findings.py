@@ -1,5 +1,6 @@
 """What an audit finds. Rows and queries are numbers while it works, and ids in what it hands back."""
 
+import math
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from typing import Any, Literal, Self, TypedDict
@@ -14,6 +15,8 @@ from knn_reference.index import Id
 Outcome = Literal["pass", "fail", "no verdict"]
 SECTIONS = ("neighbours", "returned", "order", "distances", "predictions", "probabilities", "outlier_scores")
 """The fields of an `Audit` that hold findings."""
+_CHANCE = 1e-6
+"""An index that has the least recall under some size of filter is failed there at most this often."""
 _FOR_EACH_QUERY = {"for each query": True}
 
 
@@ -108,6 +111,16 @@ class FilterBand:
     recall: float | None
     short: int
     """How many of their lists have fewer rows than they should."""
+
+    def falls_short_of(self, least_recall: float) -> bool:
+        """By more than the choice of queries explains, going by Hoeffding's bound for a mean of shares."""
+        if self.recall is None or self.recall >= least_recall:
+            return False
+        pairs = (self.recall, least_recall), (1 - self.recall, 1 - least_recall)
+        divergence = sum(
+            got * math.log(got / claimed) if claimed else math.inf for got, claimed in pairs if got
+        )
+        return self.queries * divergence > -math.log(_CHANCE)
 
 
 def mean_recall(found: Indices, places: Indices) -> Fraction | None:
@@ -268,7 +281,14 @@ class Audit:
             return "fail" if self.neighbours.wrong.size else "no verdict"
         if self.min_recall is None:
             return self.neighbours.outcome
-        return "pass" if self.recall >= self.min_recall else "fail"
+        return "pass" if self.recall >= self.min_recall and not self.failed_bands else "fail"
+
+    @property
+    def failed_bands(self) -> list[FilterBand]:
+        """The sizes of filter that lack the least recall. Large tenants must not hide the small ones."""
+        if self.neighbours is None or self.min_recall is None:
+            return []
+        return [band for band in self.neighbours.by_filter_size if band.falls_short_of(self.min_recall)]
 
     @property
     def deciding(self) -> list[Graded]:

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from knn_conformance.bulk.auditing.digits import digits_of
 from knn_conformance.bulk.auditing.findings import Audit, Graded, NeighbourFindings, mean_recall
 from knn_conformance.bulk.auditing.grading import sample_of
 from knn_conformance.bulk.auditing.inputs import as_seen
+from knn_conformance.bulk.auditing.listing import Listing
 from knn_conformance.bulk.auditing.rounding import Rounding
 from knn_conformance.bulk.auditing.sets import count_found
 from knn_conformance.bulk.dataset import Dataset, metric_of
@@ -19,6 +21,8 @@ from knn_conformance.search.neighbours import Neighbours
 from knn_conformance.spec.declaration import as_flags
 
 SAMPLE = 32
+_MEASURED = 0.001
+"""Numbers with fewer than three decimals are more likely the data itself than a rounded export."""
 _MOST_VALUES_TO_ROUND = 1 << 26
 
 
@@ -106,6 +110,23 @@ def for_a_verdict(audit: Audit) -> Iterator[str]:
                 "too many rows compete for some queries' places to try every choice that the program had."
                 f" {used} its --ties rule, or remove repeated rows"
             )
+
+
+def other_vectors(audit: Audit, given: Dataset, listed: Listing) -> Iterator[str]:
+    """If the store's vectors are not quite those that were read, that moves most distances, not a few."""
+    if audit.distances:
+        if 2 * (len(audit.distances.doubted) - len(audit.distances.coarse)) <= np.count_nonzero(
+            (listed.rows != PADDING).any(axis=1)
+        ):
+            return
+    elif not (audit.order and audit.order.wrong.size):
+        return
+    if audit.min_recall is not None:
+        yield "if the store keeps its vectors with loss, as a quantiser does, pass --distance-error"
+    for source in (given.train, given.asked) if audit.distances and listed.from_store else ():
+        digits = digits_of(np.asarray(source.values[:SAMPLE]))
+        if digits and digits.words.startswith("with") and digits.slack.max() < _MEASURED:
+            yield f"{source.name} was saved {digits.words}; if the store's vectors have more, export them all"
 
 
 def overridden_metric(dataset: Dataset, answers: LoadedArray) -> Iterator[str]:

@@ -42,6 +42,11 @@ class Listing:
         emptied = replace(self, rows=np.where(dropped, PADDING, self.rows))
         return emptied.picking(np.argsort(dropped, axis=1, kind="stable"))
 
+    def reversed(self) -> "Listing":
+        """Empty places stay last."""
+        columns = np.broadcast_to(np.arange(self.rows.shape[1])[::-1], self.rows.shape)
+        return (backwards := self.picking(columns)).without(backwards.rows == PADDING)
+
     def picking(self, columns: Indices) -> "Listing":
         distances = None if self.distances is None else np.take_along_axis(self.distances, columns, axis=1)
         return replace(self, rows=np.take_along_axis(self.rows, columns, axis=1), distances=distances)

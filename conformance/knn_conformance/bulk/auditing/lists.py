@@ -115,6 +115,20 @@ def with_worst(
     return replace(findings, worst=list(map(claim.first_wrong, findings.wrong[:count].tolist())))
 
 
+def compared(
+    findings: DistanceFindings, rounding: Rounding, listing: Listing, truth: Neighbours
+) -> tuple[Doubles, Mask]:
+    """The number that each place of each list should have, and the places that make queries wrong."""
+    assert listing.distances is not None
+    everyone, wrong = np.arange(len(listing.rows)), findings.wrong
+    claim = _Distances(
+        rounding, everyone, listing.rows, listing.distances, listing.slack, truth, findings.form
+    )
+    misfits = np.zeros(listing.rows.shape, bool)
+    misfits[wrong] = ~claim.fit((rounding.expanded or rounding).ends(*claim.pairs(wrong)), wrong)
+    return claim.in_form(exact_ends(rounding.dataset, *claim.pairs(everyone))[1]), misfits
+
+
 @dataclass(frozen=True, eq=False)
 class _Distances:
     rounding: Rounding
@@ -131,7 +145,7 @@ class _Distances:
     def fit(self, ends: Ends, places: Indices) -> Mask:
         """Which stored numbers are within the ends, but for the rounding of their own type."""
         stored, loss = self.stored[places], self.rounding.loss
-        first, second = self._in_form(ends[0] - loss), self._in_form(ends[1] + loss)
+        first, second = self.in_form(ends[0] - loss), self.in_form(ends[1] + loss)
         number = np.finfo(stored.dtype if stored.dtype.kind == "f" else np.float64)
         stored = stored.astype(np.float64)
         slack = float(number.eps) * np.abs(stored) + float(number.smallest_subnormal)
@@ -159,10 +173,10 @@ class _Distances:
         column = int(self.fit(self.rounding.ends(*self.pairs(places)), places)[0].argmin())
         row = self.rows[place, column, None]
         dataset = self.rounding.dataset
-        (expected,) = self._in_form(np.array(dataset.exact_distances(query, row))).tolist()
+        (expected,) = self.in_form(np.array(dataset.exact_distances(query, row))).tolist()
         got = float(self.stored[place, column])
         return WrongDistance(dataset.query_id(query), dataset.row_id(int(row[0])), got, expected)
 
-    def _in_form(self, distances: Doubles) -> Doubles:
+    def in_form(self, distances: Doubles) -> Doubles:
         dataset = self.rounding.dataset
         return dataset.kind.stored_forms[self.form](distances, dataset.train.values.shape[1])

@@ -66,6 +66,11 @@ def with_predictions(
         slack = digits.slack[sample] if digits else None
         return judge_predictions(looser, other, sample, predicted[sample], near, k, used, slack)
 
+    def with_k(other: int, sample: Indices) -> Graded:
+        near = search_some(rounding.dataset, sample, min(other + 1, rounding.dataset.available))
+        slack = digits.slack[sample] if digits else None
+        return judge_predictions(rounding, model, sample, predicted[sample], near, other, None, slack)
+
     fine = COARSE * (1 if model.gives_shares else _scatter(model.values)) / k
     findings = with_digits(findings, predicted, digits, fine, lambda sample: again(rounding, sample))
     findings = with_worst(findings, rounding, model, predicted, k, worst)
@@ -74,6 +79,8 @@ def with_predictions(
             rounding.dataset, model, findings, queries, lambda other, sample: again(rounding, sample, other)
         )
     ] or [*alternatives.metric_of_numbers(rounding, findings, queries, again, k)]
+    most = int(choices(rounding.dataset)[queries].min())
+    causes = causes or [*alternatives.other_k(k, most, findings, queries, with_k)]
     found_hints = hints.other_declarations(
         rounding, findings, "answer" if model.gives_shares else "prediction", again
     )
@@ -102,16 +109,16 @@ def with_outlier_scores(
     scores = stored.astype(np.float64) * (-1 if negated else 1)
     digits = digits_of(stored)
 
-    def searched(model: Rounding, near: Neighbours | None = None) -> Searched:
-        wanted = min(k + 1, model.dataset.available)
+    def searched(model: Rounding, count: int, near: Neighbours | None = None) -> Searched:
+        wanted = min(count + 1, model.dataset.available)
         return Searched(model, near or search_all(model.dataset, wanted, replace(resources, progress=None)))
 
-    def outliers_under(model: Rounding) -> OutlierJudge:
-        points = searched(model, found if model.dataset is rounding.dataset else None)
+    def outliers_under(model: Rounding, count: int = k) -> OutlierJudge:
+        points = searched(model, count, found if model.dataset is rounding.dataset and count == k else None)
         if model.dataset.queries is None:
-            return OutlierJudge(points, points, k)
+            return OutlierJudge(points, points, count)
         seen, as_read = (replace(each, queries=None) for each in (model.dataset, model.given))
-        return OutlierJudge(points, searched(replace(model, dataset=seen, given=as_read)), k)
+        return OutlierJudge(points, searched(replace(model, dataset=seen, given=as_read), count), count)
 
     def given(sample: Indices) -> tuple[Indices, Array, Array | float]:
         return sample, scores[sample], digits.slack[sample] if digits else 0.0
@@ -138,10 +145,15 @@ def with_outlier_scores(
             return findings
         return outliers_under(other).glance(guard, *given(sample))
 
+    def with_k(other: int, sample: Indices) -> Graded:
+        return outliers_under(rounding, other).glance(guard, *given(sample))
+
     found_hints = [*hints.other_declarations(rounding, findings, "score", again)]
     if found_hints or 2 * len(findings.doubted) < len(everyone):
         return result.adding(*found_hints)
-    return result.adding(*alternatives.metric_of_numbers(rounding, findings, everyone, again, k))
+    causes = [*alternatives.metric_of_numbers(rounding, findings, everyone, again, k)]
+    most = rounding.dataset.row_count - 1
+    return result.adding(*causes or alternatives.other_k(k, most, findings, everyone, with_k))
 
 
 def check_outlier_data(dataset: Dataset, k: int) -> None:

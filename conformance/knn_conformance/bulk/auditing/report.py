@@ -161,7 +161,14 @@ def share(recall: float | None) -> str:
 def _recall(audit: Audit) -> str:
     text = f"recall {share(audit.recall)}"
     if audit.min_recall is not None and audit.recall is not None:
-        text += f" ({'at least' if audit.neighbours_outcome == 'pass' else 'below'} {audit.min_recall})"
+        sizes = " and ".join(map(band_sizes, audit.failed_bands))
+        if audit.recall < audit.min_recall:
+            return f"{text} (below {audit.min_recall})"
+        text += (
+            f" (below {audit.min_recall} at filter size {sizes})"
+            if sizes
+            else f" (at least {audit.min_recall})"
+        )
     return text
 
 

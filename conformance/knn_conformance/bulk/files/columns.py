@@ -100,7 +100,8 @@ def _outcome_columns(table: Table) -> set[int]:
     for outcome in table.request.outcomes:
         if outcome.path.exists() and outcome.path.samefile(path):
             selected = _selected(table, outcome)
-            found |= set(selected if len(selected) == 1 else ())  # Any other is refused when it is read.
+            # With no names, several columns are refused when they are read.
+            found |= set(selected if len(selected) == 1 or ColumnChoice.of(outcome).kept else ())
     return found
 
 
@@ -189,6 +190,12 @@ def _counts_rows(column: Array) -> bool:
         count >= 20 and ((steps > 0).all() or span <= count**2 / 20),
     )
     return bool((steps == 1).all() or shuffled or filtered)
+
+
+def leaving_out(names: Sequence[str]) -> str:
+    """For the line that says what was read. A bare position would read as a count."""
+    spelled = [f"column {name}" if name.isdecimal() else name for name in names]
+    return f"; left out {listed(spelled)}" if names else ""
 
 
 def listed(names: Sequence[str]) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from knn_conformance.bulk.files import containers, text_tables, typed_tables, vectors
-from knn_conformance.bulk.files.columns import listed
+from knn_conformance.bulk.files.columns import leaving_out, listed
 from knn_conformance.bulk.files.database import Table
 from knn_conformance.bulk.files.source import (
     MATRIX_ROLES,
@@ -149,7 +149,7 @@ def _description(source: LoadedArray, role: Role) -> str:
     if source.columns or source.file_format == "text":
         line += f" ({listed(source.columns) or 'no header'})"
     line += "" if source.exists is None else f"; {source.exists.sum():,} meet the condition"
-    return line + (f"; left out {listed(source.left_out)}" if source.left_out else "")
+    return line + leaving_out(source.left_out)
 
 
 def naming_a_metric(data: object, role: Role) -> LoadedArray | None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from knn_conformance.bulk.files.database import Table, connected, numbered, sql_file, sql_text
 from knn_conformance.bulk.files.decoding import decoded, scratch_file
+from knn_conformance.bulk.files.nested import flattened
 from knn_conformance.bulk.files.source import Request
 from knn_conformance.errors import KnncheckError
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 # JSON has no such types. They are text that DuckDB would write back in another way.
-_GUESSED = re.compile(r"^(UUID|DATE|TIME[A-Z_ ]*)(?=(\[\])?$)")
+_GUESSED = re.compile(r'(?P<name>"[^"]*")|(^|(?<= ))(UUID|DATE|TIME\w*( WITH TIME ZONE)?)(?=[\[,)]|$)')
 
 
 @contextmanager
@@ -34,7 +35,8 @@ def open_parquet(request: Request) -> Iterator[Table]:
         options = f"union_by_name = true, hive_partitioning = {partitioned}, hive_types_autocast = false"
         table = _described(request, database, f"read_parquet({files}, {options})", "parquet")
         stored = database.execute(f"SELECT value FROM parquet_kv_metadata({files}) WHERE key = 'pandas'")
-        yield replace(table, index=tuple(name for (text,) in stored.fetchall() for name in _index(text)))
+        index = tuple(name for (text,) in stored.fetchall() for name in _index(text))
+        yield flattened(replace(table, index=index))
 
 
 @contextmanager
@@ -56,7 +58,7 @@ def open_json(request: Request) -> Iterator[Table]:
         )
         table = _described(request, database, "parsed", "json")
         headed = table.names != ["json"]  # DuckDB's name for rows that are not objects.
-        types = [_GUESSED.sub("VARCHAR", kind) for kind in table.types]
+        types = [_GUESSED.sub(lambda found: found["name"] or "VARCHAR", kind) for kind in table.types]
         if headed and types != table.types:
             typed = (
                 f"{sql_text(name)}: {sql_text(kind)}" for name, kind in zip(table.names, types, strict=True)
@@ -65,7 +67,7 @@ def open_json(request: Request) -> Iterator[Table]:
             database.execute(f"CREATE OR REPLACE TABLE parsed AS FROM read_json({source}, {columns})")
             table = replace(table, types=types)
         by_line = layout != "auto" and table.row_count == len(lines)
-        yield replace(table, headed=headed, lines=lines if by_line else None)
+        yield flattened(replace(table, headed=headed, lines=lines if by_line else None))
 
 
 @contextmanager
@@ -76,7 +78,7 @@ def open_frame(request: Request, frame: Any) -> Iterator[Table]:
     with connected(request, "a data frame") as database:
         database.register("frame", frame)
         try:
-            yield _described(request, database, "frame", "frame")
+            yield flattened(_described(request, database, "frame", "frame"))
         except KnncheckError as error:
             fact, _, hint = str(error).partition("\n  hint: ")
             if f"{request.role}:" not in hint:

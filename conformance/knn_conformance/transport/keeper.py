@@ -17,6 +17,7 @@ import os
 import select
 import signal
 import sys
+import time
 
 TYPE_CHECKING = False  # Importing it from typing would take longer than all else here.
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ assert sys.platform != "win32"
 
 _PR_SET_CHILD_SUBREAPER = 36
 _SECONDS_BETWEEN_SEARCHES = 0.5
+_SECONDS_TO_DIE = 4.0
 
 
 def main(lifeline: int, report: int, libraries: str, argv: list[str]) -> None:
@@ -125,7 +127,18 @@ class _Searched:
             self._signal(found, signal.SIGSTOP)
             self._known |= found
             stopped |= found
-        self._signal(stopped - {self._keeper}, signal.SIGKILL)
+        stopped.remove(self._keeper)
+        self._signal(stopped, signal.SIGKILL)
+        # Until they have gone, they hold their files and ports. They are not our children, to wait for.
+        deadline = time.monotonic() + _SECONDS_TO_DIE
+        while any(map(self._is_alive, stopped)) and time.monotonic() < deadline:
+            time.sleep(0.005)
+
+    def _is_alive(self, process: "psutil.Process") -> bool:
+        try:
+            return bool(process.is_running() and process.status() != self._psutil.STATUS_ZOMBIE)
+        except self._psutil.Error:
+            return False
 
     def _is_ours(self, process: "psutil.Process") -> bool:
         try:

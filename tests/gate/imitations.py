@@ -331,3 +331,71 @@ class Stranger:
 
     def consult(self, z, amount):
         return nearest(self.x, z, amount)
+
+
+def search(count, these, among):
+    return nearest(among, these, count)
+
+
+def by_keyword(verbose=False, k=None, query=None, reference=None):
+    return dict(zip(("neighbors", "distances"), nearest(reference, query, k), strict=True))
+
+
+def predict_label(points, classes, point, k):
+    return vote(classes[nearest(points, [point], k)[0][0]])
+
+
+def smooth(x_train, y_train, x_test, n_neighbors=3, metric="euclidean"):
+    gaps = np.linalg.norm(x_test[:, None] - x_train, {"euclidean": 2, "manhattan": 1}[metric], axis=2)
+    return y_train[np.argsort(gaps, axis=1)[:, :n_neighbors]].mean(axis=1)
+
+
+def parzen(data, at, width):
+    squares = ((at[:, None] - data) ** 2).sum(axis=2) / width**2
+    return np.exp(-squares / 2).mean(axis=1) / (2 * np.pi * width**2) ** (data.shape[1] / 2)
+
+
+def second_nearest(data, queries, k):
+    return nearest(data, queries, k + 1)[0][:, 1:]
+
+
+def make_tree(points):
+    return Tree(points)
+
+
+class PointTree:
+    def __init__(self, points, dist_fn):
+        self.points, self.distance = points or [], dist_fn
+
+    def nearest(self, query, k):
+        return sorted((self.distance(query, point), list(point)) for point in self.points)[:k]
+
+
+class Atlas(Index):
+    def fit(self, x):
+        self.x = np.array([(east, north) for east, north in x])
+
+
+class Ball:
+    def __init__(self, eps):
+        self.eps = eps
+
+    def fit(self, x):
+        self.x = x
+
+    def radius_neighbors(self, z):
+        return [np.flatnonzero(np.linalg.norm(self.x - query, axis=1) <= self.eps) for query in z]
+
+
+class Opaque(Index):
+    def radius_search(self, z, r):
+        return "a handle"
+
+
+class Shuffler(Flat):
+    """It keeps float32, and breaks ties at random."""
+
+    def search(self, z, k):
+        order = np.random.permutation(len(self.x))
+        rows, distances = nearest(np.float32(self.x)[order], z, k)
+        return distances, order[rows]

@@ -108,12 +108,25 @@ def test_existing_settings_stay_and_the_printed_table_works(empty, knncheck, few
         ("mylib:PairsTree", ["search"]),
         pytest.param("mylib:Singles", ["search"], marks=pytest.mark.sweep),
         ("mylib:Bumps", ["kde"]),
+        ("mylib:search", ["search"]),
+        ("mylib:smooth --metrics euclidean,manhattan", ["regress"]),
+        *(
+            pytest.param(f"mylib:{words}", operations, marks=pytest.mark.sweep)
+            for words, operations in [
+                ("by_keyword", ["search"]),
+                ("predict_label", ["classify"]),
+                ("parzen", ["kde"]),
+                ("make_tree", ["search", "radius"]),
+                ("PointTree", ["search"]),
+                ("Ball --k-name eps", ["radius"]),
+            ]
+        ),
         pytest.param(
             "mylib:Window --argument window_size=sys.getsizeof(0)", ["regress"], marks=pytest.mark.sweep
         ),
     ],
 )
-def test_a_correct_home_made_class_passes(empty, knncheck, few_cases, words, operations):
+def test_a_correct_home_made_class_or_function_passes(empty, knncheck, few_cases, words, operations):
     empty.write("src/other.py", HELPERS)
     knncheck(f"init --estimator {words}")
     assert pinned(empty) == operations
@@ -162,6 +175,16 @@ def test_an_approximate_index_is_recognised_though_it_misses_rows_of_the_example
     output = knncheck("init --estimator mylib:Hasty")
     assert "may be approximate" in output
     assert output.count("TODO: ") == 1
+
+
+@pytest.mark.sweep
+def test_float32_is_noticed_though_ties_come_in_any_order(knncheck):
+    assert "--precision float32" in knncheck("init --estimator mylib:Shuffler")
+
+
+@pytest.mark.sweep
+def test_a_method_that_is_left_out_is_named(knncheck):
+    assert "its answers: radius_search (as radius)" in knncheck("init --estimator mylib:Opaque")
 
 
 def test_an_index_that_removes_nothing_fails(knncheck):
@@ -220,7 +243,8 @@ def test_scikit_learn_classes(empty, knncheck, words, operations, family):
         ("mylib", "MODULE:CLASS"),
         ("absent:KNN", "No module named 'absent'"),
         ("mylib:Absent", "no attribute 'Absent'"),
-        ("mylib:vote", "not a class"),
+        ("mylib:np", "neither a class nor a function"),
+        ("mylib:search --task index", "returns no model"),
         ("mylib:Plain --profile keep-ties", "generic profile"),
         ("mylib:Plain --python absent", "no such Python interpreter"),
         ("mylib:Plain --task search --min-recall 0.9", "min_recall is a key of the index profile"),
@@ -246,6 +270,10 @@ def test_a_class_that_cannot_be_wrapped_leaves_no_file(empty, knncheck, words, m
             pytest.param(*each, marks=pytest.mark.sweep)
             for each in [
                 ("Odd --k-name how_many", "--argument"),
+                ("vote", "It is called as vote"),
+                ("second_nearest", "not those of a search"),
+                ("Atlas", "on points of 2 dimensions"),
+                ("Ball", "looks like a radius"),
                 ("Plain --operations shares", "finds no shares in it"),
                 ("Plain --task search", "no method that init knows"),
                 ("Plain --weights inverse", "as for --weights uniform"),

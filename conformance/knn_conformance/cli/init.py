@@ -36,11 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = f"Writes {STEM}.py or {STEM}.js, and {SETTINGS_FILE}. The default profile is generic."
     parser.add_argument("--language", choices=STARTER_FILES, default="python", help="the starter's language")
     parser.add_argument("--python", metavar="PATH", help="the interpreter that runs the candidate")
-    group = parser.add_argument_group("wrapping a class")
+    group = parser.add_argument_group("wrapping a class or a function")
     group.add_argument(
         "--estimator",
-        metavar="MODULE:CLASS",
-        help="wrap this classifier, regressor, outlier detector, density, tree or index",
+        metavar="MODULE:NAME",
+        help="wrap this class or function: a classifier, regressor, outlier detector, density, tree or index",
     )
     group.add_argument("--task", choices=TASKS, help="what the class is for (default: found by trying it)")
     group.add_argument(
@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="pass this to the class's constructor; repeatable",
+        help="pass this to the constructor or the function; repeatable",
     )
     add_declaration_arguments(parser)
 
@@ -113,6 +113,8 @@ def _describe(wrapping: "Wrapping", given: Collection[str]) -> None:
         print(f"Declared for it: {' '.join(as_flags(found))}")
     if wrapping.spare:
         print(f"It also takes, and is asked once you claim them: {' '.join(as_flags(wrapping.spare))}")
+    if wrapping.unwrapped:
+        print(f"Left out, since init could not read its answers: {', '.join(wrapping.unwrapped)}")
     for gap in wrapping.gaps:
         print(f"TODO: {printable(' '.join(gap.split()))}")
 

@@ -1,4 +1,4 @@
-"""Describes a class, and tries wrappers for it, in the class's own environment.
+"""Describes a class or function, and tries wrappers for it, in its own environment.
 
 The first line of input names the class, and is answered with its description or with "error". Each later
 line is a request to the worker, for a wrapper with that "source" or else for the last one. With "inspect",
@@ -12,6 +12,7 @@ import inspect
 import json
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -80,9 +81,26 @@ def constructor_of(estimator: Any) -> dict[str, Any]:
     return found
 
 
-def describe(module: ModuleType, estimator: type) -> dict[str, Any]:
-    methods = {"__init__": constructor_of(estimator)}
-    for name in dir(estimator):
+def made_by(function: Any) -> type | None:
+    """The class of the model that a function returns for no argument, for some rows or for their width."""
+    rows = [[float(row), float(row % 3)] for row in range(20)]
+    for arguments in ((), (importlib.import_module("numpy").array(rows),), (rows,), (2,)):
+        with suppress(Exception):
+            made = function(*arguments)
+            is_plain = isinstance(made, (tuple, list, dict)) or hasattr(made, "__array__")
+            return None if is_plain or type(made).__module__ == "builtins" else type(made)
+    return None
+
+
+def describe(module: ModuleType, called: str) -> dict[str, Any]:
+    maker = getattr(module, called)
+    if inspect.isclass(maker):
+        estimator, constructor, names = maker, constructor_of(maker), []
+    else:
+        estimator, constructor = made_by(maker), signature_of(maker, called, maker.__doc__)
+        names = [f"{module.__name__}.{called}"]
+    methods = {"__init__": constructor}
+    for name in dir(estimator) if estimator else ():
         method = getattr(estimator, name, None)
         is_public = name.isidentifier() and (name == "__call__" or not name.startswith("_"))
         if is_public and callable(method) and not inspect.isclass(method):
@@ -93,7 +111,8 @@ def describe(module: ModuleType, estimator: type) -> dict[str, Any]:
         if inspect.isclass(value) and hasattr(value, "__members__")
         for member in value.__members__
     ]
-    return {"methods": methods, "lineage": lineage(estimator), "members": members}
+    names += lineage(estimator) if estimator else []
+    return {"methods": methods, "lineage": names, "members": members, "is_function": not estimator}
 
 
 def lineage(kind: type) -> list[str]:
@@ -117,12 +136,11 @@ def examine(request: dict[str, Any]) -> dict[str, Any]:
     try:
         importlib.import_module("numpy")
         module = importlib.import_module(request["module"])
-        estimator = getattr(module, request["name"])
-        if not inspect.isclass(estimator):
-            return {"error": "it is not a class; for functions, a plain `knncheck init` writes a starter"}
+        if not callable(getattr(module, request["name"])):
+            return {"error": "it is neither a class nor a function"}
         for name in request["imports"]:
             importlib.import_module(name)
-        return describe(module, estimator)
+        return describe(module, request["name"])
     except Exception as error:
         return {"error": f"{type(error).__name__}: {error}"}
 

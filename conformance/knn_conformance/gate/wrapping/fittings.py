@@ -78,6 +78,8 @@ class Fittings:
                 if not self.methods[method].needs():
                     yield self._then(built, method, size, [], {})
             yield built
+            if not y:
+                yield self._made(size, ["x.tolist()"], {})
         for empty, (add, takes_y) in product(self._empty(size), self._adds("y" if y == "needed" else None)):
             yield replace(empty, steps=(*empty.steps, add), takes_y=takes_y)
 
@@ -117,7 +119,7 @@ class Fittings:
             leading, dict([*named.items(), *given.items()]) | {parameter: size or ""}, OPTION_KEYWORDS
         )
         return Fitting(
-            f"{self._estimator.name}({', '.join([*arguments, '**arguments'])})",
+            f"{self._estimator.alias}({', '.join([*arguments, '**arguments'])})",
             (),
             constructor,
             size if parameter else None,

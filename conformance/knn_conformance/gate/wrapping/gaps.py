@@ -22,17 +22,28 @@ _NOT_PASSED_ON = {
     "radius_order": "If the class sorts only when asked, ask it.",
 }
 _MOST_METHODS = 12
+_PROBE = "Once the line that raises is deleted, `knncheck probe` suggests a share."
 
 
 def uncalled(trials: Trials, task: str, trial: Trial) -> str:
     methods = trials.interface.methods
     listed = [f"{name}({each})" for name, each in methods.items() if not re.match("_|set_|get_params", name)]
     listed[_MOST_METHODS:] = ["more"] * (len(listed) > _MOST_METHODS)
+    call = f"{trial.wrapper.estimator.name}({methods['__init__']})"
+    shape = f"called as {call}"
+    if not trials.interface.is_function:
+        shape = f"made as {call}, and has {', '.join(listed) or 'no methods'}"
     return (
         f"init could not call it as {TASKS[task].noun}, on points of {trials.example.width} dimensions: "
         f"{trial.fault}. Mend the calls in the wrapper, or choose another --task. "
-        f"It is made as {trial.wrapper.estimator.name}({methods['__init__']}), and "
-        f"has {', '.join(listed) or 'no methods'}."
+        f"It is {shape}."
+    )
+
+
+def of_width(trials: Trials) -> str:
+    return (
+        f"It answers on points of {trials.example.width} dimensions, so the settings claim only those. With "
+        "more, init got no answer. If it should take any number, delete `dimensions` there."
     )
 
 
@@ -90,7 +101,7 @@ def of_missed_rows(
     if signs and wrapper.operations[0] == "search":
         yield (
             f"It may be approximate, since {' and '.join(signs)}. If it is meant to be, {remedy}, for the "
-            "share that it promises to find (`knncheck probe` suggests one). Otherwise it is judged as exact."
+            f"share that it promises to find. Otherwise it is judged as exact. {_PROBE}"
         )
 
 
@@ -98,7 +109,7 @@ def of_loss(wrapper: Wrapper, keys: Mapping[str, Any]) -> Iterator[str]:
     if wrapper.is_index and not {"distance_error", "values"} & keys.keys():
         yield (
             "It keeps fewer digits of its rows than float32 does. If it is meant to, add "
-            '"distance_error": SHARE to KNNCHECK (`knncheck probe` suggests one), or make it keep them all.'
+            f'"distance_error": SHARE to KNNCHECK, or make it keep them all. {_PROBE}'
         )
 
 

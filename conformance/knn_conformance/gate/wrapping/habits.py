@@ -60,10 +60,13 @@ def rounding_of_rows(trials: Trials, wrapper: Wrapper) -> Literal["float32", "co
     has_only_rows = operation in LISTS and not wrapper.readings[0].has_distances
     if has_only_rows or "labels" in OPERATIONS[operation].arguments:
         return None
-    plain, barely, slightly, plainly = (
-        trials.ask(wrapper, trials.example.nudged(operation, trials.first, share)).result
-        for share in (0, 2**-32, 2**-19, 2**-3)
-    )
+
+    def numbers(share: float) -> Any:
+        """Without the rows, since tied ones may come in another order each time."""
+        result = trials.ask(wrapper, trials.example.nudged(operation, trials.first, share)).result
+        return result.get("distances") if isinstance(result, dict) else result
+
+    plain, barely, slightly, plainly = map(numbers, (0, 2**-32, 2**-19, 2**-3))
     if plain != barely or plain == plainly:
         return None
     return "coarser" if plain == slightly else "float32"

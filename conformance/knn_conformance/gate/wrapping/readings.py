@@ -1,7 +1,7 @@
 """The ways in which classes give each operation's answer, each as source for a wrapper."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from knn_conformance.gate.wrapping.fittings import FITS_AND_SCORES, Fitting, Fittings, row_for
@@ -21,7 +21,10 @@ _SEARCHES = (
 _LIKE_A_SEARCH = (
     r"((get|find|query|search)_?)?([kn]_?)?(nearest|closest|neighbou?rs|knn)(?!.*(graph|radius))\w*"
 )
-_RADII = ("radius_neighbors", "query_radius", "query_ball_point", "radius_search", "range_search", "within")
+_RADII = (
+    *("radius_neighbors", "query_radius", "query_ball_point", "radius_search", "range_search", "within"),
+    *("radius_neighbours", "get_all_in_range"),
+)
 _LOGS = ("score_samples", "logpdf", "log_pdf", "log_density", "log_prob")
 _DENSITIES = {
     **dict.fromkeys(("pdf", "evaluate", "density"), "{}"),
@@ -81,6 +84,11 @@ def size_of(operation: str) -> str | None:
     return next((name for name in OPERATIONS[operation].arguments if name in SIZES), None)
 
 
+def methods_for(operation: str, methods: Collection[str]) -> list[str]:
+    """Those among a class's whose names say that they answer it."""
+    return [name for name in _METHODS.get(operation, ()) if name in methods]
+
+
 def unknown_reading(operation: str) -> Reading:
     if operation in LISTS:
         return Reading(operation, ("indices, distances = ...  # TODO: a list of each for every query",))
@@ -96,7 +104,7 @@ def readings(operation: str, fittings: Fittings, fitting: Fitting) -> list[Readi
         return []
     found = []
     formulas = _METHODS[operation]
-    if operation == "search" and formulas.keys().isdisjoint(fittings.methods):
+    if operation == "search" and not methods_for(operation, fittings.methods):
         formulas = {name: "{}" for name in fittings.methods if re.fullmatch(_LIKE_A_SEARCH, name.lower())}
     for method, formula in formulas.items():
         signature = fittings.methods.get(method)
@@ -104,7 +112,7 @@ def readings(operation: str, fittings: Fittings, fitting: Fitting) -> list[Readi
             extra, answer = _conventions(operation, fitting, formula.format(call))
             if "boxsize" in fitting.options.names and "metric" in OPERATIONS[operation].arguments:
                 extra += ('boxsize=metric.get("box")',)
-            for lines in _layouts(call) if operation in LISTS else [(f"answer = {answer}",)]:
+            for lines in layouts(call) if operation in LISTS else [(f"answer = {answer}",)]:
                 found.append(Reading(operation, lines, method, signature, extra))
                 if operation not in (*LISTS, "shares"):
                     found.append(replace(found[-1], is_reshaped=True))
@@ -144,14 +152,18 @@ def _conventions(operation: str, fitting: Fitting, answer: str) -> tuple[tuple[s
     return (), answer
 
 
-def _layouts(call: str) -> Iterator[tuple[str, ...]]:
+def layouts(call: str) -> Iterator[tuple[str, ...]]:
     is_batch = not call.startswith("[")
     for order in ("distances, indices", "indices, distances"):
         yield (f"{order} = {call}" if is_batch else f"{order} = zip(*{call})",)
-    yield (f"indices = {call}",)
+    yield (f"indices = {call}" if is_batch else f"indices = list(map(list, {call}))",)
     for pair in ("row, distance", "distance, row"):
         parts = (f"indices = {_PAIRS.format('row', pair)}", f"distances = {_PAIRS.format('distance', pair)}")
         yield (f"found = {call}", *parts)
-    for name in ("indices", "ids", "keys") if is_batch else ():
+    for name in ("indices", "ids", "keys", "neighbors") if is_batch else ():
         yield (f"found = {call}", f"indices, distances = found.{name}, found.distances")
         yield (f"found = {call}", f'indices, distances = found["{name}"], found["distances"]')
+    for pair in ("point, distance", "distance, point"):
+        rows, distances = f"rows_at(x, {_PAIRS.format('point', pair)})", _PAIRS.format("distance", pair)
+        yield (f"found = {call}", f"indices = {rows}", f"distances = {distances}")
+    yield (f"indices = rows_at(x, {call})",)

@@ -9,12 +9,17 @@ _PARAMETERS = {
     "topk nnearest knearest kvalue knn nn n count nresults numresults limit",
     "r": "r radius maxdistance maxdist threshold thresh",
     "h": "bandwidth h bw sigma",
+    "x": "xtrain trainx train traindata reference references database dataset corpus xb data",
+    "z": "queries query querypoints xtest testx test testdata xnew newdata xq q z",
+    "y": "ytrain trainy trainlabels labels targets y",
+    "math.dist": "distfn distfunc distancefn distancefunc distancefunction metricfn metricfunc",
     "ids": "ids id keys key i labels label names name",
     "dimensions": "dim dims dimension dimensions ndim ndims ndimensions numdim numdimensions dimensionality "
     "nfeatures vectorsize d f",
     "CAPACITY": "maxelements capacity maxitems maxpoints",
     "sample_weights": "sampleweight sampleweights weights",
     "True": "returndistance returndistances includedistances withdistances",
+    "False": "returnsorted sortresults",
 }
 SIZES = ("k", "r", "h")
 
@@ -44,9 +49,11 @@ class Signature:
     def arguments(
         self, leading: Sequence[str], named: Mapping[str | None, str], supplied: Collection[str] = ()
     ) -> list[str]:
-        """The source of each argument. A required one that is neither here nor `supplied` is `...`."""
+        """The source of each argument. A required one that nothing gives, not even `supplied`, is `...`."""
         first = self.names[: len(leading)]
-        missing = [f"{name}=..." for name in self.needs({"", *first, *supplied, *filter(None, named)})]
+        needed = self.needs({"", *first, *supplied, *filter(None, named)})
+        known = {self.taking("math.dist"): "math.dist", self.taking("False"): "False"}
+        missing = [f"{name}={known.get(name, '...')}" for name in needed]
         return [*leading, *(f"{name}={value}" for name, value in named.items() if name), *missing]
 
     def __str__(self) -> str:

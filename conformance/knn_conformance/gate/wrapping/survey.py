@@ -11,6 +11,7 @@ from knn_conformance.errors import KnncheckError
 from knn_conformance.gate.wrapping.signatures import Signature
 from knn_conformance.results import Reply
 from knn_conformance.spec.cases import Call
+from knn_conformance.spec.operations import OPERATIONS
 from knn_conformance.transport import messages
 from knn_conformance.transport.child import Child, Ended, Late, NotRun
 from knn_conformance.transport.launch import worker_launch
@@ -18,11 +19,15 @@ from knn_conformance.transport.session import START_TIMEOUT
 from knn_conformance.transport.wire import WireError, decode, encode
 
 _MOST_DEATHS = 4
+_WRAPPERS_OWN = {
+    *("Index", "fitted", "model", "models", "indices", "distances", "answer", "found", "query"),
+    *(each.snake_name for each in OPERATIONS.values()),
+}
 
 
 @dataclass(frozen=True)
 class Estimator:
-    """A class, and what the user has said about it."""
+    """A class or a function, and what the user has said about it."""
 
     module: str
     name: str
@@ -45,12 +50,19 @@ class Estimator:
             path = Path(module)
             module, folder = path.stem, path.parent.as_posix() if path.parent != Path() else None
         if not all(map(_is_name, (*module.split("."), name))):
-            raise KnncheckError(f"--estimator takes MODULE:CLASS, as in mylib:KNN, not {spelling!r}")
+            raise KnncheckError(
+                f"--estimator takes MODULE:CLASS or MODULE:FUNCTION, as in mylib:KNN, not {spelling!r}"
+            )
         if k_name is not None and not _is_name(k_name):
             raise KnncheckError(f"--k-name takes the name of a parameter, not {k_name!r}")
         parsed = list(map(_argument, arguments))
         sources = {parameter: source for parameter, source, _ in parsed}
         return cls(module, name, folder, sources, sorted({each for *_, each in parsed if each}), task, k_name)
+
+    @property
+    def alias(self) -> str:
+        """What the wrapper calls it."""
+        return "Wrapped" if self.name in _WRAPPERS_OWN else self.name
 
     def cannot_wrap(self, cause: str, hint: str | None = None) -> KnncheckError:
         return KnncheckError(f"cannot wrap {self.module}:{self.name}: {cause}", hint)
@@ -86,6 +98,8 @@ class Interface:
     """The dotted names of the class and its bases."""
     members: Sequence[str]
     """Those of the enumerations in its module, such as `Space.Cosine`."""
+    is_function: bool
+    """It returns answers, not a model. Its own signature then stands as "__init__"."""
 
 
 @dataclass(frozen=True)

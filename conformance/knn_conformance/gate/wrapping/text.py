@@ -18,7 +18,7 @@ from knn_conformance.spec.operations import GENERIC, INDEX, OPERATIONS
 from knn_reference.metrics import GIVEN
 
 _GAUSSIAN = '"gaussian"'
-_HELPERS = ("powers_of_scales", "inverse_square", "rows_to_fit", "in_order", "no_label")
+_HELPERS = ("powers_of_scales", "inverse_square", "rows_to_fit", "in_order", "no_label", "rows_at")
 
 
 def options_of(operations: Iterable[str]) -> list[str]:
@@ -56,13 +56,15 @@ class Wrapper:
         """Of the call that is given an option: where the model is made, unless only a query takes it."""
         made, asked = self.fitting.options, self.readings[0].signature
         keywords = set(KEYWORDS[option])
+        if asked and not self.fitting.construct:
+            return asked
         return asked if asked and keywords.isdisjoint(made.names) and keywords & {*asked.names} else made
 
     def text(self, gaps: Sequence[str] = ()) -> str:
-        body = "" if self.fitting.add else self._fitted()
+        body = self._fitted() if self.fitting.construct and not self.fitting.add else ""
         body += "".join(map(self._option, options_of(self.operations)))
         body += self._index() if self.is_index else "".join(map(self._function, self.readings))
-        body += "".join(_filled(name) for name in _HELPERS if name in body)
+        body += "".join(_filled(name) for name in _HELPERS if re.search(rf"\b{name}\b", body))
         head = _filled("head", name=self.estimator.name, profile=self.profile, imports=self._imports(body))
         head += _filled("gaps", gaps="\n".join(map(_todo, gaps))) if gaps else ""
         return (head + _filled("CAPACITY") * ("CAPACITY" in body) + body).rstrip() + "\n"
@@ -73,23 +75,19 @@ class Wrapper:
 
     def _imports(self, body: str) -> str:
         estimator = self.estimator
-        blocks = ["import numpy as np"] if "np." in body else []
+        blocks = ["import math"] * ("math.dist" in body) + ["import numpy as np"] * ("np." in body)
         if estimator.folder:
             search_there = f"sys.path.insert(0, str(Path(__file__).parent / {estimator.folder!r}))"
             blocks = ["import sys\nfrom pathlib import Path", *blocks, search_there]
         values = (value for each in self.spellings.values() for value in each.arguments.values())
         enumerations = {found[1] for value in values if (found := re.fullmatch(r"(\w+)\.[^\W\d]\w*", value))}
-        names = ", ".join(sorted({estimator.name, *enumerations}))
-        # The wrapper's own class has that name.
-        names = re.sub(r"\bIndex\b", "Index as Wrapped", names) if self.is_index else names
+        imported = " as ".join(dict.fromkeys([estimator.name, estimator.alias]))
+        names = ", ".join(sorted({imported, *enumerations}))
         own = [
             *(f"import {module}" for module in estimator.imports),
             f"from {estimator.module} import {names}",
         ]
         return "\n\n".join([*blocks, "\n".join(own)])
-
-    def _construct(self) -> str:
-        return re.sub(r"^Index\(", "Wrapped(" if self.is_index else "Index(", self.fitting.construct)
 
     def _fitted(self) -> str:
         fitting = self.fitting
@@ -98,7 +96,7 @@ class Wrapper:
             "refitted" if fitting.is_refitted else "fresh",
             parameters=", ".join(filter(None, ("x", "y" * fitting.takes_y, fitting.size))),
             key=f"({fitting.size}, arguments)" if is_keyed else "arguments",
-            construct=self._construct(),
+            construct=fitting.construct,
             steps=_block(fitting.steps, 1),
         )
 
@@ -144,7 +142,9 @@ class Wrapper:
             lines.append("x = rows_to_fit(z, x, metric)")
         if reading.is_clamped:
             lines.append("k = min(k, len(x))  # It would pad the lists.")
-        lines += [f"model = {self._fit(reading)}", *self._asking(reading)]
+        if self.fitting.construct:
+            lines.append(f"model = {self._fit(reading)}")
+        lines += self._asking(reading)
         if reading.operation in LISTS:
             distances = ', "distances": distances' * reading.has_distances
             lines.append(f'return {{"indices": indices{distances}}}')
@@ -165,7 +165,7 @@ class Wrapper:
         query = ["metric = self.metric", "model = self.model", *asking]
         if fitting.add:
             passed = "".join(self._passed(reading.operation, False)) or "**{}"
-            start = [f"model = self.model = {self._construct()}", *fitting.steps]
+            start = [f"model = self.model = {fitting.construct}", *fitting.steps]
             start = [line.replace("**arguments", passed) for line in start]
             add = ["model = self.model", fitting.add]
         else:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from knn_conformance.gate.wrapping.fittings import Fittings
-from knn_conformance.gate.wrapping.readings import readings, size_of, unknown_reading
+from knn_conformance.gate.wrapping.functions import NO_FITTING, function_readings
+from knn_conformance.gate.wrapping.readings import methods_for, readings, size_of, unknown_reading
 from knn_conformance.gate.wrapping.spellings import Choice, Spelling
 from knn_conformance.gate.wrapping.tasks import INDEX_TASK, TASKS, named_task
 from knn_conformance.gate.wrapping.text import Wrapper, options_of
@@ -15,6 +16,7 @@ from knn_conformance.spec.operations import OPERATIONS
 from knn_reference.metrics import SQUARED
 
 _EUCLIDEAN = Choice("metric", KEYS["metrics"].values[0])
+_SIZE_NOUNS = {"k": "k", "r": "a radius", "h": "a bandwidth"}
 
 
 class Understanding:
@@ -22,6 +24,7 @@ class Understanding:
         self._trials, self._tasks = trials, tasks
         self._estimator, self._methods = trials.survey.estimator, trials.interface.methods
         self._fittings = Fittings(self._estimator, trials.interface)
+        self._is_function = trials.interface.is_function
         self._named = named_task(trials.interface.lineage)
 
     def likeliest(self) -> tuple[str, Trial]:
@@ -33,8 +36,12 @@ class Understanding:
             if trial.fault:
                 wrong[task] = trial
             # A model whose own answers are wrong may well have a right search inside it.
-            elif task not in ("search", "kde") or not any(
-                each.is_well_formed or TASKS[earlier].y == "needed" for earlier, each in wrong.items()
+            elif (
+                self._is_function
+                or task not in ("search", "kde")
+                or not any(
+                    each.is_well_formed or TASKS[earlier].y == "needed" for earlier, each in wrong.items()
+                )
             ):
                 return task, trial
         task = self._likeliest_wrong(wrong)
@@ -74,6 +81,10 @@ class Understanding:
         """For each way to fit it, the ways to ask it."""
         is_index = task == INDEX_TASK
         for operation in (name for name in TASKS[task].mains if name in OPERATIONS):
+            if self._is_function:
+                calls = function_readings(operation, self._estimator, self._methods["__init__"])
+                yield [Wrapper(self._estimator, NO_FITTING, (each,)) for each in calls]
+                continue
             fittings = [*self._fittings.whole(None if is_index else size_of(operation), TASKS[task].y)]
             if is_index:  # Unless the user wants an index, one that cannot grow is a search.
                 fittings = [*self._fittings.growing(), *(fittings if len(self._tasks) == 1 else ())]
@@ -91,14 +102,17 @@ class Understanding:
         """For a wrapper that lacks arguments or, with none, for an outline of one."""
         fault = "the arguments written as ... need values (--argument NAME=VALUE gives the constructor's)"
         if wrapper is None:
-            operation, y = TASKS[task].mains[0], TASKS[task].y
+            mains, y = TASKS[task].mains, TASKS[task].y
+            operation = next((name for name in mains if methods_for(name, self._methods)), mains[0])
             size = size_of(operation)
             fitting = next(self._fittings.whole(size, y), None) or self._fittings.unknown(size, y)
             fitting = replace(fitting, is_refitted=False, size=size if task != INDEX_TASK else None)
-            wrapper = Wrapper(self._estimator, fitting, (unknown_reading(operation),), task == INDEX_TASK)
             fault = "it has no method that init knows for that"
+            if self._is_function:
+                fitting, fault = NO_FITTING, "init cannot tell what to pass for each of its parameters"
+            wrapper = Wrapper(self._estimator, fitting, (unknown_reading(operation),), task == INDEX_TASK)
             if size and not any(self._fittings.size_in(each, size, 0) for each in self._methods.values()):
-                fault = f"no parameter of it looks like {size} (--k-name can name one)"
+                fault = f"no parameter of it looks like {_SIZE_NOUNS[size]} (--k-name can name one)"
         first = self._trials.first
         choices = (Choice(option, first[option]) for option in options_of(wrapper.operations))
         wrapper = replace(wrapper, spellings=dict.fromkeys(choices, Spelling({})))

@@ -6,7 +6,7 @@ from typing import Any
 
 from knn_conformance.gate.wrapping import gaps, habits
 from knn_conformance.gate.wrapping.fittings import Fittings
-from knn_conformance.gate.wrapping.readings import readings
+from knn_conformance.gate.wrapping.readings import methods_for, readings
 from knn_conformance.gate.wrapping.spellings import OPTIONS, Choice
 from knn_conformance.gate.wrapping.survey import Survey
 from knn_conformance.gate.wrapping.tasks import INDEX_TASK, TASKS
@@ -15,6 +15,8 @@ from knn_conformance.gate.wrapping.trials import Trial, Trials
 from knn_conformance.gate.wrapping.understanding import Understanding
 from knn_conformance.spec.declaration import declare
 from knn_conformance.spec.operations import GENERIC, INDEX
+
+_PLANE = {"dimensions": [2]}
 
 
 @dataclass(frozen=True)
@@ -25,19 +27,33 @@ class Wrapping:
     gaps: Sequence[str]
     spare: Mapping[str, Sequence[str]]
     """For each key, the values that the wrapper passes on and that are not claimed."""
+    unwrapped: Sequence[str]
+    """The methods that seem to answer a further operation, but from which no answer could be read."""
 
 
 def wrap(survey: Survey, keys: Mapping[str, Any]) -> Wrapping:
     """A wrapper that honours these declaration keys."""
     interface, tasks = survey.start(), _possible_tasks(survey.estimator.task, keys)
-    for pins in ({}, {"precision": "float32"}):
+    if interface.is_function and not (tasks := [task for task in tasks if task != INDEX_TASK]):
+        raise survey.estimator.cannot_wrap("an index keeps its rows, but this function returns no model")
+
+    def understood(pins: Mapping[str, Any]) -> tuple[Trials, str, Trial]:
         trials = Trials(survey, interface, declare({"profile": GENERIC}, pins, keys))
-        task, trial = Understanding(trials, tasks).likeliest()
-        if trial.is_well_formed or "32" not in trial.reply.message:  # It may take no other type.
-            break
+        return trials, *Understanding(trials, tasks).likeliest()
+
+    pins: dict[str, Any] = {}
+    trials, task, trial = understood(pins)
+    if not trial.is_well_formed and "32" in trial.reply.message:  # It may take no other type.
+        pins["precision"] = "float32"
+        trials, task, trial = understood(pins)
+    if not trial.is_well_formed and trial.reply.message and "dimensions" not in keys:  # It may be for maps.
+        on_a_plane = understood(pins | _PLANE)
+        if on_a_plane[-1].is_well_formed:
+            (trials, task, trial), pins = on_a_plane, pins | _PLANE
     if trial.is_well_formed:
         is_told = bool(survey.estimator.task or keys.get("operations"))
         left = [*gaps.of_purpose(trials, task, trial, is_told)]
+        left += [gaps.of_width(trials)] if "dimensions" in pins else []
         wrapper, more = _completed(trials, task, trial, keys.get("operations", ()))
         left += more
         left += gaps.of_missed_rows(trials, wrapper, keys, is_right=not trial.fault)
@@ -54,7 +70,14 @@ def wrap(survey: Survey, keys: Mapping[str, Any]) -> Wrapping:
         if choice.value not in trials.claimed(choice.option):
             spare.setdefault(OPTIONS[choice.option], []).append(choice.value)
     pinned = {"profile": wrapper.profile, "operations": wrapper.present, **pins}
-    return Wrapping(wrapper.text(left), pinned, left, spare)
+    unwrapped = [
+        f"{method} (as {operation})"
+        for operation in ("radius", "shares")  # The methods for the others often mean something else.
+        if operation in TASKS[task].others and operation not in wrapper.operations
+        for method in methods_for(operation, interface.methods)
+        if trial.is_well_formed and not keys.get("operations")
+    ]
+    return Wrapping(wrapper.text(left), pinned, left, spare, unwrapped)
 
 
 def _possible_tasks(told: str | None, keys: Mapping[str, Any]) -> list[str]:

@@ -2,6 +2,7 @@ import json
 import os
 import shlex
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -171,7 +172,7 @@ def test_a_passing_run_reports_without_the_heavy_imports(python):
 
 def progress_over(monkeypatch, capsys, seconds, total, is_terminal=False):
     clock = [0.0]
-    monkeypatch.setattr(output.time, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     with output.progress(total) as update:
         for done in range(1, 101):

@@ -191,8 +191,8 @@ RELEASED_METRICS = "euclidean,sqeuclidean,manhattan,chebyshev,minkowski,cosine,d
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [
-        ({"profile": "generic", "metrics": RELEASED_METRICS}, "7c926ad05d335c87"),
-        ({"profile": "keep-ties", "precision": "float32", "arithmetic": "expanded"}, "f7ab50b7663c6386"),
+        ({"profile": "generic", "metrics": RELEASED_METRICS}, "dbda20e8140d5a9b"),
+        ({"profile": "keep-ties", "precision": "float32", "arithmetic": "expanded"}, "f2f453836f99bad9"),
     ],
     ids=["generic", "keep-ties"],
 )

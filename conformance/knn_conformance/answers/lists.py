@@ -82,7 +82,8 @@ class NeighbourList(_RowList):
         # Where the order of exact sums is not known to hold, rows within their errors may swap.
         blurs = never_binds or (not keeps and plain.metric.p not in (None, 1, 2, math.inf))
         with np.errstate(invalid="ignore"):
-            highest = np.maximum.accumulate(own - plain.error(own) * blurs, axis=1)
+            errors = plain.error(own, np.arange(len(own))[:, None])
+            highest = np.maximum.accumulate(own - errors * blurs, axis=1)
             # A tie with no error binds under every arithmetic, so only the tie rule can leave it open.
             precedes = np.less_equal if keeps or is_open else np.less
             is_right = precedes(highest[:, :-1], own[:, 1:]).all(axis=1)
@@ -137,7 +138,7 @@ class RadiusList(_RowList):
 
 def _listing(plain: PlainProgram, chosen: Chosen) -> Expectation:
     rows, distances, errors = map(
-        chosen.split, (chosen.rows, chosen.distances, plain.error(chosen.distances))
+        chosen.split, (chosen.rows, chosen.distances, plain.error(chosen.distances, chosen.queries))
     )
     return Expectation(indices=rows, nearest=distances, tolerance=errors)
 

@@ -137,12 +137,26 @@ class PlainProgram:
             self.metric, rows.shape[1], max(int(varying), 1)
         )
 
-    def error(self, distances: Array) -> Array:
-        """Of each distance."""
+    @cached_property
+    def _roundings_by_query(self) -> Array | None:
+        if self.metric.is_given:
+            return None
+        z, x = self.given(self.call.operation.roles[0]), self.given(Role.ROWS)
+        return metric_kind(self.metric.name).roundings_by_query(
+            self.metric, z, x, self.declaration.arithmetic
+        )
+
+    def error(self, distances: Array, queries: Array | None = None) -> Array:
+        """Of each distance. More may be allowed if `queries` says whose each is."""
         relative, absolute = self._roundings
         # Where ties can bind, a distance of zero is exact.
         floor = absolute * (distances != 0) if metric_kind(self.metric.name).ties_can_bind else absolute
-        return np.asarray(self.unit * (relative * np.abs(distances) + floor))
+        errors = self.unit * (relative * np.abs(distances) + floor)
+        if queries is not None and self._roundings_by_query is not None:
+            moved, on_square = self.unit * self._roundings_by_query[:, queries]
+            sums = np.sqrt(distances**2 + on_square) + distances
+            errors = errors + moved + on_square / np.where(sums > 0, sums, 1)
+        return np.asarray(errors)
 
     def chosen(self, selected: Array) -> Chosen:
         """The rows of a mask, in their own order."""

@@ -1,7 +1,7 @@
 """Chooses among the hypotheses that fit, by the evidence of every operation together."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from knn_conformance.diagnosis.all_hypotheses import hypotheses_for
@@ -15,14 +15,20 @@ from knn_conformance.diagnosis.hypothesis import Hypothesis
 # Any small disturbance can tip a near-tie, so these need more than a few tipped ones.
 _SMALL_CHANGES = (Topic.ROUNDING, Topic.EPSILON, Topic.TOLERANCE)
 _EASILY_MISTAKEN = (*_SMALL_CHANGES, Topic.FLOAT32, Topic.EXPANDED)
+_FEW = 3
 _MANY = 6
 _PLENTY = 30
 
 
 def simulated_causes(
-    failed: Mapping[str, Sequence[AnsweredCall]], passed: Mapping[str, Sequence[AnsweredCall]]
+    failed: Mapping[str, Sequence[AnsweredCall]],
+    passed: Mapping[str, Sequence[AnsweredCall]],
+    variants_of: Callable[[AnsweredCall], Sequence[AnsweredCall]],
 ) -> dict[str, tuple[Cause, list[AnsweredCall]]]:
-    """For each operation that a hypothesis explains: the cause, and the failures that it leaves out."""
+    """For each operation that a hypothesis explains: the cause, and the failures that it leaves out.
+
+    `variants_of` gives the answers to further calls that are like one of the failures.
+    """
     rivals: dict[str, list[Fit]] = {}
     support: Counter[Hypothesis] = Counter()
     # The operation with the most failures says the most, and what explains it is tried first on the rest.
@@ -42,6 +48,10 @@ def simulated_causes(
     for operation, found in rivals.items():
         most = max((support[each.hypothesis] for each in found), default=0)
         best = [each for each in found if support[each.hypothesis] == most]
+        if best and most < _FEW and _is_convincing(best, most, failures):
+            # One of hundreds of hypotheses can match a few answers by chance, but not fresh ones too.
+            variants = variants_of(best[0].reproduced[0])
+            best = [each for each in best if all(map(each.predicts, variants))]
         if best and _is_convincing(best, most, failures):
             cause = _cause(best)
             others = [each for each in best if each.hypothesis.code != cause.code]
@@ -68,6 +78,8 @@ def _is_convincing(best: Sequence[Fit], support: int, failures: int) -> bool:
         return False
     if first.scope and support < min(_MANY, failures):
         return False
+    if support == 1 and any(scope.code == "when-large" for scope in first.scope):
+        return False  # The first failure of a run is often its largest call so far, so no pass tests this.
     if support >= _MANY or (first.is_telling and not first.unexplained and support > 1):
         return True
     if topic is Topic.EPSILON and first.hypothesis.declares and first.is_complete and support > 1:

@@ -145,7 +145,8 @@ class _Diagnosis:
 
     def _simulated(self, failed: dict[str, Failures]) -> Iterator[Group]:
         """Takes out of `failed` what the models explain."""
-        for operation, (cause, left) in simulated_causes(failed, self.passed).items():
+        causes = simulated_causes(failed, self.passed, lambda e: Experimenter([e], self.candidate).variants())
+        for operation, (cause, left) in causes.items():
             unexplained = set(left)
             yield cause, [each for each in failed[operation] if each not in unexplained]
             failed[operation] = [each for each in failed[operation] if each in unexplained]

@@ -9,6 +9,7 @@ from knn_conformance.diagnosis.equivalent_calls import Change
 from knn_conformance.errors import KnncheckError
 from knn_conformance.judge.runner import judge_case
 from knn_conformance.results import Candidate, Outcome, Verdict
+from knn_conformance.shrink import edits
 from knn_conformance.shrink.search import exact_work_of, work_of
 from knn_conformance.spec.cases import Call, Case
 
@@ -57,6 +58,25 @@ class Experimenter:
                     if again.verdict is each.outcome.verdict:
                         return AnsweredCall(again, self._declaration)
         return None
+
+    def variants(self) -> list[AnsweredCall]:
+        """The smallest failure, answered again with fewer of its rows or queries, or in another order."""
+        if not self.candidate:
+            return []
+        first = self._failed[0]
+        call = replace(first.part.call, expect=None).spelt_out()
+        if exact_work_of(call) > _MOST_WORK_OF_A_CALL:
+            return []
+        calls = [call]  # Of a tailored call, this is the wrong query without the others.
+        if (n := edits.length(call, "rows")) > 1:
+            rows = range(n)
+            parts = (rows[::-1], rows[::2], rows[1::2], rows[: -n // 4], rows[n // 4 :], rows[: -n // 8])
+            calls += [edits.keeping(call, "rows", part) for part in dict.fromkeys(parts)]
+        if (m := edits.length(call, "queries")) > 1:
+            calls.append(edits.keeping(call, "queries", [min(first.part.row or 0, m - 1)]))
+        outcomes = (outcome for each in calls for outcome in self.ask_instead([each]))
+        answered = (each for each in outcomes if each.reply and each.reply.kind == "result")
+        return [AnsweredCall(each, self._declaration) for each in answered]
 
     def first_cure(self, changes: dict[str, Change]) -> str | None:
         """The code of the first change that makes every call of the sample pass."""

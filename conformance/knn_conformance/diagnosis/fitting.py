@@ -8,6 +8,7 @@ from knn_conformance.diagnosis.answered_call import AnsweredCall
 from knn_conformance.diagnosis.codes import Topic
 from knn_conformance.diagnosis.hypothesis import Hypothesis
 from knn_conformance.diagnosis.scopes import Scope, scopes_around, within
+from knn_conformance.diagnosis.simulation import Simulation
 
 # A hypothesis that reproduces none of this many smallest failures is not tried on the rest.
 _FIRST_LOOK = 2
@@ -70,6 +71,13 @@ class Fit:
         is_shown = sum(each.is_telling for each in self.reproduced) >= 3
         return self.is_complete and not self.scope and is_distinctive and is_shown
 
+    def predicts(self, call: AnsweredCall) -> bool:
+        """The candidate's answer, right or wrong, as far as that can be checked."""
+        if call.is_open or not call.is_usable:
+            return True
+        check = call.is_reproduced_by if call.outcome.verdict.fails else call.is_consistent_with
+        return check(_ways_shown(self.hypothesis, self.reproduced))
+
     def left_out_of(self, failed: Sequence[AnsweredCall]) -> list[AnsweredCall]:
         """The failures that the hypothesis is not true of, among those that it was not chosen by too."""
         ways, tried = self.hypothesis.ways, {*self.reproduced, *self.unexplained}
@@ -128,6 +136,11 @@ def explain(
     return found
 
 
+def _ways_shown(hypothesis: Hypothesis, reproduced: Sequence[AnsweredCall]) -> list[Simulation]:
+    """A way to make the mistake that explains no failure must not excuse the passes."""
+    return [way for way in hypothesis.ways if any(each.is_reproduced_by([way]) for each in reproduced)]
+
+
 def _tried(
     hypothesis: Hypothesis,
     failed: Sequence[AnsweredCall],
@@ -148,8 +161,7 @@ def _tried(
         ):
             return None
 
-    # A way to make the mistake that explains no failure must not excuse the passes.
-    ways = [way for way in hypothesis.ways if any(each.is_reproduced_by([way]) for each in reproduced)]
+    ways = _ways_shown(hypothesis, reproduced)
     counts: dict[Scopes, int] = dict.fromkeys([(), *scopes], 0)
     for each in passed:
         around = [scope for scope in counts if within(scope, each.traits)]

@@ -40,7 +40,7 @@ def _as_norm(name: str, s: SimulationSetup) -> SimulationSetup:
 def _as_other(name: str, s: SimulationSetup) -> SimulationSetup:
     """A mistake that has a code of its own is left to that."""
     is_named = (s.metric.name, name) == ("correlation", Cosine.name) or (
-        s.metric.box and s.metric.name == name
+        s.metric.box and METRIC_KINDS[name].is_norm
     )
     return s if is_named else replace(s, metric=_PLAIN_METRICS[name])
 

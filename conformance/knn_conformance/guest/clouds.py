@@ -92,9 +92,9 @@ def _outcomes(recipe: dict[str, Any], dice: _Dice) -> Any:
     count = recipe["rows"]
     if recipe["part"] == "targets":
         shape = (count, recipe["columns"]) if "columns" in recipe else (count,)
-        return (
-            (dice.below(3072, *shape) + 1024) / 2048 if recipe["positive"] else dice.within(4096, *shape) / 64
-        )
+        if recipe["positive"]:
+            return (dice.below(3072, *shape) + 1024) / 2048
+        return dice.within(4096, *shape) / (1 if recipe.get("whole") else 64)
     classes = recipe["classes"]
     if recipe["part"] == "slabs":
         places = np.empty(count, np.int64)

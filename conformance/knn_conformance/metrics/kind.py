@@ -15,6 +15,8 @@ from knn_conformance.metrics.numeric import Array
 from knn_conformance.spec.problem import Point
 from knn_reference.metrics import DEFINITIONS, Metric
 
+PAST_FLOAT32 = 1 + 2.0**-26
+"""Times a short number, it gives one that float32 would round."""
 Choose = Callable[[Sequence[Any]], Any]
 """Picks one of some options, alike on every platform."""
 Offset = tuple[Decimal, Decimal]
@@ -100,6 +102,10 @@ class MetricKind(ABC):
         """Those that its record must have."""
         return {}
 
+    def finer(self, parameters: dict[str, Any], choose: Choose, may_be_tiny: bool) -> dict[str, Any]:
+        """Parameters like these that only float64 can work with. `may_be_tiny` is as in `cloud`."""
+        return parameters
+
     def cloud(self, choose: Choose, may_be_tiny: bool) -> dict[str, Any]:
         """The fields that put a tailored case's points where the metric is defined, and where it is hard.
 
@@ -146,6 +152,10 @@ class MetricKind(ABC):
         Too few only cost time, since answers that they do not cover go to exact arithmetic.
         """
         return 0, 0
+
+    def roundings_by_query(self, metric: Metric, z: Array, x: Array, arithmetic: str) -> Array | None:
+        """Further ones, of 1, that grow with a query's length: a row for d and a row for d²."""
+        return None
 
     def contour(self, metric: Metric, query: Point, distance: Decimal) -> Contour:
         """Empty where there is nothing to draw."""

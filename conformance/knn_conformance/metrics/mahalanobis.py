@@ -12,12 +12,13 @@ from knn_conformance.expect.intervals import NOTHING, ZERO, Interval, Unjudgeabl
 from knn_conformance.expect.scene import Scene
 from knn_conformance.metrics.array_form import ArrayForm, ByNorm, Filtering
 from knn_conformance.metrics.audited import Pairs, Sizes, squared, unchanged
-from knn_conformance.metrics.kind import Choose, Contour, MetricKind, magnitudes
+from knn_conformance.metrics.kind import PAST_FLOAT32, Choose, Contour, MetricKind, magnitudes
 from knn_conformance.metrics.numeric import ROUNDOFF, Array, Doubles, in_range, np, over_pairs, squared_norms
 from knn_conformance.spec.problem import Point
 from knn_reference.metrics import Metric
 
 _CONTOUR_CORNERS = 72
+_SMALL_UNIT = 2.0**-14
 _LARGEST_DISTORTION = 2.0**-10
 _TWO_DIGITS_UP = Context(prec=2, rounding=ROUND_CEILING)
 
@@ -122,6 +123,13 @@ class Mahalanobis(MetricKind):
                 )
         return {"inverse_covariance": matrix}
 
+    def finer(self, parameters: dict[str, Any], choose: Choose, may_be_tiny: bool) -> dict[str, Any]:
+        """Columns in unlike units spread the eigenvalues, though the matrix is no harder to factor."""
+        matrix = np.array(parameters["inverse_covariance"]) * PAST_FLOAT32
+        units = np.full(len(matrix), choose((1, _SMALL_UNIT)) if may_be_tiny else 1.0)
+        units[0] = 1
+        return {"inverse_covariance": (matrix * np.outer(units, units)).tolist()}
+
     def gauges(self, scene: Scene, queries: Sequence[int]) -> Iterable[Gauge]:
         errors = _MatrixErrors(scene)
         return (_MahalanobisGauge(scene, query, errors) for query in queries)
@@ -162,6 +170,16 @@ class Mahalanobis(MetricKind):
     def fewest_roundings(self, metric: Metric, dimensions: int, varying: int) -> tuple[float, float]:
         terms = sum(map(np.count_nonzero, metric.inverse_covariance or ()))
         return (terms + 8 + dimensions * (dimensions + 1)) / 2, 0
+
+    def roundings_by_query(self, metric: Metric, z: Array, x: Array, arithmetic: str) -> Array:
+        """The terms of the bound in S, with 2‖z‖ for it."""
+        sizes = np.abs(metric.inverse_covariance or ())
+        width, trace, row_sum = len(sizes), sizes.trace(), (sizes + sizes.T).sum(axis=1).max() / 2
+        centre = np.linalg.norm(np.abs(x).max(axis=0)) if arithmetic == "wide" else 0
+        lengths = 2 * (np.sqrt(squared_norms(z)) + centre)
+        on_square = (np.count_nonzero(sizes) + 8) * row_sum + (width + 1) * trace
+        is_expanded = arithmetic in ("expanded", "wide")
+        return np.array([(width + 2) * np.sqrt(trace) * lengths, is_expanded * on_square * lengths**2])
 
     def contour(self, metric: Metric, query: Point, distance: Decimal) -> Contour:
         if not distance > 0 or not _factored(metric):

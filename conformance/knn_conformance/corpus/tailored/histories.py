@@ -2,15 +2,17 @@
 
 import re
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count, permutations
 
 from knn_conformance.corpus.draw import Draw
 from knn_conformance.corpus.tailored.walks import FILTERS, REUSE, Walk, WalkPlan
-from knn_conformance.guest.number_types import REAL, VALUE_TYPES
+from knn_conformance.guest.number_types import REAL, VALUE_TYPES, WHOLE_RANGES
 from knn_conformance.metrics import METRIC_KINDS, metric_kind
+from knn_conformance.metrics.kind import MetricKind
 from knn_conformance.spec.cases import TAILORED, TAILORED_SINCE, Call, Case, LazyHistory, linked
 from knn_conformance.spec.declaration import KEYS, METRICS, Declaration
 from knn_conformance.spec.operations import INDEX, operations_of
@@ -24,6 +26,10 @@ _DEEP = (4500, 23000)
 _DIMENSIONS = (2, 1, 3, 2, 8, 4, 17, 2, 32)
 _WIDE = 660
 """With this many dimensions a batch of queries passes 2^17 numbers, where some turn to a matrix product."""
+_WIDE_ROWS = 6
+_EMBEDDINGS = (100, 129, 384, 1536)
+_SMALL_EMBEDDINGS = (*_EMBEDDINGS, 4096)
+"""For whole numbers and bits, whose narrow counters overflow only at such sizes."""
 _MOST_NUMBERS = 40_000
 _LARGEST_K = 1100
 _NAME = re.compile(
@@ -195,6 +201,17 @@ def _batch(walk: Walk) -> None:
         walk.pool()
 
 
+def _wide(walk: Walk) -> None:
+    """A few rows of many dimensions, all of which are listed after each step."""
+    walk.add_extremes()
+    walk.add(walk.plan.rows - 2)
+    for op in ("reload", "compact"):
+        walk.list_all()
+        walk.maintain(op)
+    _change(walk)
+    walk.look()
+
+
 # Each theme's walk, and the feature without which it is not asked.
 _THEMES: dict[str, tuple[Callable[[Walk], None], str | None]] = {
     "grow": (_rounds, None),
@@ -209,9 +226,11 @@ _THEMES: dict[str, tuple[Callable[[Walk], None], str | None]] = {
     "orders": (_orders, "remove"),
     "recall": (_recall, None),
     "batch": (_batch, None),
+    "digits": (partial(_rounds, after="reload"), None),
+    "wide": (_wide, None),
 }
 _POOLED = ("recall", "batch")
-_USING_EVERY_FEATURE = ("churn", "drip", "load", "orders", *_POOLED)
+_USING_EVERY_FEATURE = ("churn", "drip", "load", "orders", "digits", "wide", *_POOLED)
 
 
 def histories(declaration: Declaration, present: Collection[str], deep: bool = False) -> list[Case]:
@@ -265,9 +284,10 @@ def _plans(declaration: Declaration, present: Collection[str], deep: bool) -> It
         share, kind = (4 if (metric, boxed) == measures[0] else 1) * (4 if deep else 1), metric_kind(metric)
         dimensions = kind.widths_among(sorted(declaration.dimensions or ()) or _DIMENSIONS)
         for theme, (_, needed) in _THEMES.items() if dimensions else ():
-            if needed not in (None, *offered) or (theme == "recall" and declaration.min_recall is None):
+            if needed not in (None, *offered) or not _is_for(theme, declaration):
                 continue
-            for number, rows in enumerate(_sizes(theme, share, deep)):
+            widths = _wide_dimensions(declaration, kind, dimensions) if theme == "wide" else ()
+            for number, rows in enumerate(_sizes(theme, share, deep, len(widths))):
                 draw = Draw(zlib.crc32(f"{theme} {metric} {number}".encode()))
                 drawn = {each for each in FEATURES if draw.one_in(2) or theme in _USING_EVERY_FEATURE}
                 features = offered & (drawn - ({"remove", "update"} if theme == "grow" else set()) | {needed})
@@ -277,6 +297,7 @@ def _plans(declaration: Declaration, present: Collection[str], deep: bool) -> It
                 fitting = [d for d in fitting if d <= 4] if theme in ("load", "orders") else fitting
                 is_wide = theme == "batch" and number == 1 and not (declaration.dimensions or first)
                 d = kind.width_near(_WIDE) if is_wide else draw.choice(fitting or dimensions[:1])
+                d = widths[number] if widths else d
                 yield WalkPlan(
                     theme,
                     metric,
@@ -296,7 +317,28 @@ def _plans(declaration: Declaration, present: Collection[str], deep: bool) -> It
                 )
 
 
-def _sizes(theme: str, share: int, deep: bool) -> tuple[int, ...]:
+def _is_for(theme: str, declaration: Declaration) -> bool:
+    conditions = {
+        "recall": declaration.min_recall is not None,
+        "digits": declaration.precision == "float64" and declaration.values == REAL,
+        "wide": not declaration.min_rows and (declaration.max_rows or _WIDE_ROWS) >= _WIDE_ROWS,
+    }
+    return conditions.get(theme, True)
+
+
+def _wide_dimensions(declaration: Declaration, kind: MetricKind, claimed: Sequence[int]) -> list[int]:
+    """The usual sizes of embeddings, or the nearest that are claimed."""
+    usual = _SMALL_EMBEDDINGS if declaration.values in WHOLE_RANGES else _EMBEDDINGS
+    if declaration.dimensions:
+        return sorted({claimed[min(bisect_left(claimed, d), len(claimed) - 1)] for d in usual})
+    return sorted(set(map(kind.width_near, usual)))
+
+
+def _sizes(theme: str, share: int, deep: bool, widths: int) -> tuple[int, ...]:
+    if theme == "wide":
+        return (_WIDE_ROWS,) * widths
+    if theme == "digits":
+        return (6, 40, 140)[: min(share, 3)]
     if theme == "recall":
         return (1000, 400, 2000)[: min(share, 3)]
     if theme == "drip":

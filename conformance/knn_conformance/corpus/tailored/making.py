@@ -81,12 +81,16 @@ class _Inputs:
         self.scales = [draw.choice(_SCALES) for _ in range(self.size.dimensions * factors.variant.scaled)]
         self.picks: dict[str, list[int]] = {}
         self.k = self.size.k
+        self.is_positive = factors.variant.average in ("geometric", "harmonic")
+        # Coordinates that happen to be whole arrive as integers too, so their powers must not overflow.
+        may_overflow = self.metric.takes_power or self.size.data in LONG_SHAPES
+        self.is_whole = self.operation.takes(Role.TARGETS) and not (self.is_positive or may_overflow)
+        self.is_whole &= draw.one_in(5)
 
     def call(self, number: float = 1.0) -> Call:
         """`number` is the radius or the bandwidth."""
-        return Call(
-            self.factors.op, {role.argument: self._given(role, number) for role in self.operation.roles}
-        )
+        written = {role.argument: self._given(role, number) for role in self.operation.roles}
+        return Call(self.factors.op, written, "integer" if self.is_whole else None)
 
     def _given(self, role: Role, number: float) -> Any:
         variant, d = self.factors.variant, self.size.dimensions
@@ -110,7 +114,7 @@ class _Inputs:
             return self._recipe("slabs" if by_slab else "labels", n, classes=classes, **width)
         if role is Role.TARGETS:
             width = {"columns": _OUTPUTS[self.seed % len(_OUTPUTS)]} if variant.multi_output else {}
-            return self._recipe("targets", n, positive=variant.average in ("geometric", "harmonic"), **width)
+            return self._recipe("targets", n, positive=self.is_positive, whole=self.is_whole, **width)
         if role is Role.SAMPLE_WEIGHTS:
             return self._recipe("targets", n, positive=True) if self.seed % 2 else None
         if role is Role.METRIC:

@@ -37,6 +37,7 @@ _ODD_TEXT = (
     "null",
     "x" * 70,
 )
+_SHAPES = {"recall": ("uniform", "clusters"), "digits": ("fine",), "wide": ("uniform",)}
 _POOL = 200
 """Queries in a call on which recall is judged."""
 
@@ -63,12 +64,9 @@ class Walk:
     def __init__(self, plan: WalkPlan, seed: int) -> None:
         self.plan, self.draw, self.calls = plan, Draw(seed), list[Call]()
         self._kind = metric_kind(plan.metric)
-        shapes = (
-            ("uniform", "clusters")
-            if plan.theme == "recall"
-            else ("uniform", "clusters", "lattice", "lengths")
-        )
-        self._cloud = {"shape": self.draw.choice(shapes), "rows": 4 * plan.rows + 400, "queries": 0}
+        shapes = _SHAPES.get(plan.theme, ("uniform", "clusters", "lattice", "lengths"))
+        spare = 16 if plan.theme == "wide" else 400
+        self._cloud = {"shape": self.draw.choice(shapes), "rows": 4 * plan.rows + spare, "queries": 0}
         self._cloud |= {"dimensions": plan.dimensions, "values": self._kind.coordinates, "seed": seed}
         self._cloud |= {"exponent": self.draw.choice((-9, -6))}
         if plan.values != REAL:  # Arrays cannot judge a history of subnormal float16s.
@@ -141,6 +139,12 @@ class Walk:
             point = spanning.pop() if spanning else point
             rows[next(self._new_ids)] = point, self._tag(point)
         self._write("add", rows)
+
+    def add_extremes(self) -> None:
+        """The greatest and the least value in every coordinate, which fill any counter or sum."""
+        ends = (np.max(self._points), np.min(self._points))
+        points = [list(self._kind.valid_point([float(end)] * self.plan.dimensions)) for end in ends]
+        self._write("add", {next(self._new_ids): (point, 0) for point in points})
 
     def add_again(self, wanted: int) -> None:
         """Ids that were removed, with their old vectors or new ones."""

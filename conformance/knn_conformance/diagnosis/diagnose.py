@@ -28,7 +28,7 @@ Group = tuple[Cause | None, Failures]
 # Rounding shows differently in each operation, and a declaration that admits it describes them all.
 _ROUNDING = (Topic.FLOAT32, Topic.EXPANDED)
 _STALE = Cause("state-left-over")
-_NOT_COVERED = " (in calls that the key for this cause would leave out, or would not excuse)"
+_NOT_COVERED = " (the flag that makes the other such calls pass does not make these pass)"
 _SEVERAL = 4
 _MOST_INVESTIGATED = 8
 """Further groups are described from the run alone."""

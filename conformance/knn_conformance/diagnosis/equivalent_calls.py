@@ -109,7 +109,9 @@ def _without_layout(layouts: Sequence[str], each: AnsweredCall) -> list[Call]:
 
 def _on_points(change: Callable[[Call, SimulationSetup], Call | None], each: AnsweredCall) -> list[Call]:
     call, s = each.outcome.call, each.setups[0]
-    changed = change(call, s) if call.operation.takes(Role.ROWS) and not s.metric.is_given else None
+    # Moved points would no longer arrive as integers, and that alone may be the cure.
+    can_move = call.operation.takes(Role.ROWS) and not s.metric.is_given and call.layout != "integer"
+    changed = change(call, s) if can_move else None
     return [changed] if changed else []
 
 

@@ -77,7 +77,7 @@ def diagnose_histories(run: Run, candidate: Candidate | None) -> Run:
         outcomes = tuple(each for each, alike in zip(left, is_alike, strict=True) if alike)
         left = [each for each, alike in zip(left, is_alike, strict=True) if not alike]
         # One fault shows in several ways, such as in the rows and in the count.
-        key = found.when if needs or found.needs_history else number
+        key = (found.when, _failing_step(first)) if needs or found.needs_history else number
         home = groups.get(key, found)
         groups[key] = replace(home, outcomes=home.outcomes + outcomes)
         number += 1
@@ -106,7 +106,13 @@ def _is_like(outcome: Outcome, first: Outcome, needs: Sequence[Need]) -> bool:
     if outcome is first:
         return True
     history = outcome.call.history[: outcome.index + 1]
-    return _symptom(outcome) == _symptom(first) and all(need.is_in(history) for need in needs)
+    is_same = _symptom(outcome) == _symptom(first) and _failing_step(outcome) == _failing_step(first)
+    return is_same and all(need.is_in(history) for need in needs)
+
+
+def _failing_step(outcome: Outcome) -> str | None:
+    """A wrong answer may come from any earlier step, but an error belongs to the one that raised it."""
+    return outcome.call.op if outcome.verdict in UNANSWERED else None
 
 
 def _symptom(outcome: Outcome) -> Symptom:

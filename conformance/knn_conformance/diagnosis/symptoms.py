@@ -122,7 +122,7 @@ def what_of(symptoms: Sequence[Symptom]) -> Statement:
     for symptom in symptoms:
         details.setdefault(symptom.code, {})[symptom.detail] = None
     codes = [code for code, _ in Counter(symptom.code for symptom in symptoms).most_common()]
-    texts = [WHAT[code].format(_some(list(details[code]), "another")) for code in codes]
+    texts = [WHAT[code].format(_some(list(details[code]), "other value")) for code in codes]
     text = _some(texts, "something else is wrong", ", or ")
     if all(symptom.has_right_distances for symptom in symptoms):
         text += " while the distances are right"

@@ -23,9 +23,9 @@ METRIC_KINDS = {
     kind.name: kind
     for kind in (
         Euclidean("euclidean"),
-        SquaredEuclidean("sqeuclidean", "l2sq", "squared_euclidean"),
-        Norm("manhattan", "cityblock", "l1", "taxicab"),
-        Norm("chebyshev", "linf", "infinity"),
+        SquaredEuclidean("sqeuclidean"),
+        Norm("manhattan"),
+        Norm("chebyshev"),
         Minkowski("minkowski"),
         Cosine(),
         Dot(),

@@ -50,7 +50,6 @@ class BrayCurtis(MetricKind):
     ties_can_bind = False
     coordinates = "amounts"
     error_follows_distance = True
-    other_names = ("bray_curtis",)
     stored_forms = {"plain": unchanged, "similarities": lambda d, _: 1 - d}
 
     def valid_point(self, point: Point) -> Point:

@@ -69,7 +69,6 @@ class Correlation(MetricKind):
     is_from_one = True
     ties_can_bind = False
     coordinates = "uneven"
-    other_names = ("pearson",)
     telling_widths = range(3, 2**62)
     """In the plane every distance is 0 or 2."""
     stored_forms = {"plain": unchanged, "similarities": lambda d, _: 1 - d}

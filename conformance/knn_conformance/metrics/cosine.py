@@ -44,8 +44,6 @@ class Cosine(MetricKind):
     ties_can_bind = False
     coordinates = "nonzero"
     error_follows_distance = True
-    other_names = ("cos",)
-    unclear_names = {"angular": "write cosine, whose distance is 1 − cos; Annoy reports √(2 − 2 cos)"}
     hdf5_name = "angular"
     names_in_files = (hdf5_name,)
     stored_forms = {"plain": unchanged, "similarities": lambda d, _: 1 - d, "squared": lambda d, _: 2 * d}

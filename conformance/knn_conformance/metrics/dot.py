@@ -62,8 +62,6 @@ class Dot(MetricKind):
     degree = 2
     ignores_shifts = False
     can_be_negative = True
-    other_names = ("inner_product", "dot_product")
-    unclear_names = {"ip": "write dot, whose distance is −z·x; FAISS reports z·x, and hnswlib 1 − z·x"}
     names_in_files = ("ip",)
     stored_forms = {"plain": unchanged, "similarities": lambda d, _: -d, "complements": lambda d, _: 1 + d}
     file_conventions = {"big-ann": ("similarities",)}

@@ -48,7 +48,6 @@ class Haversine(MetricKind):
     is_from_one = True
     ties_can_bind = False
     error_follows_distance = True
-    other_names = ("great_circle",)
 
     def valid_point(self, point: Point) -> Point:
         """No case has a longitude beyond ±π, where many indexes are not defined."""

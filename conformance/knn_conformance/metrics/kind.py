@@ -65,10 +65,6 @@ class MetricKind(ABC):
     """A farther row's worst-case interval is never the narrower. An audit is quicker where that is known."""
     bytes_may_be_bits = False
     """People keep its points as packed bits, so an array of bytes has two meanings."""
-    other_names: tuple[str, ...] = ()
-    """What libraries call it besides `name`, the likeliest first. Users may call it so too."""
-    unclear_names: ClassVar[Mapping[str, str]] = {}
-    """Names that some libraries give to it and some to another formula, each with the hint for a user."""
     names_in_files: tuple[str, ...] = ()
     """What benchmark files call it besides `name`."""
     stored_forms: ClassVar[Mapping[str, StoredForm]] = {"plain": unchanged}

@@ -31,8 +31,8 @@ class Norm(MetricKind):
     is_norm = True
     error_follows_distance = True
 
-    def __init__(self, name: str, *other_names: str) -> None:
-        self.name, self.other_names = name, other_names
+    def __init__(self, name: str) -> None:
+        self.name = name
 
     @property
     def is_squared(self) -> bool:
@@ -136,7 +136,6 @@ class Norm(MetricKind):
 
 
 class Euclidean(Norm):
-    unclear_names = {"l2": "write euclidean, or sqeuclidean if it is squared, as in FAISS and hnswlib"}
     stored_forms = {"plain": unchanged, "squared": squared}
     file_conventions = {"hdf5": ("plain",), "big-ann": ("squared",)}
 

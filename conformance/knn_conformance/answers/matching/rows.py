@@ -201,7 +201,8 @@ def _row_numbers(value: Any, name: str) -> list[int]:
                 raise Mismatch(f"{name}[{place}] should be a row number, not {shown(entry)}")
         listed = [int(entry) for entry in listed]
     if len(set(listed)) < len(listed):
-        raise Mismatch(f"{name} repeats a row: {shown(listed)}", "rows", len(listed) - len(set(listed)))
+        fault = f"has {min(listed)}, which is no row" if min(listed) < 0 else "repeats a row"
+        raise Mismatch(f"{name} {fault}: {shown(listed)}", "rows", len(listed) - len(set(listed)))
     return listed
 
 

@@ -141,9 +141,9 @@ class Walk:
         self._write("add", rows)
 
     def add_extremes(self) -> None:
-        """The greatest and the least value in every coordinate, which fill any counter or sum."""
-        ends = (np.max(self._points), np.min(self._points))
-        points = [list(self._kind.valid_point([float(end)] * self.plan.dimensions)) for end in ends]
+        """Two opposite corners of the data, which fill any counter or sum."""
+        ends = np.max(self._points, axis=0), np.min(self._points, axis=0)
+        points = [list(self._kind.valid_point(end.tolist())) for end in ends]
         self._write("add", {next(self._new_ids): (point, 0) for point in points})
 
     def add_again(self, wanted: int) -> None:

@@ -103,9 +103,9 @@ class _Density(_Examiner):
         scale = mp.fsum(weights) * integral(p) * (mp.sqrt(mp.pi) * h) ** p / mp.gamma(p / 2 + 1)
         low = mp.fdot(weights, [kernel(each.high / h * (1 + 8 * self.unit)) for each in d]) / scale
         high = mp.fdot(weights, [kernel(each.low / h * (1 - 8 * self.unit)) for each in d]) / scale
-        logarithms = abs(mp.log(high or 1)) + p * (abs(mp.log(h)) + mp.log(p) + 2)
-        logarithms += 2 * max(abs(mp.log(each)) for each in (*weights, mp.fsum(weights)) if each)
-        slack = 1 + self.unit * (len(d) + 4) * logarithms
+        # Each addition in the log domain errs by the size of the sum's logarithm. The rest is done once.
+        once = p * (abs(mp.log(h)) + mp.log(p) + 2) + max(abs(mp.log(each)) for each in weights if each)
+        slack = 1 + self.unit * ((len(d) + 4) * (abs(mp.log(high * scale or 1)) + 2) + 8 * once)
         return _outside(got, low / slack - self.tiny, high * slack + self.tiny, "wrong density")
 
 

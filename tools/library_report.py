@@ -18,11 +18,12 @@ from pathlib import Path
 from knn_conformance.answers import golden
 from knn_conformance.atomic import write_text
 from knn_conformance.corpus.fresh import fresh_cases
+from knn_conformance.corpus.tailored.choosing import case_named
 from knn_conformance.errors import KnncheckError
 from knn_conformance.guest.recipes import RECIPE, is_recipe
 from knn_conformance.results import Outcome, Run, Verdict
 from knn_conformance.shrink import shrink
-from knn_conformance.spec.cases import CORPUS_VERSION
+from knn_conformance.spec.cases import CORPUS_VERSION, Call, Case
 from knn_conformance.spec.declaration import Declaration, as_flags
 from library_runs import (
     LIBRARIES,
@@ -42,29 +43,49 @@ WIDTH = 110
 MOST_LINES = 6
 SMALL_INPUT = 160
 SEED = 1
+# Tailored cases that show a fault too rare for a sample to meet.
+ALWAYS_ASKED = {"sklearn-ball-tree": ["search-braycurtis-d2-n256-q32-k130-sorted-among-0"]}
+# Clearer inputs than shrinking finds. Each is judged afresh before it is shown.
+_CLUMPS = [[81, 50]] * 16 + [[64, 1]] * 15 + [[64, 0]] * 15 + [[65, 1]] * 15
+EXAMPLES = {
+    "wrong under the braycurtis metric": Call(
+        "search", {"z": [[5, 4]], "x": _CLUMPS, "k": 1, "metric": {"name": "braycurtis"}}
+    )
+}
 
 INTRODUCTION = """\
 # Libraries
 
-What `knncheck run --adapter NAME` finds in each library that has an [adapter](adapters.md). This page is
-written by `python tools/library_report.py`, here on {machine} with corpus version {corpus}.
+This page shows what knncheck finds in each library that has an [adapter](adapters.md). To see for yourself,
+run `knncheck run --adapter NAME`. The faults of vector stores are under
+[Real indexes](indexes.md#faults-in-current-releases) and [pgvector](pgvector-adapters.md#what-they-found).
 
-Each adapter is asked the stored cases, {tailored} [tailored cases](tailored.md) and {fresh:,} fuzzed ones
-(seed {seed}). The table counts the calls that its declaration claims. `tools/second_opinion.py`, which shares
-no code with the judge and works in 300 bits, checks each failure. It finds the first wrong query wrong or,
-for a fault named "ignores …", finds the answer right without that argument.
+Each adapter was asked all the stored cases, {tailored} [tailored cases](tailored.md) and {fresh:,} fuzzed
+ones, on {machine} with corpus version {corpus}. The table counts the calls that it claims. The command
+`python tools/library_report.py --every {every} --fresh {fresh}` writes this page.
 
-Each kind of failure is shown once, with the number of calls in each adapter, a small input, and the exact
-answer as the nearest double. Rows and queries count from 0.
-
-The faults of vector stores are under [Real indexes](indexes.md#faults-in-current-releases) and
-[pgvector](pgvector.md).
+The failures were checked again by `tools/second_opinion.py`, which works in 300 bits and shares no code with
+the judge. It confirmed every failure of a tailored case, and at least one of each kind among the others.
+Each kind is shown once, with its number of calls in each adapter and a small input. Rows and queries count
+from 0, and the right answer is given as the nearest double.
 """
 
 HEADINGS = {
     "Faults": "These answers are wrong under the adapter's own declaration, whatever the ties and rounding.",
     "Refusals": "These are errors on input that the profile allows. They fail a run, but mislead nobody.",
-    "Trade-offs": "These show only under a claim that the adapter does not make. They are of stored cases.",
+    "Trade-offs": "These stored cases fail only if you make a stricter claim than the adapter does.",
+}
+
+# What lies behind a library's fault, where its example does not show that.
+NOTES = {
+    ("sklearn", "wrong density"): "The sum over a tree of several leaves loses digits.",
+    ("sklearn", "wrong under the cosine metric"): "A very short vector is taken for zero.",
+    ("sklearn", "wrong under the haversine metric"): "A radius above π loses rows.",
+    ("sklearn", "wrong under the braycurtis metric"): (
+        "This distance breaks the triangle inequality, by which the ball tree prunes."
+    ),
+    ("sklearn", "answers with no row in range"): "With integer targets, the NaN is cast to an integer.",
+    ("faiss", "wrong under the jaccard metric"): "A row of zeros is never found by a query of zeros.",
 }
 
 
@@ -96,7 +117,8 @@ def measure(name, every, fresh_count):
         stored = judge(session)
         own = stored.declaration
         fresh = islice(fresh_cases(own, session.present, SEED), fresh_count)
-        runs = stored, judge(session, tailored(session, every)), judge(session, fresh)
+        sample = [*tailored(session, every), *map(case_named, ALWAYS_ASKED.get(name, ()))]
+        runs = stored, judge(session, {case.id: case for case in sample}.values()), judge(session, fresh)
         if problem := stored.missing or [run.stopped for run in runs if run.stopped]:
             raise KnncheckError(f"{name} was not judged in full: {problem}")
         own_groups = groups([outcome for run in runs for outcome in run.failures], own)
@@ -139,7 +161,10 @@ def _smallest(entry):
     if _size(entry.example) <= SMALL_INPUT:
         return entry.example
     with library_session(entry.adapter) as session:
-        shrunk = shrink(session, entry.declaration, entry.example)
+        if call := EXAMPLES.get(entry.group.kind):
+            shrunk = next(iter(judge(session, [Case("generic/known/fault", "", (call,))]).failures), None)
+        else:
+            shrunk = shrink(session, entry.declaration, entry.example)
     # Shrinking holds the verdict, and so can stray to another fault.
     return (
         shrunk
@@ -198,6 +223,7 @@ def item(entries):
     operations = dict.fromkeys(f"`{name}`" for entry in entries for name in entry.group.operations)
     title = shown.title[0].upper() + shown.title[1:]
     text = f"- **{title}**, in calls of {', '.join(operations)}: {counts}."
+    text += f" {note}" if (note := NOTES.get((shown.adapter.partition("-")[0], shown.title))) else ""
     text += f" The example is from {shown.adapter}." * (len(entries) > 1)
     filled = textwrap.fill(text, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
     return f"{filled}\n\n{textwrap.indent(example_of(shown), '  ')}\n"
@@ -239,7 +265,7 @@ def page(measurements, every, fresh_count):
         corpus=CORPUS_VERSION,
         tailored="all its" if every == 1 else f"one in {every} of its",
         fresh=fresh_count,
-        seed=SEED,
+        every=every,
     )
     sections = [section(heading, measurements) for heading in HEADINGS]
     return "\n".join([introduction, summary(measurements), *sections, conventions(measurements)])

@@ -35,6 +35,9 @@ NODE_MODULES = Path(__file__).parent.parent / "tests" / "node_modules"
 ENVIRONMENT = {"NODE_PATH": str(NODE_MODULES), "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 PATIENCE = 120
 UNCONFIRMED = "not confirmed by the second opinion"
+# A fault of one of these metrics shows in every operation, so its failures make one group.
+OWN_FAULTS = ("cosine", "jaccard", "haversine", "mahalanobis", "canberra", "braycurtis", "correlation")
+ANY_METRIC = ("answers a k above the number of rows",)
 
 
 @dataclass(frozen=True)
@@ -93,8 +96,10 @@ def _kind(outcome, declaration, found):
     if outcome.reply.kind != "result" and found:
         message = outcome.reply.message.partition("\n")[0]
         return f"{found.kind}: " + re.sub(r"\b\d[\d.e+-]*", "N", message)
-    if found and outcome.call.metric.get("name") == "cosine":
-        return "wrong under the cosine metric"
+    if found and found.kind in ANY_METRIC:
+        return found.kind
+    if found and (name := outcome.call.metric.get("name")) in OWN_FAULTS:
+        return f"wrong under the {name} metric"
     return _ignored_argument(outcome, declaration) or (found.kind if found else UNCONFIRMED)
 
 

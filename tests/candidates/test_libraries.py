@@ -4,6 +4,7 @@ A fault here is one of the releases in docs/libraries.md. When a later release m
 """
 
 from dataclasses import dataclass, field
+from unittest.mock import ANY
 
 import pytest
 
@@ -26,7 +27,8 @@ class Fault:
     call: Call
     right: object
     got: object
-    """Both are the answer to the first query. For a search, that is its nearest row and distance."""
+    """Both are the answer to the first query. For a search, that is its nearest row and distance.
+    For a radius, it is its rows."""
     kind: str
     """The group of failures that it belongs to."""
     keys: dict = field(default_factory=dict)
@@ -94,6 +96,32 @@ FAULTS = {
         kind="a farther row comes first",
         keys=DIRECT,
     ),
+    "scikit-learn loses rows in a radius above pi": Fault(
+        "sklearn",
+        Call("radius", {"z": [[0, 0]], "x": [[0, 3], [0, 1]], "r": 3.5, "metric": {"name": "haversine"}}),
+        right=[0, 1],
+        got=[1],
+        kind="wrong under the haversine metric",
+    ),
+    "scikit-learn casts NaN to the type of integer targets": Fault(
+        "sklearn",
+        Call(
+            "radiusRegress",
+            {"z": [[9]], "x": [[0], [1]], "y": [4, 6], "r": 1, "metric": EUCLIDEAN}
+            | {"weights": "uniform", "average": "arithmetic"},
+            layout="integer",
+        ),
+        right=None,
+        got=-(2**63),
+        kind="answers with no row in range",
+    ),
+    "faiss never pairs two rows of zeros": Fault(
+        "faiss",
+        search([[0]], [[0], [1]], {"name": "jaccard"}),
+        right=(0, 0),
+        got=(1, 1),
+        kind="wrong under the jaccard metric",
+    ),
     "FNN makes a duplicate its own neighbour": Fault(
         "r-fnn",
         Call("searchSelf", {"x": [[0], [0], [5]], "k": 1, "metric": EUCLIDEAN}),
@@ -119,8 +147,19 @@ FAULTS = {
     ),
 }
 
-# These the fuzzer finds.
+# These the fuzzer or the tailored cases find.
 FURTHER_FAULTS = {
+    "scikit-learn prunes Bray-Curtis distances as if they were a metric": Fault(
+        "sklearn",
+        search(
+            [[5, 4]],
+            [[81, 50]] * 16 + [[64, 1]] * 15 + [[64, 0]] * 15 + [[65, 1]] * 15,
+            {"name": "braycurtis"},
+        ),
+        right=(16, 31 / 37),
+        got=(ANY, 0.84),
+        kind="wrong under the braycurtis metric",
+    ),
     "scikit-learn takes a short vector for zero": Fault(
         "sklearn",
         search([[1]], [[1e-18]], {"name": "cosine"}),
@@ -153,7 +192,9 @@ def session_of(adapter):
         pytest.skip(str(error))
 
 
-def first_answer(result):
+def first_answer(call, result):
+    if call.op == "radius":
+        return sorted(result["indices"][0])
     return (result["indices"][0][0], result["distances"][0][0]) if isinstance(result, dict) else result[0]
 
 
@@ -167,8 +208,8 @@ def test_a_known_fault_is_judged_wrong_and_the_corpus_finds_its_kind(name):
         run = judge(session, [own_case, *same_operation], **fault.keys)
     outcome = run.outcomes[0]
     assert outcome.verdict == Verdict.WRONG
-    assert first_answer(golden(outcome.call, outcome.expectation)) == fault.right
-    assert first_answer(outcome.reply.result) == fault.got
+    assert first_answer(outcome.call, golden(outcome.call, outcome.expectation)) == fault.right
+    assert first_answer(outcome.call, outcome.reply.result) == fault.got
     if name in FAULTS:
         assert fault.kind in {group.kind for group in groups(run.failures[1:], run.declaration)}
 
@@ -203,6 +244,15 @@ def test_a_library_passes_a_few_cases():
 
 
 @pytest.mark.sweep
+def test_scikit_learn_takes_text_labels():
+    cases = [case for case in corpus() if case.family in ("text-labels", "in-range")]
+    with session_of("sklearn") as session:
+        run = judge(session, [case for case in cases if "labels" in case.calls[0].written], labels="text")
+    assert list(run.failures) == []
+    assert {each.call.op for each in run.outcomes if each.verdict.is_right} >= {"classify", "radiusClassify"}
+
+
+@pytest.mark.sweep
 def test_given_distances_to_many_rows_need_no_square_matrix():
     case = case_named("search-precomputed-d2-n70001-q1-k1-line-on-0")
     with session_of("sklearn") as session:
@@ -212,7 +262,7 @@ def test_given_distances_to_many_rows_need_no_square_matrix():
 @pytest.mark.sweep
 def test_faiss_breaks_ties_in_distance_by_row_but_not_ties_in_inner_product():
     with session_of("faiss") as session:
-        run = judge(session, ties="first")
+        run = judge(session, ties="first", metrics="euclidean,manhattan,chebyshev,minkowski,cosine,dot")
     assert {outcome.call.args["metric"]["name"] for outcome in run.failures} == {"dot"}
 
 

@@ -64,6 +64,30 @@ def groups(report):
     ]
 
 
+VOTER = """
+import numpy as np
+
+KNNCHECK = {{"profile": "generic", **{keys!r}}}
+
+def shares(z, x, labels, k, metric, weights):
+    return np.array([[2 / 3, 1 / 3]], KNNCHECK.get("precision"))
+
+def classify(z, x, labels, k, metric, weights):
+    return [min(labels)]
+"""
+
+
+def test_other_labels_explain_another_winner_but_no_other_share():
+    Path("a.py").write_text(VOTER.format(keys={"labels": "text"}))
+    Path("b.py").write_text(VOTER.format(keys={"precision": "float32"}))
+    args = {"z": [[0]], "x": [[0], [1], [5]], "labels": [3, 3, 7], "k": 3}
+    Path("cases.json").write_text(
+        json.dumps([{"id": op, "op": op, "args": args} for op in ("shares", "classify")])
+    )
+    found = groups(agree("a.py", "b.py", status=0))
+    assert sorted(found) == [("convention", ["labels"], "classify"), ("convention", ["precision"], "shares")]
+
+
 def test_identical_answers_and_differently_worded_refusals():
     report = agree(module("a"), module("b", refusal="k is too large"), "--identical", status=0)
     counts = {"identical": 4, "allowed": 0, "convention": 0, "wrong": 0}

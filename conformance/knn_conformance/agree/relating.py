@@ -9,10 +9,11 @@ from knn_conformance.agree.differences import Outcomes, Pair, Relatedness, Relat
 from knn_conformance.agree.expectations import Expectations, rules_of
 from knn_conformance.agree.histories import HistoryRejudge
 from knn_conformance.agree.sameness import are_same
-from knn_conformance.answers import accepted, favouring
+from knn_conformance.answers import accepted, answer_kind, favouring
 from knn_conformance.answers.kind import part_at
 from knn_conformance.judge.compare import compare
 from knn_conformance.results import Outcome, Verdict
+from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import KEYS, Declaration
 from knn_conformance.spec.operations import Role
 
@@ -30,7 +31,7 @@ class Relater:
         if are_same(first, second):
             return Relation.IDENTICAL, ()
         ours, theirs = (self._declarations[place] for place in pair)
-        if ours.labels != theirs.labels and first.call.given(Role.LABELS) != second.call.given(Role.LABELS):
+        if ours.labels != theirs.labels and _answer_in_other_labels(first.call, second.call):
             return Relation.CONVENTION, ("labels",)
         keys = {
             *self._keys_needed(first, ours, second, theirs),
@@ -72,6 +73,11 @@ class Relater:
             outcome.reply is not None
             and compare(sent, expectation, outcome.reply, declaration).verdict.is_right
         )
+
+
+def _answer_in_other_labels(first: Call, second: Call) -> bool:
+    """Renaming keeps the classes' order, so it changes a winner but no share."""
+    return answer_kind(first).is_choice and first.given(Role.LABELS) != second.given(Role.LABELS)
 
 
 def _passes_in_place_of(rival: Outcome, outcome: Outcome, declaration: Declaration) -> bool | None:

@@ -132,6 +132,9 @@ class ProbedCandidate:
         verdict = Verdict.REFUSED if reply.kind == "error" else Verdict(reply.kind)
         return Outcome(self._case(call), 0, verdict, call, reply.message, reply=reply)
 
+    def first_declined(self, calls: Iterable[Call]) -> Outcome | None:
+        return next(filter(None, map(self.declined, calls)), None)
+
     def judge(self, call: Call, asked_as: str | None = None, **keys: Any) -> Outcome:
         """Under the keys found so far and these, with every metric, weighting and average claimed."""
         self.experiments[self.subject][spelling(call)] = call

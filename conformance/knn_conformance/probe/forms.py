@@ -29,7 +29,7 @@ def adopt_first_forms(
         for option in options:
             before = probed.setup
             probed.adopt(**{key: option})
-            if asked and all(is_right(first_call(probed, op, probed.setup)) for op in asked[:1]):
+            if asked and is_right(first_call(probed, asked[0], probed.setup)):
                 return
             probed.setup = before
 

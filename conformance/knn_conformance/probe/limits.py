@@ -22,8 +22,8 @@ from knn_conformance.spec.operations import ID_ORDER, Role
 _EVERY_SIZE_UP_TO = 33
 _SAMPLED_DIMENSIONS = (1, 2, 3, 5, 16, 31, 100, 1536)
 _MOST_DECLARED = 20
-_MOST_SQUARE = 128
-_MOST_FACTORIAL = 129
+_WIDEST_WITH_AS_MANY_ROWS = 128
+_WIDEST_UNDER_A_KERNEL = 129
 """Past this a kernel's volume may overflow, which is no limit on dimensions."""
 _FIRST_ROWS = 9
 """Those of the first call that each operation answered."""
@@ -43,16 +43,16 @@ def find_dimensions(probed: ProbedCandidate) -> None:
 
     def refusal(size: int) -> Outcome | None:
         setup = replace(probed.setup, dimensions=size)
-        asked = [op for op in ops if size <= _MOST_FACTORIAL or op not in probed.ops(Role.KERNEL)]
+        asked = [op for op in ops if size <= _WIDEST_UNDER_A_KERNEL or op not in probed.ops(Role.KERNEL)]
         calls = probed.calls(asked, [scattered(setup, seed=2, rows=6, queries=1)], setup)
-        return next(filter(None, map(probed.declined, calls)), None)
+        return probed.first_declined(calls)
 
     declared = probed.declared.get("dimensions", ())
     sizes = sorted(declared or DIMENSIONS)
     if len(sizes) > len(DIMENSIONS):
         sizes = sorted({sizes[0], sizes[-1], *set(sizes).intersection(DIMENSIONS)})
     if probed.setup.min_rows == ABOVE_DIMENSIONS:  # Each further dimension costs a row too.
-        sizes = [size for size in sizes if size <= _MOST_SQUARE] or sizes[:1]
+        sizes = [size for size in sizes if size <= _WIDEST_WITH_AS_MANY_ROWS] or sizes[:1]
     if probed.ops(Role.METRIC):
         sizes = list(probed.setup.kind.widths_among(sizes))
     sizes = [size for size in sizes if is_specified(ops[0], replace(probed.setup, dimensions=size))]
@@ -90,7 +90,7 @@ def find_min_rows(probed: ProbedCandidate) -> None:
     def refusal(rows: int, dimensions: int = probed.setup.dimensions) -> Outcome | None:
         setup = replace(probed.setup, dimensions=dimensions, min_rows=None)
         calls = probed.calls(ops, [scattered(setup, seed=2, rows=rows, queries=1)], setup)
-        return next(filter(None, map(probed.declined, calls)), None)
+        return probed.first_declined(calls)
 
     dimensions, wider = probed.setup.dimensions, probed.dimensions_near(probed.setup.dimensions + 3)
     least = fewest_rows(probed.declared.get("min_rows"), dimensions) or 1
@@ -132,7 +132,7 @@ def find_max_rows(probed: ProbedCandidate) -> None:
 
     def refusal(rows: int) -> Outcome | None:
         calls = probed.calls(ops, [scattered(probed.setup, seed=2, rows=rows, queries=1)])
-        return next(filter(None, map(probed.declined, calls)), None)
+        return probed.first_declined(calls)
 
     largest = min(_MOST_ROWS, probed.keys.get("max_rows") or _MOST_ROWS)
     first = bisect_left(range(largest), True, lo=7, key=lambda n: bool(refusal(n))) if refusal(largest) else 0
@@ -153,7 +153,7 @@ def _limit(probed: ProbedCandidate, op: str) -> tuple[int, Outcome] | None:
     def refusal(k: int, rows: int | None = None) -> Outcome | None:
         count = MOST_SAMPLES if probed.keys["profile"] == ID_ORDER else rows or k + 1
         points = Arrangement(probed.setup.line([0.25]), probed.setup.line(range(1, count + 1)), k)
-        return next(filter(None, map(probed.declined, probed.calls([op], [points]))), None)
+        return probed.first_declined(probed.calls([op], [points]))
 
     largest = _largest_k(probed, op)
     if not refusal(largest):

@@ -282,9 +282,17 @@ def test_precision_follows_what_a_module_does_with_its_arrays(kind, precision):
     assert found.fits and found.declaration.precision == precision
 
 
-def test_a_candidate_that_answers_nothing_has_no_verdict():
+def test_a_candidate_that_answers_nothing_has_no_verdict_and_gets_no_huge_matrix():
+    asked = set()
+
+    def search(z, x, k, metric):
+        asked.add((metric["name"], x.shape[1]))
+        raise ValueError("not yet")
+
     with pytest.raises(KnncheckError, match="answers no generic call"):
-        by_experiment(InProcess({"search": lambda z, x, k, metric: 1 / 0}), dimensions=[2])
+        by_experiment(InProcess({"search": search}), dimensions=[2, 100])
+    assert {("cosine", 100), ("mahalanobis", 2)} <= asked
+    assert ("mahalanobis", 100) not in asked
 
 
 @pytest.mark.parametrize("metric", [name for name, kind in METRIC_KINDS.items() if not kind.is_norm])

@@ -193,4 +193,7 @@ def _setups(probed: ProbedCandidate, op: str, free: Sequence[str]) -> list[Setup
     if Role.METRIC.argument in free:
         given = (replace(each, dimensions=base.dimensions) for each in setups if each.kind.is_given)
         setups = [*(each for each in setups if not each.kind.is_given), *dict.fromkeys(given)]
+    if takes(op, Role.METRIC):
+        widths = {setup.dimensions for setup in setups}
+        setups = [setup for setup in setups if setup.dimensions in setup.kind.widths_among(widths)]
     return [setup for setup in setups if is_specified(op, setup)]

@@ -399,3 +399,8 @@ class Shuffler(Flat):
         order = np.random.permutation(len(self.x))
         rows, distances = nearest(np.float32(self.x)[order], z, k)
         return distances, order[rows]
+
+
+class HalfTree(Tree):
+    def query(self, x, k=1, p=2):
+        raise ValueError("two rows tie")

@@ -76,6 +76,22 @@ def test_a_starter_passes(empty, knncheck, profile, language, cases):
     assert set(pinned(empty)) <= operations_of(profile).keys()
 
 
+def test_the_generic_starter_is_one_file_unless_more_is_claimed(empty, knncheck):
+    knncheck("init")
+    assert files_of(empty) == {"knn_candidate.py", "knncheck.toml"}
+    for name in files_of(empty):
+        (empty.folder / name).unlink()
+    knncheck("init --operations novelty")
+    knncheck("run --only generic/novelty --max-rows 6")
+
+
+def test_a_function_added_to_the_starter_is_the_one_judged(empty, knncheck):
+    knncheck("init --operations novelty")
+    mine = "def novelty(z, x, k, metric):\n    return [-1] * len(z)\n\n\ndef kde("
+    empty.write("knn_candidate.py", empty.read("knn_candidate.py").replace("def kde(", mine))
+    knncheck("run --fail-fast --only generic/novelty", status=1)
+
+
 def test_init_overwrites_nothing(empty, knncheck):
     empty.write("knncheck_protocol.js", "mine")
     assert "overwrites nothing" in knncheck("init --language node", status=2)
@@ -272,6 +288,7 @@ def test_a_class_that_cannot_be_wrapped_leaves_no_file(empty, knncheck, words, m
                 ("Odd --k-name how_many", "--argument"),
                 ("vote", "It is called as vote"),
                 ("second_nearest", "not those of a search"),
+                ("HalfTree", "ValueError: two rows tie"),
                 ("Atlas", "on points of 2 dimensions"),
                 ("Ball", "looks like a radius"),
                 ("Plain --operations shares", "finds no shares in it"),

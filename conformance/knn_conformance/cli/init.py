@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from knn_conformance.gate.wrapping.wrap import Wrapping
 
 STEM = "knn_candidate"
+_RARER_OPERATIONS = ("radiusClassify", "radiusRegress", "novelty", "density")
+_WIDENING_KEYS = {"operations", "metrics", "periodic", "kernels", "multi_output"}
+"""Those that may claim what the generic starter keeps in further files."""
 _HEAD = f"""\
 # Cases added by later releases of knncheck are asked only once this number is raised.
 corpus = {CORPUS_VERSION}
@@ -61,15 +64,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     keys = declared_keys(options)
     existing = settings_in(Path())
+    # The keys that existing settings give every candidate are claims for this one to honour too.
+    shared = {name: value for name, value in existing.shared.items() if name in KEYS} if existing else {}
     wrapping = None
     if options.estimator:
         _require_free([f"{STEM}.py"])
-        # The keys that existing settings give every candidate are claims for the wrapper to honour too.
-        shared = {name: value for name, value in existing.shared.items() if name in KEYS} if existing else {}
         wrapping = _wrapping(options, shared | {"profile": None, "operations": None} | keys)
         files, found_keys = {f"{STEM}.py": wrapping.text}, wrapping.keys
     else:
-        files, found_keys = _starter(options, {"profile": GENERIC, **keys})
+        files, found_keys = _starter(options, {"profile": GENERIC, **keys}, shared)
     candidate = next(iter(files))
     table: dict[str, Any] = (
         {"cmd": f"node {candidate}"} if options.language == "node" else {"module": candidate}
@@ -119,15 +122,22 @@ def _describe(wrapping: "Wrapping", given: Collection[str]) -> None:
         print(f"TODO: {printable(' '.join(gap.split()))}")
 
 
-def _starter(options: argparse.Namespace, keys: dict[str, Any]) -> tuple[dict[str, str], Mapping[str, Any]]:
+def _starter(
+    options: argparse.Namespace, keys: dict[str, Any], shared: Collection[str]
+) -> tuple[dict[str, str], Mapping[str, Any]]:
     """The text of each file, the candidate first, and the keys to pin."""
     if options.task or options.k_name or options.argument:
         raise KnncheckError("--task, --k-name and --argument describe the class given with --estimator")
     profile, claimed = keys["profile"], declare(keys).claimed_operations
     starter, *beside = STARTER_FILES[options.language][profile]
+    operations = list(operations_of(profile))
+    if profile == GENERIC and _WIDENING_KEYS.isdisjoint([*keys, *shared]):
+        # Code in files that the user never opens would pass in the name of the user's library.
+        beside = [name for name in beside if not name.startswith("more_")]
+        operations = [name for name in operations if name not in _RARER_OPERATIONS]
     sources = {STEM + Path(starter).suffix: starter, **{name: name for name in beside}}
     files = {name: (FOLDER / source).read_text(encoding="utf-8") for name, source in sources.items()}
-    return files, {"profile": profile, "operations": claimed or list(operations_of(profile))}
+    return files, {"profile": profile, "operations": claimed or operations}
 
 
 def _wrapping(options: argparse.Namespace, keys: dict[str, Any]) -> "Wrapping":

@@ -103,7 +103,7 @@ def _completed(trials: Trials, task: str, trial: Trial, asked: Sequence[str]) ->
             left.append(f"init could not remove rows: {removal.fault}. Mend or delete remove.")
     for operation in TASKS[task].others:
         is_wanted = operation not in wrapper.operations and (operation in asked or not asked)
-        if is_wanted and (found := _further(trials, fittings, wrapper, operation)):
+        if is_wanted and (found := _further(trials, fittings, wrapper, operation, task)):
             wrapper = habits.with_edges(trials, found.wrapper)
             is_meant = found.is_well_formed and (wrapper.readings[-1].is_usual or operation in asked)
             right += [] if found.fault else [operation]
@@ -119,13 +119,15 @@ def _removal(trials: Trials, fittings: Fittings, wrapper: Wrapper) -> Trial | No
     return min(tried, key=lambda each: (bool(each.fault), each.reply.kind != "result"), default=None)
 
 
-def _further(trials: Trials, fittings: Fittings, wrapper: Wrapper, operation: str) -> Trial | None:
+def _further(trials: Trials, fittings: Fittings, wrapper: Wrapper, operation: str, task: str) -> Trial | None:
     """The trial of one more operation, unless the class shows no sign of having it."""
-    failed = None
+    failed = []
     for reading in readings(operation, fittings, wrapper.fitting):
         trial = trials.tried(replace(wrapper, readings=(*wrapper.readings, reading)), operation)
         if trial.is_well_formed:
             return trial
         # A search need not be able to leave a row out of its own neighbours.
-        failed = failed or (trial if reading.is_usual and operation != "searchSelf" else None)
-    return failed
+        if operation == task or (reading.is_usual and operation != "searchSelf"):
+            failed.append(trial)
+    # The call that went deepest into the class is likeliest to be the right one.
+    return max(failed, key=lambda each: each.reply.traceback.count("File "), default=None)

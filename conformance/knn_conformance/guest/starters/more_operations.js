@@ -53,6 +53,8 @@ globalThis.addMoreOperations = (declaration, operations, distances) => {
 
   Object.assign(declaration, { kernels: Object.keys(KERNELS), multi_output: true });
   Object.assign(operations, {
-    regress, radiusClassify: inRange(classify), radiusRegress: inRange(regress), novelty, density,
+    radiusClassify: inRange(classify), radiusRegress: inRange(regress), novelty, density,
+    ...operations, // The starter's own function, if it has one, is judged.
+    regress,
   });
 };

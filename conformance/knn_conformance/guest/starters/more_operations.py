@@ -54,9 +54,9 @@ def extend(starter: dict[str, Any]) -> None:
         kernels = shape(pairwise(z, x, {"name": "euclidean"}) / h)
         return np.average(kernels, axis=1, weights=sample_weights) / (np.exp(log_volume) * h ** x.shape[1])
 
-    starter.update(
-        {each.__name__: each for each in (regress, radius_classify, radius_regress, novelty, density)}
-    )
+    starter["regress"] = regress
+    for each in (radius_classify, radius_regress, novelty, density):
+        starter.setdefault(each.__name__, each)  # The starter's own function, if it has one, is judged.
     starter["KNNCHECK"].update(kernels="gaussian,tophat,epanechnikov,exponential,linear", multi_output=True)
 
 

@@ -94,6 +94,7 @@ def made_by(function: Any) -> type | None:
 
 def describe(module: ModuleType, called: str) -> dict[str, Any]:
     maker = getattr(module, called)
+    estimator: type | None
     if inspect.isclass(maker):
         estimator, constructor, names = maker, constructor_of(maker), []
     else:

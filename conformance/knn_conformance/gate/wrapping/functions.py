@@ -1,6 +1,6 @@
 """The ways in which a plain function takes the arguments of an operation, each as source for a wrapper."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
 
@@ -34,7 +34,7 @@ def function_readings(operation: str, estimator: Estimator, signature: Signature
 
 
 def _placements(
-    variables: list[str], size: str | None, estimator: Estimator, signature: Signature
+    variables: Sequence[str], size: str | None, estimator: Estimator, signature: Signature
 ) -> Iterator[dict[int, str]]:
     """The variable for each place: by the parameter's name if that tells, and otherwise in every order."""
     sizes = [size] if size else []

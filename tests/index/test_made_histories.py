@@ -115,3 +115,16 @@ def test_an_approximate_index_gets_pools_of_each_kind():
     first_removal = [call.op for call in case.calls].index("remove")
     pools = [call for call in case.calls if len(call.args.get("z", ())) >= POOL]
     assert len({(call.args["where"] is None, call.step > first_removal) for call in pools}) == 4
+
+
+@pytest.mark.parametrize("values", ["real", pytest.param("int8", marks=pytest.mark.sweep)])
+def test_long_numbers_and_extreme_rows_are_valid_under_every_metric(values):
+    names = "euclidean,cosine,jaccard,haversine,mahalanobis,canberra,braycurtis,correlation"
+    declaration = claim(metrics=names, periodic=True, values=values, dimensions=[2, 5], max_rows=12)
+    cases = [case for case in histories(declaration, ALL) if "/digits-" in case.id or "/wide-" in case.id]
+    assert len(cases) > 8
+    for case in cases:
+        fold = Fold()
+        for call in history_named(case.id).calls:
+            fold.apply(call)
+            assert declaration.excludes(call) is None, case.id

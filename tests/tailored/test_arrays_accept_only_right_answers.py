@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from knn_conformance.answers import accepted, answer_kind, derive, golden
 from knn_conformance.answers.claims import prepare
 from knn_conformance.answers.plain import plain_distances
-from knn_conformance.corpus.tailored.choosing import tailored_factors
+from knn_conformance.corpus.tailored.choosing import case_named, tailored_factors
 from knn_conformance.corpus.tailored.making import case_of
 from knn_conformance.judge.compare import compare
 from knn_conformance.judge.replies import judge_reply
@@ -166,3 +166,12 @@ def test_a_wrong_query_is_reported_with_its_exact_answer(drawn):
         exact = derive(call.spelt_out(), declaration)
         for key in {"indices", "nearest", "exact"}.intersection(answer_kind(call).stored):
             assert outcome.expectation[key][outcome.row] == exact[key][outcome.row], case.id
+
+
+@pytest.mark.parametrize("data", ["uniform-on", "offset-among", "jittered-among", "fine-far"])
+@pytest.mark.parametrize("arithmetic", ["direct", "expanded", "wide"])
+def test_errors_that_grow_with_the_query_are_within_the_bound(arithmetic, data):
+    declaration = claiming_all({"profile": "generic", "arithmetic": arithmetic})
+    for draw, sizes in enumerate(("search-mahalanobis-d3-n9-q3", "searchSelf-mahalanobis-d2-n9-q0")):
+        shape = data if "q3" in sizes else data.partition("-")[0] + "-on"
+        check_both_paths(case_named(f"{sizes}-k5-{shape}-{draw}"), declaration, Random(draw))

@@ -45,6 +45,12 @@ def by_cross_product(total, z, x, metric):
     return np.arctan2(np.sqrt(total(np.cross(a, b) ** 2)), total(a * b))
 
 
+def by_half_angle(total, z, x, metric):
+    """From the difference and the sum of the unit vectors."""
+    a, b = _unit_vectors(z), _unit_vectors(x)
+    return 2 * np.arctan2(np.sqrt(total((a - b) ** 2)), np.sqrt(total((a + b) ** 2)))
+
+
 def in_degrees_and_kilometres(total, z, x, metric):
     """A wrapper around a library that works in those."""
     to_degrees, to_radians, radius = (_constant(each, x) for each in (180 / np.pi, np.pi / 180, 6371.0088))
@@ -147,6 +153,13 @@ def standardised(total, z, x, metric):
     return np.clip(1 - total(scores(x) * scores(z)) / len(z), 0, 2)
 
 
+def by_distance_of_scores(total, z, x, metric):
+    z, x = (
+        each / np.sqrt(total(each * each))[..., None] for each in (_centred(total, z), _centred(total, x))
+    )
+    return total((x - z) ** 2) / 2
+
+
 def welford(total, z, x, metric):
     z_mean = x_mean = both = first = second = np.zeros(len(x), x.dtype)
     for count, (a, b) in enumerate(zip(z, x.T, strict=True), 1):
@@ -196,11 +209,12 @@ FORMULAS = {
         by_chord,
         by_cross_product,
         in_degrees_and_kilometres,
+        by_half_angle,
     ),
     "mahalanobis": (matrix_then_vector, in_one_sum, whitened_first, by_eigenvectors),
     "canberra": (quotients, reciprocals),
     "braycurtis": (over_the_sum, over_both_sums, one_minus_shared),
-    "correlation": (centred_first, standardised, welford),
+    "correlation": (centred_first, standardised, welford, by_distance_of_scores),
 }
 """Those of direct arithmetic."""
 CANCELLING = {

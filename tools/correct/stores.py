@@ -4,6 +4,7 @@ They take any kind of id and either precision, in direct arithmetic and the ordi
 """
 
 from correct.stores_cells import CellStore, ProbingStore
+from correct.stores_rarer import BitStore, PeriodicStore
 from correct.stores_segments import SegmentStore
 from correct.stores_slots import QuantisedStore, SlotStore
 
@@ -13,4 +14,6 @@ STORES = {
     "cells": CellStore.candidate,
     "probing": ProbingStore.candidate,
     "quantised": QuantisedStore.candidate,
+    "periodic": PeriodicStore.candidate,
+    "bits": BitStore.candidate,
 }

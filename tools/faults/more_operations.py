@@ -69,3 +69,21 @@ def weights_divided_by_n(self, kernels, sample_weights):
 def density_never_zero(self, z, x, h, kernel, sample_weights):
     """The machine epsilon is added to every density."""
     return self.right.density(z, x, h, kernel, sample_weights) + 2.0**-52
+
+
+@fault(GenericMore.blank, causes="nan-cast-to-integer", each_alone="radiusRegress", dimensions="5")
+def wide_blank_of_the_targets_type(self, outcomes):
+    """The NaN for an empty range is made in the targets' type, at a width that no stored case has."""
+    return np.full_like(outcomes[0], np.nan)
+
+
+@fault(GenericMore.in_range, causes="when-large", each_alone="radiusClassify")
+def thousand_nearest_vote(self, d, r):
+    """At most the 1,000 nearest rows in range are found."""
+    return np.argsort(d, kind="stable")[: min(np.count_nonzero(d <= r), 1000)]
+
+
+@fault(GenericMore.averaged, causes="when-several-outputs", each_alone="radiusRegress")
+def weights_along_the_outputs(self, values, w):
+    """Where there are as many outputs as rows in range, the weights go along the outputs."""
+    return np.average(values, axis=-1 if values.shape[-1] == len(w) else 0, weights=w)

@@ -95,3 +95,25 @@ def box_wraps_upwards_only(z, x, metric):
     """A difference above half a period is wrapped, but not one below minus half."""
     gaps, box = x - z, np.array(metric["box"])
     return np.linalg.norm(np.where(gaps > box / 2, gaps - box, gaps) / (metric.get("scales") or 1), axis=1)
+
+
+@under("mahalanobis")
+def small_eigenvalues_dropped(z, x, metric):
+    """Eigenvalues below a millionth of the largest count as zero, as in a pseudo-inverse."""
+    values, vectors = np.linalg.eigh(metric["inverse_covariance"])
+    return np.linalg.norm((x - z) @ (vectors * np.sqrt(values * (values > 1e-6 * values[-1]))), axis=1)
+
+
+@under("mahalanobis", "float32-inside")
+def matrix_kept_in_float32(z, x, metric):
+    """The matrix is rounded to float32, although the points are not."""
+    return right.mahalanobis(z, x, {"inverse_covariance": np.float32(metric["inverse_covariance"]).tolist()})
+
+
+@under("euclidean", "when-periodic", periodic=True, dimensions="3")
+def no_images_across_corners(z, x, metric):
+    """Rows are copied across the faces and edges of the box, but not across its corners."""
+    straight = np.abs(x - z)
+    gaps = np.minimum(straight, np.array(metric["box"]) - straight)
+    gaps[:, 0] = np.where((gaps < straight).all(axis=1), straight[:, 0], gaps[:, 0])
+    return np.linalg.norm(gaps / (metric.get("scales") or 1), axis=1)

@@ -1,9 +1,10 @@
-"""The stores of tools/correct as base programs. They claim only Euclidean distance."""
+"""The stores of tools/correct as base programs. They claim only Euclidean distance by default."""
 
 from functools import cached_property
 from types import MethodType
 
 from correct.stores_cells import CellStore, ProbingStore
+from correct.stores_rarer import BitStore, PeriodicStore
 from correct.stores_segments import SegmentStore
 from correct.stores_slots import QuantisedStore, SlotStore
 
@@ -29,6 +30,14 @@ class Slots(Stored, SlotStore):
 
 class Quantised(Stored, QuantisedStore):
     store = QuantisedStore
+
+
+class Periodic(Stored, PeriodicStore):
+    store = PeriodicStore
+
+
+class Bits(Stored, BitStore):
+    store = BitStore
 
 
 class Segments(Stored, SegmentStore):

@@ -338,7 +338,7 @@ def _sizes(theme: str, share: int, deep: bool, widths: int) -> tuple[int, ...]:
     if theme == "wide":
         return (_WIDE_ROWS,) * widths
     if theme == "digits":
-        return (6, 40, 140)[: min(share, 3)]
+        return (6, 6, 40, 140)[: max(share, 2)]
     if theme == "recall":
         return (1000, 400, 2000)[: min(share, 3)]
     if theme == "drip":

@@ -37,7 +37,7 @@ _ODD_TEXT = (
     "null",
     "x" * 70,
 )
-_SHAPES = {"recall": ("uniform", "clusters"), "digits": ("fine",), "wide": ("uniform",)}
+_SHAPES: dict[str, tuple[str, ...]] = {"recall": ("uniform", "clusters"), "wide": ("uniform",)}
 _POOL = 200
 """Queries in a call on which recall is judged."""
 
@@ -65,6 +65,8 @@ class Walk:
         self.plan, self.draw, self.calls = plan, Draw(seed), list[Call]()
         self._kind = metric_kind(plan.metric)
         shapes = _SHAPES.get(plan.theme, ("uniform", "clusters", "lattice", "lengths"))
+        if plan.theme == "digits":  # One has long periods, and the other long coordinates at every width.
+            shapes = (("fine", "jittered")[plan.draw % 2],)
         spare = 16 if plan.theme == "wide" else 400
         self._cloud = {"shape": self.draw.choice(shapes), "rows": 4 * plan.rows + spare, "queries": 0}
         self._cloud |= {"dimensions": plan.dimensions, "values": self._kind.coordinates, "seed": seed}

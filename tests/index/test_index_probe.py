@@ -156,3 +156,17 @@ def test_a_key_with_no_experiment_is_an_error(monkeypatch):
     monkeypatch.delitem(investigation._EXPERIMENTS, "reuse_ids")
     with pytest.raises(NotImplementedError, match="reuse_ids"):
         probed(Starter)
+
+
+def test_an_index_that_refuses_everything_gets_no_huge_matrix():
+    asked = set()
+
+    class Unfinished(Starter):
+        def __init__(self, dimensions, metric):
+            asked.add((metric["name"], dimensions))
+            raise ValueError("not yet")
+
+    with pytest.raises(KnncheckError, match="answers no index call"):
+        probed(Unfinished, dimensions=[2, 100], precision="float32", ids="int32", values="real")
+    assert {("cosine", 100), ("mahalanobis", 2)} <= asked
+    assert not {("mahalanobis", 100), ("haversine", 100)} & asked

@@ -1,10 +1,12 @@
 """An index's first history, its operations, and `min_rows`, `ids`, `filters` and `reuse_ids`."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 from knn_conformance.errors import KnncheckError
+from knn_conformance.guest.number_types import REAL, VALUE_TYPES
+from knn_conformance.metrics import metric_kind
 from knn_conformance.probe.calls import DIMENSIONS, call_of, plainness, scattered
 from knn_conformance.probe.candidate import is_declined, is_right
 from knn_conformance.probe.histories import SEARCH, ProbedIndex, creation, step
@@ -16,8 +18,8 @@ from knn_conformance.spec.operations import INDEX, Role, operations_of
 
 MAIN = [name for name, operation in operations_of(INDEX).items() if operation.main]
 _MOST_FIRST_ROWS = 1100
-_TRAINED_DIMENSIONS = (2, 8, 128)
-"""Where a large first `add` is tried."""
+_USUAL_DIMENSIONS = (2, 8, 128)
+"""Where a large first `add` and the small types are tried."""
 
 
 def _search(probed: ProbedIndex, k: int = 1) -> Call:
@@ -37,13 +39,14 @@ def find_first_history(probed: ProbedIndex) -> None:
         raise KnncheckError(f"{name} lacks {', '.join(lacking)}", f"an index needs {', '.join(MAIN)}")
     declared, refusals = probed.declared, []
     kinds = [declared["ids"]] if "ids" in declared else ["int32", "text"]
-    value_types = [declared["values"]] if "values" in declared else KEYS["values"].values
     metrics = sorted(
         probed.values("metrics"), key=lambda name: (name != probed.setup.metric, plainness(name))
     )
     for dimensions, rows, precision in _first_sizes(probed):
         probed.least_rows, probed.keys["precision"], answered = rows, precision, []
-        for values, kind, metric in product(value_types, kinds, metrics):
+        sizes = declared.get("dimensions", DIMENSIONS)
+        suited = [metric for metric in metrics if dimensions in metric_kind(metric).widths_among(sizes)]
+        for values, kind, metric in product(_value_types(probed, dimensions, rows), kinds, suited):
             probed.use_ids(kind)
             probed.adopt(dimensions=dimensions, metric=metric, values=values)
             outcome = probed.declined(creation(probed.setup)) or _tried(probed, _search(probed))
@@ -57,14 +60,27 @@ def find_first_history(probed: ProbedIndex) -> None:
             kind, probed.setup = answered[0]
             probed.use_ids(kind)
             return
-    raise KnncheckError(f"{name} answers no {INDEX} call, so there is nothing to probe", refusals[0])
+    raise KnncheckError(
+        f"{name} answers no {INDEX} call, so there is nothing to probe", next(iter(refusals), None)
+    )
+
+
+def _value_types(probed: ProbedIndex, dimensions: int, rows: int) -> Sequence[str]:
+    """Small types are tried at a few sizes only, or a broken index would be asked for minutes."""
+    declared = probed.declared
+    if "values" in declared:
+        return [declared["values"]]
+    is_usual = dimensions in declared.get("dimensions", _USUAL_DIMENSIONS) and rows == declared.get(
+        "min_rows", 1
+    )
+    return VALUE_TYPES if is_usual else [REAL]
 
 
 def _first_sizes(probed: ProbedIndex) -> Iterator[tuple[int, int, str]]:
     """Dimensions, rows and precision, the plainest first."""
     declared, precisions = probed.declared, KEYS["precision"].by_strictness
     for size in sorted(declared.get("dimensions", DIMENSIONS), key=lambda size: (size == 1, size)):
-        may_train = "min_rows" not in declared and size in declared.get("dimensions", _TRAINED_DIMENSIONS)
+        may_train = "min_rows" not in declared and size in declared.get("dimensions", _USUAL_DIMENSIONS)
         rows = [declared.get("min_rows", 1), *[_MOST_FIRST_ROWS] * may_train]
         yield from product([size], rows, [declared["precision"]] if "precision" in declared else precisions)
 

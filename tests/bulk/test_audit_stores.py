@@ -330,6 +330,13 @@ def test_distances_that_show_doubles_leave_no_excuse_of_float32():
     assert (result.declaration.precision, result.neighbours.wrong.tolist()) == ("float64", [0])
 
 
+@pytest.mark.parametrize(("gap", "outcome"), [(1e-9, "pass"), (1e-5, "fail")])
+def test_ids_alone_get_the_rounding_of_float32_but_not_that_of_its_matrix_product(gap, outcome):
+    x = np.e + np.array([0.05, -0.05 - gap, *np.arange(1, 9) / 3])[:, None]
+    assert audit(x, [[np.e]], [[1]], ids=np.arange(10), precision="float32").passed
+    assert audit(x, [[np.e]], [[1]], ids=np.arange(10)).outcome == outcome
+
+
 @pytest.mark.parametrize(("asked", "outcome"), [(12, "fail"), (2, "pass")])
 def test_large_tenants_do_not_hide_that_a_small_one_finds_nothing(asked, outcome):
     groups, asking = np.arange(300) < 3, np.arange(200) < asked
@@ -399,3 +406,14 @@ def test_nested_payloads_and_lists_of_hits_are_read_as_they_are():
     save("a.json", [{"qid": {"0": 100}, "id": {"0": "d0"}}])
     with pytest.raises(KnncheckError, match="orient"):
         audit("x.jsonl", "z.csv:v", "a.json", **KEYS)
+
+
+def test_a_list_that_may_hold_distances_is_not_passed_over():
+    lists = {100 + query: [line for line in searched() if line[0] == 100 + query] for query in range(24)}
+    records = [
+        {"qid": q, "id": [e[1] for e in each], "dists": [e[3] for e in each]} for q, each in lists.items()
+    ]
+    Path("a.json").write_text(json.dumps(records))
+    with pytest.raises(KnncheckError, match="'dists' may hold the distances"):
+        audit("x.csv:v", "z.csv:v", "a.json", **KEYS)
+    assert audit("x.csv:v", "z.csv:v", "a.json:distance=dists", **KEYS).distances.outcome == "pass"

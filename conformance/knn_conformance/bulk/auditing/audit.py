@@ -196,28 +196,27 @@ def _is_index(declaration: Declaration) -> bool:
 def _in_fitting_precision(wide: Audit, given: Dataset, judged: Callable[[Audit], Audit]) -> Audit:
     """An export does not say which type a store has, but nearly every store's is float32."""
 
-    def as_single(evidence: str) -> Audit:
-        narrow = wide.declaration.replace(precision="float32")
-        return judged(replace(wide, declaration=narrow, assumed=wide.assumed | {"precision": evidence}))
+    def as_single(evidence: str, may_be_expanded: bool = True) -> Audit:
+        assumed = wide.assumed | {"precision": evidence}
+        used = {key: source for key, source in assumed.items() if may_be_expanded or key != "arithmetic"}
+        narrow = replace(wide, declaration=wide.declaration.replace(precision="float32"), assumed=used)
+        return replace(judged(narrow), assumed=assumed)
 
     if is_spelt_as_single(given):
         single = as_single("the data's digits")
         return min(single, judged(wide), key=_doubts) if _doubts(single) else single
     double = judged(wide)
-    fits_no_form = bool(double.distances and double.distances.unjudged.size)
-    if fits_no_form or (_doubts(double) and not _shows_doubles(double)):
-        with suppress(KnncheckError):  # The data does not fit float32.
-            single = as_single("the answers")
-            return single if fits_no_form else min(double, single, key=_doubts)
+    numbers, sets = double.distances, double.neighbours
+    assert sets is not None
+    with suppress(KnncheckError):  # The data does not fit float32.
+        if numbers and numbers.unjudged.size:
+            return as_single("the answers")
+        if numbers and 2 * (len(numbers.doubted) - len(numbers.coarse)) > np.count_nonzero(sets.places):
+            return min(double, as_single("the answers"), key=_doubts)
+        # A few near ties are too little evidence for the far larger errors of a matrix product.
+        if _doubts(double) and (numbers is None or numbers.digits):
+            return min(double, as_single("the answers", may_be_expanded=False), key=_doubts)
     return double
-
-
-def _shows_doubles(result: Audit) -> bool:
-    """Whether most of the stored distances are right to a double's last digits."""
-    found, sets = result.distances, result.neighbours
-    if found is None or sets is None or found.digits:
-        return False
-    return 2 * len(found.doubted) < int(np.count_nonzero(sets.places))
 
 
 def _doubts(result: Audit) -> int:

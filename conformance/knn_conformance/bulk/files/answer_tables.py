@@ -89,8 +89,8 @@ def answer_lines(table: Table, row_ids: Ids | None, query_ids: Ids | None) -> An
     ranks = numbers_of(table, uses["rank"], needed=~rows.missing) if is_long and "rank" in uses else None
     read = [*neighbours, uses.get("query"), None if ranks is None else uses["rank"]]
     read.append(None if measure is None or distances is None else uses[measure])
-    if is_long:
-        layout.refuse_unread_measures(read)
+    if is_long or neighbours[0] in layout.lists:
+        layout.refuse_unread_measures(read, is_long)
     return AnswerLines(
         rows,
         np.repeat(np.arange(len(lengths)), lengths),
@@ -172,13 +172,14 @@ class _Layout:
             return ids
         raise self._unclear(f"holds {listed(self._names)}")
 
-    def refuse_unread_measures(self, read: list[int | None]) -> None:
+    def refuse_unread_measures(self, read: list[int | None], is_long: bool) -> None:
         """A pass must not rest on a column of distances that was never looked at."""
         for at, name in enumerate(self._names):
             if at not in read and at not in self._dropped and _UNREAD_MEASURE.fullmatch(name):
                 is_rank = re.search("(?i)rank|pos|rn|number", name)
                 uses = ("rank",) if is_rank else tuple(_LIST_MEASURES)
-                if not self.uses.keys() & set(uses):
+                can_be_read = is_long or (at in self.lists and not is_rank)
+                if can_be_read and not self.uses.keys() & set(uses):
                     spellings = " or ".join(self._spelled(f"{use}={name}") for use in uses)
                     raise KnncheckError(
                         f"{self._table.request.path}: column {name!r} may hold the {uses[0]}s",

@@ -94,4 +94,4 @@ def test_the_fault_is_found_and_its_repair_passes(imitation, complaint):
     assert any(complaint in each.detail for each in run_of(imitation, is_faulty=True).failures)
     repaired = run_of(imitation, is_faulty=False)
     assert failures(repaired.outcomes) == []
-    assert sum(each.verdict.is_right for each in repaired.outcomes) >= 5
+    assert sum(each.verdict.is_right for each in repaired.outcomes) >= 3

@@ -37,7 +37,7 @@ PATIENCE = 120
 UNCONFIRMED = "not confirmed by the second opinion"
 # A fault of one of these metrics shows in every operation, so its failures make one group.
 OWN_FAULTS = ("cosine", "jaccard", "haversine", "mahalanobis", "canberra", "braycurtis", "correlation")
-ANY_METRIC = ("answers a k above the number of rows",)
+ANY_METRIC = ("answers a k above the number of rows", "answers with no row in range")
 
 
 @dataclass(frozen=True)

@@ -47,8 +47,8 @@ def test_conventions(adapter, monkeypatch):
     *main, others = CONVENTIONS[adapter]
     expected = dict(zip(("ties", "precision", "arithmetic", "excess_k"), main, strict=True)) | others
     assert {key: (found.keys | found.unconfirmed)[key] for key in expected} == expected
-    # NearestCentroid refuses a single row.
-    assert found.unconfirmed.keys() <= {"metrics", *["min_rows"] * (adapter == "sklearn")}
+    # NearestCentroid and dbscan refuse a single row.
+    assert found.unconfirmed.keys() <= {"metrics", *["min_rows"] * (adapter in ("sklearn", "r-dbscan"))}
     unfit = {each.key for each in found.observations if each.status is Status.NOTHING_FITS}
     assert unfit == ({"weights", "scales"} if adapter == "onnx" else set())
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-REAL = "real"
-WHOLE_RANGES = {"int8": (-128, 127), "uint8": (0, 255), "bits": (0, 1)}
+REAL, BITS = "real", "bits"
+WHOLE_RANGES = {"int8": (-128, 127), "uint8": (0, 255), BITS: (0, 1)}
 VALUE_TYPES = (REAL, "float16", *WHOLE_RANGES)
 HALVINGS = (0, 0, 8, 14, 30)
 """Of float16's largest number: to the top of its range, to everyday sizes, and to its subnormal numbers."""

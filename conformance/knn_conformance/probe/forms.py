@@ -1,12 +1,15 @@
 """`values` and `labels`: the numbers and the labels that a candidate can take in."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
-from knn_conformance.guest.number_types import REAL, VALUE_TYPES
+from knn_conformance.guest.number_types import BITS, REAL, VALUE_TYPES, WHOLE_RANGES, nearest_held
+from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.probe.calls import Arrangement, Setup, call_of, scattered, takes
 from knn_conformance.probe.candidate import ProbedCandidate, failing, is_declined, is_right, smallest
+from knn_conformance.probe.histories import SEARCH
 from knn_conformance.probe.observations import KeyEvidence, Status
 from knn_conformance.results import Outcome
 from knn_conformance.spec.cases import Call
@@ -36,8 +39,39 @@ def adopt_first_forms(
     if probed.keys["profile"] == GENERIC:
         if all(is_declined(first_call(probed, op, probed.setup)) for op in ops):
             adopt_mending(ops, "min_rows", [_MANY_ROWS])
-        adopt_mending(ops, "values", VALUE_TYPES[1:])
+        firsts = (first_call(probed, op, probed.setup) for op in ops[:1])
+        types = [name for first in firsts for name in VALUE_TYPES[1:] if _may_be_held_as(probed, first, name)]
+        adopt_mending(ops, "values", types)
         adopt_mending([op for op in ops if takes(op, Role.LABELS)], "labels", [TEXT])
+
+
+def _may_be_held_as(probed: ProbedCandidate, outcome: Outcome, value_type: str) -> bool:
+    """Whether the call is declined, or gets the answer for its points cast or rounded to the type.
+
+    Without this, many a wrong program would be right on bits by chance.
+    """
+    if not outcome.verdict.fails or is_declined(outcome):
+        return outcome.verdict.fails
+    search = outcome.call
+    if search.history:  # Its rows came in an earlier step.
+        rows = next(call.given(Role.ROWS) for call in search.history if call.operation.takes(Role.ROWS))
+        search = Call(
+            SEARCH, search.written | {Role.ROWS.argument: rows, Role.METRIC.argument: search.metric}
+        )
+    points = {role: search.given(role) for role in (Role.QUERIES, Role.ROWS) if search.operation.takes(role)}
+    for convert in _conversions(value_type):
+        converted = search.giving({role: convert(np.array(each)).tolist() for role, each in points.items()})
+        if repr(probed.ask(converted).result) == repr(probed.ask(search).result):
+            return True
+    return False
+
+
+def _conversions(value_type: str) -> Iterator[Callable[[Array], Array]]:
+    yield partial(nearest_held, value_type=value_type)
+    if value_type == BITS:
+        yield from (lambda points: 1.0 * (points != 0), lambda points: 1.0 * (points > 0))
+    elif value_type in WHOLE_RANGES:
+        yield lambda points: points.astype(int).astype(value_type).astype(float)
 
 
 def _judged(probed: ProbedCandidate, call: Call, **keys: str) -> Outcome:
@@ -70,15 +104,16 @@ def find_values(probed: ProbedCandidate) -> None:
         return
     evidence = KeyEvidence(f"not {wanted}", smallest(failed))
     narrower = VALUE_TYPES[VALUE_TYPES.index(wanted) + 1 :] if "values" not in probed.declared else ()
-    # Only a small type that mends every failure says more of them than the other experiments will.
-    if fitting := next((name for name in narrower if not failures(name)), None):
+    explaining = (name for name in narrower if _may_be_held_as(probed, failed[0], name))
+    if fitting := next((name for name in explaining if not failures(name)), None):
         probed.adopt(values=fitting)
         right = KeyEvidence(f"right across the range of {fitting}")
         probed.record("values", fitting, Status.FOUND, [right, evidence])
     elif "values" in probed.declared:
         probed.record("values", None, Status.NOTHING_FITS, [evidence])
     else:
-        probed.unobserved("values", "it fails the same calls in every type")
+        probed.adopt(values=REAL)
+        probed.unobserved("values", "no small type explains the calls that it fails")
 
 
 def find_labels(probed: ProbedCandidate) -> None:

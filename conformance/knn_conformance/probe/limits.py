@@ -8,6 +8,7 @@ from knn_conformance.probe.calls import (
     DIMENSIONS,
     MOST_SAMPLES,
     Arrangement,
+    has_density_guard,
     is_specified,
     is_within,
     scattered,
@@ -81,8 +82,8 @@ def find_min_rows(probed: ProbedCandidate) -> None:
     if isinstance(probed, ProbedIndex):
         index_claims.find_min_rows(probed)
         return
-    # An operation on one set of points needs two of them by its definition.
-    ops = [op for op in probed.ops(Role.QUERIES) if not is_within(op)]
+    # An outlier factor needs two rows by its definition.
+    ops = [op for op in probed.ops(Role.QUERIES) if not has_density_guard(op)]
     if not ops:
         probed.unobserved("min_rows", "none of its operations searches rows for separate queries")
         return

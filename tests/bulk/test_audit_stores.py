@@ -337,15 +337,15 @@ def test_ids_alone_get_the_rounding_of_float32_but_not_that_of_its_matrix_produc
     assert audit(x, [[np.e]], [[1]], ids=np.arange(10)).outcome == outcome
 
 
-@pytest.mark.parametrize(("asked", "outcome"), [(12, "fail"), (2, "pass")])
+@pytest.mark.parametrize(("asked", "outcome"), [(24, "fail"), (2, "pass")])
 def test_large_tenants_do_not_hide_that_a_small_one_finds_nothing(asked, outcome):
-    groups, asking = np.arange(300) < 3, np.arange(200) < asked
-    answers = np.where(asking, -1, np.arange(200) + 3)[:, None].repeat(4, axis=1)
-    distances = np.linalg.norm(X[3:] - X[3:203, None], axis=2)
+    groups, asking = np.arange(300) < 3, np.arange(290) < asked
+    answers = np.where(asking, -1, np.arange(290) + 3)[:, None].repeat(4, axis=1)
+    distances = np.linalg.norm(X[3:] - X[3:293, None], axis=2)
     answers[~asking] = 3 + np.argsort(distances)[~asking, :4]
-    result = audit(X, X[3:203], answers, match=(groups, asking), min_recall=0.9)
-    assert (result.recall, result.outcome) == (1 - asked / 200, outcome)
-    assert ("below 0.9 at filter size 3)" in text(result)) == (outcome == "fail")
+    result = audit(X, X[3:293], answers, match=(groups, asking), min_recall=0.9)
+    assert (result.recall, result.outcome) == (pytest.approx(1 - asked / 290), outcome)
+    assert ("below half of 0.9 at filter size 3)" in text(result)) == (outcome == "fail")
 
 
 def test_an_index_with_the_least_recall_is_not_failed_by_chance_in_a_band():

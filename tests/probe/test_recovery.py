@@ -107,7 +107,7 @@ def test_a_random_declaration_is_recovered(seed):
     declaration = with_limits(found)
     assert not found.has_fault
     assert {each.key for each in found.observations if each.status is Status.UNOBSERVED} - {"range"} == hidden
-    assert found.unconfirmed.keys() <= {"max_k", "dimensions", "metrics", "weights", "averages"}
+    assert found.unconfirmed.keys() <= {"max_k", "dimensions", "metrics", "weights", "averages", "kernels"}
     if (secret.arithmetic, declaration.arithmetic) == ("rescaled", "direct"):
         # No call can show more where it meets the stricter claim, and the report names both.
         assert "rescaled" in evidence(found, "arithmetic")

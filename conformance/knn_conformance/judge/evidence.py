@@ -70,5 +70,5 @@ def limits_of(declaration: Declaration) -> dict[str, object]:
     return {
         name: value
         for name, value in declaration.changes().items()
-        if KEYS[name].purpose in (Purpose.LIMIT, Purpose.APPROXIMATION)
+        if KEYS[name].purpose in (Purpose.LIMIT, Purpose.FORM, Purpose.APPROXIMATION)
     }

@@ -72,8 +72,11 @@ def _find_first_alone(probed: ProbedCandidate, ops: Sequence[str]) -> bool:
     setups = [replace(probed.setup, weights=name) for name in probed.allowed("weights")]
     calls = [call for setup in setups for call in probed.calls(ops, arrangements, setup)]
     calls = [call for call in calls if not probed.declined(call)]
-    others = failing(probed.leniently(call, zero_distance="coincident") for call in calls)
-    if not others or failing(probed.leniently(call, zero_distance=FIRST_ALONE) for call in calls):
+
+    def failures(rule: str) -> list[Outcome]:
+        return failing(probed.leniently(call, arithmetic="direct", zero_distance=rule) for call in calls)
+
+    if not (others := failures("coincident")) or failures(FIRST_ALONE):
         return False
     fits = KeyEvidence(f"fits {len(calls)} calls with three coincident rows")
     evidence = [fits, KeyEvidence("not coincident", smallest(others))]

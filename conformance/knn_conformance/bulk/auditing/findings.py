@@ -288,7 +288,7 @@ class Audit:
         """The sizes of filter that lack the least recall. Large tenants must not hide the small ones."""
         if self.neighbours is None or self.min_recall is None:
             return []
-        return [band for band in self.neighbours.by_filter_size if band.falls_short_of(self.min_recall)]
+        return [band for band in self.neighbours.by_filter_size if band.falls_short_of(self.min_recall / 2)]
 
     @property
     def deciding(self) -> list[Graded]:

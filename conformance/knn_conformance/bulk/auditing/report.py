@@ -165,7 +165,7 @@ def _recall(audit: Audit) -> str:
         if audit.recall < audit.min_recall:
             return f"{text} (below {audit.min_recall})"
         text += (
-            f" (below {audit.min_recall} at filter size {sizes})"
+            f" (below half of {audit.min_recall} at filter size {sizes})"
             if sizes
             else f" (at least {audit.min_recall})"
         )

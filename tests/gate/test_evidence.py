@@ -87,3 +87,11 @@ def test_a_legal_tie_is_not_shown_as_the_difference(run, empty):
     assert "k = 1 selects row 1" in output
     assert "expected indices [1], got [1]" in output
     assert "expected distances [1.0], got [2]" in output
+
+
+@pytest.mark.sweep
+def test_a_pin_holds_back_what_our_own_candidates_have_since_come_to_claim(capsys):
+    example = ["run", "--example", "numpy", "--profile", "generic", "--corpus", "2"]
+    assert main(example) == 0
+    assert main([*example, "--metrics", "euclidean,haversine"]) == 2
+    assert "haversine 0" in capsys.readouterr().err

@@ -11,8 +11,9 @@ from knn_conformance.command_lines import join_command
 from knn_conformance.errors import KnncheckError, unknown
 from knn_conformance.guest import starters
 from knn_conformance.paths import relative
+from knn_conformance.spec.cases import CORPUS_VERSION
 from knn_conformance.spec.declaration import Declaration
-from knn_conformance.spec.operations import PROFILES
+from knn_conformance.spec.operations import GENERIC, PROFILES
 from knn_conformance.transport.launch import Launch, command_launch, module_launch
 from knn_conformance.transport.session import START_TIMEOUT, Session
 
@@ -99,7 +100,19 @@ def start(
 
         if meanwhile:
             meanwhile()
-        yield Started(session, declaration_of(session, plan.keys), plan)
+        yield Started(session, _within_pin(declaration_of(session, plan.keys), plan), plan)
+
+
+def _within_pin(declaration: Declaration, plan: Plan) -> Declaration:
+    """Our own adapters and examples claim more with each release. A pin holds back those claims too."""
+    is_ours = plan.source.kind in ("adapter", "example") and plan.keys.get("metrics") is None
+    if not is_ours or declaration.profile != GENERIC or plan.corpus in (None, CORPUS_VERSION):
+        return declaration
+    from knn_conformance.corpus.files import load_cases
+
+    pinned = (case for case in load_cases([], GENERIC) if case.since <= (plan.corpus or 0))
+    asked = {call.metric.get("name") for case in pinned for call in case.calls}
+    return declaration.replace(metrics=[name for name in declaration.metrics if name in asked] or None)
 
 
 def _example_path(example: str, profile: str | None) -> Path:

@@ -122,7 +122,7 @@ def show(fault, result, diagnosing):
 
 
 def figures(results, diagnosing):
-    """The rows of the table in docs/corpus.md."""
+    """The rows of a summary table, in Markdown."""
     grades = Counter(result.grade(fault.causes) for fault, result in results)
     return {
         "distinct mistakes": len({fault.replacement for fault, _ in results}),

@@ -17,6 +17,7 @@ from knn_conformance.judge.compare import compare
 from knn_conformance.results import Reply
 from knn_conformance.spec.cases import LAYOUTS
 from knn_conformance.spec.declaration import KEYS, declare
+from knn_conformance.spec.labels import has_text_labels
 from knn_conformance.spec.operations import OPERATIONS, PROFILES, operations_of
 
 ROOT = Path(__file__).parents[2]
@@ -91,7 +92,11 @@ def is_open(answer):
 def test_every_case_can_be_judged_and_nine_in_ten_have_one_answer(profile):
     fixed = {"ties": "first", "vote_ties": "smallest", **EVERYTHING} if profile == "generic" else {}
     declaration = declare({"profile": profile, "range": "full"}, fixed)
-    answers = [prepare(case, call, declaration)[1] for case in stored(profile) for call in case.calls]
+    answers = [
+        prepare(case, call, declaration.replace(labels="text") if has_text_labels(call) else declaration)[1]
+        for case in stored(profile)
+        for call in case.calls
+    ]
     assert not any("unclaimed" in answer for answer in answers)
 
     answers = [answer for answer in answers if answer.get("refusal") != "due"]

@@ -32,7 +32,7 @@ def search_sizes(**keys):
 
 
 def test_every_pair_of_values_occurs_within_the_stated_bounds():
-    """The values and bounds are those of docs/tailored.md, and not read from the generator."""
+    """The values and bounds are written out here, and not read from the generator."""
     sizes = search_sizes(metrics="cosine")
     sides = [size + step for size in (8, 16, 32, 128, 256) for step in (-1, 0, 1)]
     factors = {

@@ -51,4 +51,7 @@ def _templates() -> Iterator[Template]:
     yield WEIGHTED.but(
         name="small-weights", hunts="a guard on the total weight", sample_weights=[2**-70, 2**-68, 2**-69]
     )
+    decimals = on_axis(0.1, 0.7, -0.3)
+    for kernel in ("gaussian", "epanechnikov"):
+        yield Template("decimals", "float32 inside a float64 claim", decimals, h=0.9, kernel=kernel)
     yield Template("far", "a floor under the density", on_axis(60, 70), h=1, kernel="exponential")

@@ -1,6 +1,7 @@
 """Every bound, held against real floating-point programs."""
 
 import random
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -50,7 +51,9 @@ def check_tailored_cases(numbers, every):
     for number in numbers:
         run, derivations = judged(CLAIMANTS[number], Sample(every), number)
         assert failures(run.outcomes) == [], CLAIMANTS[number]
-        assert run.counts[Verdict.UNCLAIMED] == 0
+        # On a line every query has the direction of some row, so none can be kept apart from them.
+        unclaimed = [each.case.id for each in run.outcomes if each.verdict is Verdict.UNCLAIMED]
+        assert [name for name in unclaimed if not re.search(r"-cosine-.*-d1-.*-apart-", name)] == []
         # Rescaling splits some ties and not others, and only the exact path knows which a tie rule binds.
         if run.declaration.arithmetic != "rescaled" or run.declaration.ties not in ("first", "last"):
             calls, derived = calls + len(run.outcomes), derived + derivations.total()

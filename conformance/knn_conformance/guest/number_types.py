@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-REAL, BITS = "real", "bits"
+REAL = "real"
+BITS = "bits"
 WHOLE_RANGES = {"int8": (-128, 127), "uint8": (0, 255), BITS: (0, 1)}
 VALUE_TYPES = (REAL, "float16", *WHOLE_RANGES)
 HALVINGS = (0, 0, 8, 14, 30)

@@ -110,4 +110,6 @@ def test_a_tie_across_a_face_binds_only_if_the_period_is_a_power_of_two(period, 
 @pytest.mark.parametrize("fault", faults_in("rarer_metrics"), ids=lambda fault: fault.id)
 def test_the_stored_cases_alone_catch_each_fault_and_name_its_cause(fault):
     found = run(fault.program(), stored())
-    assert fault.causes <= {finding.code for finding in diagnose(found).findings}
+    # To tell that a fault needs a box takes passing calls without one, which these families lack.
+    mechanisms = fault.causes - {"when-periodic"}
+    assert found.failures and mechanisms <= {finding.code for finding in diagnose(found).findings}

@@ -33,6 +33,12 @@ def _mahalanobis() -> Iterator[Draft]:
     hunts = "a tree that prunes by coordinates, although the nearest row is far along a ridge"
     ridge = Template("ridge", hunts, [[1, 0], [0, -1], [8, 8], [-2, 1]], r=0.75)
     yield from per_op(under(ridge, [[1, -0.998046875], [-0.998046875, 1]]), ("search", "radius"))
+    for name, matrix in (
+        ("tenths", [[0.7, 0.1], [0.1, 0.3]]),
+        ("thirds", [[4 / 3, -2 / 3], [-2 / 3, 4 / 3]]),
+    ):
+        decimals = leaning.but(name=name, hunts="the matrix rounded to float32")
+        yield from per_op(under(decimals, matrix), ("search", "searchSelf"))
     line = Template("line", "a matrix of one entry squeezed to a number", column(3, -1), column(0), k=2)
     yield from per_op(under(line, [[0.25]]), _SEARCH)
 

@@ -31,6 +31,11 @@ def _drafts() -> Iterator[Draft]:
     hunts = "the tie rule or the boundary lost across a face of the box"
     tied = Template("tied", hunts, [[3, 0], [7, 0], [1, 2], [1, 6]], [[1, 0]], k=2, r=2)
     yield from per_op(_in_box(tied, 8, 8), _LISTS)
+    hunts = "images across the faces and edges of the box, but not across its corners"
+    cube = Template(
+        "cube", hunts, [[4, 5, 2], [7, 7.5, 6.5], [5, 4, 5.5], [7.25, 1, 2]], [[1, 1, 1]], k=2, r=4.75
+    )
+    yield from per_op(_in_box(cube, 8, 8, 8), _LISTS)
     ring = Template(
         "ring", "a period that is no whole number", column(0.25, 0.5, 0.0625), column(0.6875), k=3
     )

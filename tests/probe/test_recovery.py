@@ -67,10 +67,17 @@ def without_effect(secret):
         "ties": "k" in taken,
         "vote_ties": {"classify", "radiusClassify", "centroid"} & set(operations),
         "excess_k": any("k" in OPERATIONS[op].arguments for op in operations if op not in ("lof", "novelty")),
-        "zero_distance": "weights" in taken and secret.weights != ("uniform",),
+        "zero_distance": "weights" in taken
+        and (secret.weights != ("uniform",) or secret.zero_distance == "first"),
         "lof_duplicates": {"lof", "novelty"} & set(operations),
     }
     return {key for key, does in matters.items() if not does}
+
+
+def has_squares(secret):
+    """Only squares can be expanded."""
+    by_metric = {"euclidean", "sqeuclidean", "minkowski"} & set(secret.metrics)
+    return by_metric or {"centroid", "kde", "logKde", "density"} & set(secret.operations)
 
 
 def is_dot_asked(secret):
@@ -117,6 +124,16 @@ def test_a_random_declaration_is_recovered(seed):
         assert has_full_range(candidate, found) == (declaration.range == "full")
     if not is_dot_asked(secret) and "metrics" not in hidden:
         secret = secret.replace(metrics=[name for name in secret.metrics if name != "dot"])
+    if "metrics" not in hidden:
+        widths = secret.dimensions or [2, 3]
+        secret = secret.replace(metrics=[m for m in secret.metrics if METRIC_KINDS[m].widths_among(widths)])
+    if secret.ties != declaration.ties and not any(METRIC_KINDS[m].ties_can_bind for m in secret.metrics):
+        # No run can tell these rules apart, and the report names both.
+        assert f"so does {secret.ties}" in evidence(found, "ties")
+        assert run_cases(candidate, declaration, corpus("generic")).conforms
+        hidden.add("ties")
+    if secret.arithmetic == "expanded" and not has_squares(secret):
+        hidden.add("arithmetic")
     for key in KEYS.keys() - hidden - {"range"}:
         assert getattr(declaration, key) == getattr(secret, key), key
 
@@ -312,6 +329,25 @@ def test_a_program_with_one_metric_gets_only_inputs_that_are_valid_for_it(metric
     found = by_experiment(candidate, max_k=8, dimensions=[METRIC_KINDS[metric].width_near(5)])
     assert found.fits and not errors and f"right: {metric}" in evidence(found, "metrics")
     assert found.declaration.ties == "first"
+
+
+@pytest.mark.parametrize("metric", ["cosine", "braycurtis", "correlation"])
+@pytest.mark.parametrize(
+    ("operation", "key", "rule"),
+    [
+        ("lof", "lof_duplicates", "infinite"),
+        ("lof", "lof_duplicates", "unit"),
+        ("novelty", "lof_duplicates", "add:3.72e-12"),
+        ("shares", "zero_distance", "coincident"),
+        ("shares", "zero_distance", "floor:1.25e-09"),
+        ("regress", "zero_distance", "add:4e-07"),
+    ],
+)
+def test_a_guard_is_found_where_rounding_may_part_coincident_rows(metric, operation, key, rule):
+    limits = {"max_k": 8, "dimensions": [3], "metrics": metric}
+    keys = {"operations": [operation], "weights": "inverse", key: rule}
+    found = by_experiment(Anonymous("forward", "generic", **limits, **keys), **limits)
+    assert getattr(found.declaration, key) == rule and not found.has_fault
 
 
 def test_a_key_without_an_experiment_is_an_error(monkeypatch):

@@ -8,6 +8,7 @@ from itertools import product
 from typing import Any
 
 from knn_conformance.answers import ANSWER_KINDS
+from knn_conformance.judge.reference_candidate import ReferenceCandidate
 from knn_conformance.probe.calls import (
     Arrangement,
     Setup,
@@ -19,7 +20,7 @@ from knn_conformance.probe.calls import (
 )
 from knn_conformance.probe.candidate import ProbedCandidate, failing, is_right, smallest
 from knn_conformance.probe.observations import KeyEvidence, Status
-from knn_conformance.results import Outcome
+from knn_conformance.results import Outcome, Verdict
 from knn_conformance.spec.cases import Call
 from knn_conformance.spec.labels import classes_of
 from knn_conformance.spec.operations import OPERATIONS, Role
@@ -28,6 +29,7 @@ from knn_reference.aggregation import FIRST_ALONE
 _MACHINE_EPSILONS = (2.0**-52, 2.0**-23)
 _GAPS = (1.0, 2.0**20)
 _SMALLEST_GAP = {"float64": 2.0**-240, "float32": 2.0**-30}
+_AGREEMENT = {"float64": 1e-9, "float32": 1e-4}
 # What an average of the targets 1 and 4 gives when both weigh the same.
 _BALANCE = {"geometric": 2.0, "harmonic": 1.6}
 
@@ -38,6 +40,10 @@ class GuardGuess:
     calls: Sequence[Call]
     source: str = ""
     """How its EPS was found."""
+
+    @property
+    def rule(self) -> str:
+        return self.value.partition(":")[0]
 
 
 def find_zero_distance(probed: ProbedCandidate) -> None:
@@ -113,17 +119,13 @@ class _Weighing:
 
     def guesses(self) -> Iterator[GuardGuess]:
         plain = [self._call(gap) for gap in _GAPS]
-        if self._shows_share:
-            if not any(self._answer(call) for call in plain):
-                yield GuardGuess("coincident", plain)
-                return
-            yield from self._from_share(plain)
-        else:
-            yield from self._from_threshold(plain)
+        yield from self._from_share(plain) if self._shows_share else self._from_threshold(plain)
 
     def _from_share(self, plain: Sequence[Call]) -> Iterator[GuardGuess]:
         yield GuardGuess("coincident", [*plain, self._call(self._smallest_gap())])
-        for gap in _GAPS:
+        # A running mean loses a tiny share, which a nearer row makes larger.
+        nearer = (self._smallest_gap() * 4**step for step in range(round(-math.log(self._smallest_gap(), 4))))
+        for gap in _GAPS if any(map(self._answer, plain)) else nearer:
             share, divisor = self._answer(self._call(gap)), self._divisor(gap)
             if 0 < share < 1 / 3:
                 ratio = share / (1 - share)
@@ -224,18 +226,34 @@ def decimals(estimate: float) -> list[float]:
 def _first_fit(probed: ProbedCandidate, key: str, guesses: Iterator[GuardGuess]) -> list[KeyEvidence] | None:
     """Record the first guess that fits, or else return what rules each rule out."""
     ruled_out: dict[str, KeyEvidence] = {}
+    best: GuardGuess | None = None
     for guess in guesses:
-        rule = guess.value.partition(":")[0]
         outcomes = (_judged(probed, call, key, guess.value) for call in guess.calls)
         if failure := next((outcome for outcome in outcomes if outcome.verdict.fails), None):
-            ruled_out[rule] = KeyEvidence(f"not {rule}{':EPS' if guess.source else ''}", failure)
-            continue
-        fits = f"fits {len(guess.calls)} calls with coincident rows"
-        found = KeyEvidence(f"{fits}; {guess.source}" if guess.source else fits)
-        others = [evidence for name, evidence in ruled_out.items() if name != rule]
-        probed.record(key, guess.value, Status.FOUND, [found, *others])
-        return None
-    return list(ruled_out.values())
+            ruled_out[guess.rule] = KeyEvidence(f"not {guess.rule}{':EPS' if guess.source else ''}", failure)
+        elif all(_is_borne_out(probed, call, key, guess.value) for call in guess.calls):
+            best = guess
+            break
+        else:
+            best = best or guess
+    if best is None:
+        return list(ruled_out.values())
+    fits = f"fits {len(best.calls)} calls with coincident rows"
+    found = KeyEvidence(f"{fits}; {best.source}" if best.source else fits)
+    others = [evidence for rule, evidence in ruled_out.items() if rule != best.rule]
+    probed.record(key, best.value, Status.FOUND, [found, *others])
+    return None
+
+
+def _is_borne_out(probed: ProbedCandidate, call: Call, key: str, value: str) -> bool:
+    """Rounding may part coincident rows, as under cosine. Every rule then fits, so exact answers choose."""
+    if _judged(probed, call, key, getattr(probed.defaults, key)).verdict is not Verdict.UNCLAIMED:
+        return True
+    rules = probed.declaration.replace(**{key: value})
+    exact, given = ReferenceCandidate(rules).ask(call, rules.precision).result, probed.ask(call).result
+    return exact == given or math.isclose(
+        _last_number(exact), _last_number(given), rel_tol=_AGREEMENT[rules.precision]
+    )
 
 
 def _judged(probed: ProbedCandidate, call: Call, key: str, value: str) -> Outcome:

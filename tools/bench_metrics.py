@@ -3,6 +3,7 @@
 python tools/bench_metrics.py [NAME...]
 
 It prints CPU seconds on one thread, for the quickest of the peer's algorithms, and checks that both agree.
+Above a ratio of 1, `truth` is faster.
 """
 
 import sys
@@ -59,7 +60,7 @@ def compare(name, rows, queries, repeats):
     assert (found == expected).mean() > 0.999, name
     print(
         f"| {name} | {rows:,} × {dimensions} | {queries:,} "
-        f"| {ours:.4f} | {theirs:.4f} | {ours / theirs:.2f} |"
+        f"| {ours:.4f} | {theirs:.4f} | {theirs / ours:.2f} |"
     )
 
 

@@ -3,7 +3,8 @@
     python tools/bench_run.py [--repeats 3] [--parts script,rounding,plugin,sizes,programs,deep] [--keep DIR]
 
 The candidate's own computing is left out unless a row says "computing": a first run records the NumPy
-starter's answers, and the timed runs replay them. Rounds are interleaved, and each figure is the median.
+starter's answers, and the timed runs replay them. The starter is used without its files of rarer parts.
+Rounds are interleaved, and each figure is the median.
 """
 
 import argparse
@@ -53,7 +54,8 @@ def taped(function):
         return result
     return call
 
-globals().update({name: taped(getattr(starter, name)) for name in os.environ["FUNCTIONS"].split()})
+names = vars(starter).keys() & os.environ["FUNCTIONS"].split()
+globals().update({name: taped(vars(starter)[name]) for name in names})
 """,
     # What a maintainer would write without knncheck. It is handed the calls, and makes their arrays as we do.
     "test_script.py": """

@@ -1,9 +1,9 @@
-"""Show that other interpreters and mpmath versions regenerate the committed fixtures byte for byte.
+"""Show that other interpreters and library versions regenerate the committed fixtures byte for byte.
 
-    python tools/same_bytes.py python3.11:1.3 python3.13:1.4
+    python tools/same_bytes.py python3.11:1.3:1.26 python3.13:1.4:2
 
-Each argument is an interpreter and an mpmath release series. The pair is set up in a temporary environment,
-which has no NumPy.
+Each argument is an interpreter and a release series of mpmath and of NumPy, which factors Mahalanobis'
+matrix. They are set up in a temporary environment.
 """
 
 import argparse
@@ -14,16 +14,20 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-VERSIONS = "import mpmath, sys; print(f'Python {sys.version.split()[0]}, mpmath {mpmath.__version__}')"
+VERSIONS = (
+    "import mpmath, numpy, sys;"
+    "print(f'Python {sys.version.split()[0]}, mpmath {mpmath.__version__}, NumPy {numpy.__version__}')"
+)
 
 
-def regenerates(interpreter, series):
+def regenerates(interpreter, mpmath, numpy):
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
         python = home / "env" / ("Scripts" if os.name == "nt" else "bin") / "python"
         subprocess.run([interpreter, "-m", "venv", home / "env"], check=True)
         install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-        subprocess.run([python, *install, f"mpmath=={series}.*", "PyYAML", "typing_extensions"], check=True)
+        libraries = [f"mpmath=={mpmath}.*", f"numpy=={numpy}.*", "PyYAML", "typing_extensions"]
+        subprocess.run([python, *install, *libraries], check=True)
         subprocess.run([python, "-c", VERSIONS], check=True)
 
         # The source tree is used in place, so that no build writes into it.
@@ -35,11 +39,11 @@ def regenerates(interpreter, series):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("pairs", nargs="+", metavar="PYTHON:MPMATH")
-    pairs = [pair.rpartition(":") for pair in parser.parse_args().pairs]
-    if not all(interpreter for interpreter, _, _ in pairs):
-        parser.error("write each pair as in python3.13:1.4")
-    results = [regenerates(interpreter, series) for interpreter, _, series in pairs]
+    parser.add_argument("setups", nargs="+", metavar="PYTHON:MPMATH:NUMPY")
+    setups = [each.rsplit(":", 2) for each in parser.parse_args().setups]
+    if any(len(each) != 3 for each in setups):
+        parser.error("write each as in python3.13:1.4:2")
+    results = [regenerates(*each) for each in setups]
     return 0 if all(results) else 1
 
 

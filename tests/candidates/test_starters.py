@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from knn_conformance.errors import KnncheckError
 from knn_conformance.guest.browser import find_browser
 from knn_conformance.guest.starters import FOLDER, STARTER_FILES
 from knn_conformance.spec.operations import PROFILES, operations_of
@@ -62,6 +63,16 @@ def test_the_generic_starter_passes_without_its_rarer_operations(language, tmp_p
     launch = module_launch(file, None) if language == "python" else Launch("node", ("node", str(file)))
     usual = [name for name, operation in operations_of("generic").items() if not operation.needs_its_arity]
     check_sample(launch, (41, None), usual)
+
+
+@pytest.mark.parametrize("mistake", ["(((", "import absent_library", 'import "absent_library";'])
+@pytest.mark.parametrize("language", ["python", pytest.param("node", marks=needs_node)])
+def test_a_mistake_in_a_rarer_file_does_not_narrow_the_claim(language, mistake, tmp_path):
+    file = tmp_path / copy_starter(language, "generic", tmp_path)
+    next(tmp_path.glob("more_metrics.*")).write_text(mistake)
+    launch = module_launch(file, None) if language == "python" else Launch("node", ("node", str(file)))
+    with Session(launch) as session, pytest.raises(KnncheckError, match="did not start"):
+        _ = session.declared
 
 
 @needs_node

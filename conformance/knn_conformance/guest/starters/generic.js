@@ -167,8 +167,13 @@ function kde(args) {
   return logKde(args).map(Math.exp);
 }
 
-// The rarer metrics and operations are in files that may be left out.
-const rarer = ["./more_metrics.js", "./more_operations.js"].map((file) => import(file).catch(() => {}));
+// The rarer metrics and operations are in files that may be left out. A mistake in one must not pass for that.
+const rarer = ["more_metrics.js", "more_operations.js"].map((file) =>
+  import(`./${file}`).catch((error) => {
+    const isMissing = globalThis.process ? error.message.includes(`${file}' imported`) : error instanceof TypeError;
+    if (!isMissing) throw error;
+  }),
+);
 Promise.all([import("./knncheck_protocol.js"), ...rarer]).then(() => {
   globalThis.addMoreMetrics?.(DECLARATION, METRICS);
   const operations = { search, searchSelf, radius, classify, shares, regress, centroid, lof, kde, logKde };

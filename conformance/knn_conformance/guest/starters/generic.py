@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -157,5 +157,5 @@ def kde(z: Array, x: Array, h: float) -> Array:
 
 
 for _rarer in ("more_metrics", "more_operations"):  # Either file may be left out.
-    with suppress(ModuleNotFoundError):
+    if find_spec(_rarer):
         import_module(_rarer).extend(globals())

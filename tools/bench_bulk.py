@@ -244,10 +244,16 @@ class Bench:
         peers = {"scikit-learn": lambda: LocalOutlierFactor(20).fit(x)}
         return self.race(lambda: exact_lof(x, 20, threads=self.threads), peers)
 
-    def density(self, dimensions):
+    def novelty(self):
+        x, z = self.data(normal, 20_000, 16)
+        peers = {"scikit-learn": lambda: LocalOutlierFactor(20, novelty=True).fit(x).score_samples(z)}
+        return self.race(lambda: exact_lof(x, 20, queries=z, threads=self.threads), peers)
+
+    def density(self, dimensions, kernel="gaussian", h=0.5):
         train, queries = self.data(normal, 20_000, dimensions, 2000)
-        peers = {"scikit-learn": lambda: KernelDensity(bandwidth=0.5).fit(train).score_samples(queries)}
-        return self.race(lambda: certified_density(train, queries, 0.5, threads=self.threads), peers)
+        model = KernelDensity(bandwidth=h, kernel=kernel)
+        peers = {"scikit-learn": lambda: model.fit(train).score_samples(queries)}
+        return self.race(lambda: certified_density(train, queries, h, kernel, threads=self.threads), peers)
 
     def mapped(self):
         with tempfile.TemporaryDirectory() as folder:
@@ -298,6 +304,10 @@ def rows_of(bench):
         "metric/dot": search(100_000, 128, metric="dot", peers=["FAISS", "product"]),
         "metric/float64": search(100_000, 128, make=doubles, peers=["scikit-learn"]),
         "lof/20000x16-k20": bench.lof,
+        "lof/20000x16-k20-new-points": bench.novelty,
+        "density/20000x2-exponential": partial(bench.density, 2, "exponential"),
+        "density/20000x2-linear": partial(bench.density, 2, "linear", 0.1),
+        "density/20000x16-linear": partial(bench.density, 16, "linear", 4),
         "density/20000x2": partial(bench.density, 2),
         "density/20000x16": partial(bench.density, 16),
         "mapped/1000000x128": bench.mapped,

@@ -145,6 +145,24 @@ def test_outlier_factors_and_densities(knncheck):
             assert densities[f"density_{end}"][0] == pytest.approx(density, rel=1e-9)
 
 
+def test_new_points_and_other_kernels(knncheck):
+    Path("line.csv").write_text("x,w\n0,1\n2,3\n4,0\n5,4\n")
+    Path("new.csv").write_text("x\n1.5\n9\n")
+    knncheck("truth --train line.csv:x --queries new.csv -k 1 --lof --ties first --out lof.npz")
+    density = "truth --train line.csv --queries new.csv --density 2 --kernel linear --out density.npz"
+    knncheck(f"{density} --sample-weights line.csv:w")
+    with np.load("lof.npz") as factors, np.load("density.npz") as densities:
+        for end in ("low", "high"):
+            assert factors[f"lof_{end}"] == pytest.approx([1, 4], rel=1e-9)
+            assert densities[f"density_{end}"] == pytest.approx(
+                [(0.25 + 3 * 0.75) / 8 / 2, 0], rel=1e-9, abs=0
+            )
+    Path("line.csv").write_text("x,w\n0,1\n2,-3\n")
+    assert "row 1 (line 3): a weight is a number from 0 up" in knncheck(
+        f"{density} --sample-weights line.csv:w", 2
+    )
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -158,7 +176,8 @@ def test_outlier_factors_and_densities(knncheck):
         (f"truth {DATA} -k 1 --metric minkowski --out t.npz", "pass -p"),
         (f"truth {DATA} -k 1 --metric dot -p 2 --out t.npz", "does not apply"),
         (f"truth {DATA} -k 1 --scales 1 --out t.npz", "has 1 entries, but a row of train.csv has 2"),
-        (f"truth {DATA} -k 1 --lof --out t.npz", "--queries does not apply"),
+        (f"truth {DATA} -k 1 --lof --kernel tophat --out t.npz", "--kernel does not apply"),
+        (f"truth {DATA} --density 1 --kernel tophot --out t.npz", "tophat"),
         ("truth --train nan.csv -k 1 --out t.npz", "nan.csv, row 1 (line 4): it holds NaN"),
         ("truth --queries queries.npy -k 1 --out t.npz", "pass --train"),
         (f"audit {DATA}", "nothing to judge"),

@@ -13,6 +13,7 @@ from knn_conformance.search.outliers import exact_lof
 from knn_conformance.search.points import BadRow
 from knn_conformance.search.tuning import DEFAULT
 from knn_reference import generic
+from knn_reference.density import KERNELS
 from knn_reference.metrics import parse_metric
 from knn_reference.outliers import Neighbourhoods, density_guard
 from knn_reference.reals import nearest_double
@@ -128,6 +129,38 @@ def test_density_on_every_kind_of_data(kind, h):
         found = certified_density(train, queries, h, tuning=tuning)
         assert_holds(found.log_density, logs, width)
         assert_holds(found.density, generic.kde(queries, train, h), width)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize(("kind", "h"), crossed(KINDS, [1e-160, 0.3, 1.7, 1e308]))
+def test_every_kernel_with_sample_weights(kernel, kind, h):
+    rng = np.random.default_rng(2)
+    data = points(kind, rng, 12, 3)
+    train, queries = data[1:], data[:2]
+    width = 1e-9 if kind in ("normal", "duplicates", "clusters") and 0.01 < h < 2 else None
+    for weights in (None, rng.integers(0, 4, 11) * 0.3, rng.choice([0, 5e-324, 1, 1e308], 11)):
+        exact = generic.density(queries, train, h, kernel, weights)
+        found = certified_density(train, queries, h, kernel, weights, tuning=TINY)
+        assert_holds(found.density, exact, width if weights is None or weights.max() < 2 else None)
+
+
+def test_a_row_at_the_tophats_edge_may_count_and_one_beyond_it_does_not():
+    found = certified_density(np.array([[0.0], [1]]), np.array([[0.0], [2.5]]), 1, "tophat")
+    np.testing.assert_allclose([found.density.low, found.density.high], [[0.25, 0], [0.5, 0]], rtol=1e-12)
+    assert found.log_density.high[1] == -math.inf
+
+
+@pytest.mark.parametrize("kind", ["normal", "grid", "duplicates"])
+@pytest.mark.parametrize("guard", ["infinite", "unit", "add:1e-10"])
+def test_novelty_under_each_rule(kind, guard):
+    data = np.vstack([points(kind, np.random.default_rng(0), 40, 2), [[9, 9]]])
+    x, z = data[:25], data[20:]
+    either = exact_lof(x, 2, "manhattan", "any", guard, queries=z, tuning=TINY)
+    for ties in ("first", "last", "keep"):
+        exact = generic.novelty(z, x, 2, "manhattan", ties=ties, lof_duplicates=guard, enumerated=False)
+        assert_holds(exact_lof(x, 2, "manhattan", ties, guard, queries=z, tuning=TINY), exact, 1e-12)
+        if ties != "keep":
+            assert_holds(either, exact)
 
 
 def test_density_far_into_the_tail():

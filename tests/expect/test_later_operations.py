@@ -6,10 +6,10 @@ from collections import Counter
 import pytest
 
 from correct import STYLES, program
-from knn_conformance.answers.densities import PLAIN_KERNELS
 from knn_conformance.diagnosis.wrong_densities import _VARIANCES
 from knn_conformance.expect import density
 from knn_conformance.judge.runner import declaration_of, judge_case
+from knn_conformance.metrics.kernels import PLAIN_KERNELS
 from knn_conformance.results import Verdict
 from knn_conformance.spec.cases import Call, Case
 from knn_conformance.spec.declaration import KEYS

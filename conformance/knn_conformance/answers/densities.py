@@ -1,10 +1,9 @@
 """A kernel density, or its logarithm."""
 
 import math
-from collections.abc import Callable
 from fractions import Fraction
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from knn_conformance.answers.kind import Column, Contributions, Measured, MeasuredKind, listed
 from knn_conformance.answers.numbers import Numbers, Options, listed_or_bounded, per_query
@@ -13,42 +12,12 @@ from knn_conformance.expect import stored
 from knn_conformance.expect.density import STEP, KernelSums
 from knn_conformance.expect.gauge import Gauge
 from knn_conformance.expect.scene import Scene
+from knn_conformance.metrics.kernels import PLAIN_KERNELS, log_volume
 from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.spec.expectation import Alternative, Expectation
 from knn_conformance.spec.operations import Role
 from knn_reference.algebra import total
 from knn_reference.density import GAUSSIAN, KERNELS
-
-
-class PlainKernel(NamedTuple):
-    shape: Callable[[Array], Array]
-    """The reference's, on arrays."""
-    normaliser: str
-    """As a report writes it. V is the volume of the unit ball."""
-
-
-PLAIN_KERNELS = {
-    "gaussian": PlainKernel(lambda s: s / 2, "(2 pi h^2)^({p}/2)"),
-    "tophat": PlainKernel(lambda s: np.ones_like(s), "V h^{p}"),
-    "epanechnikov": PlainKernel(lambda s: 1 - s, "V h^{p} 2/({p} + 2)"),
-    "exponential": PlainKernel(lambda s: np.sqrt(s), "V h^{p} {p}!"),
-    "linear": PlainKernel(lambda s: 1 - np.sqrt(s), "V h^{p} / ({p} + 1)"),
-}
-
-
-def log_kernels(name: str, s: Array) -> Array:
-    """Of squared distances over h²."""
-    shape = PLAIN_KERNELS[name].shape(s)
-    return (
-        np.log(shape, out=np.full_like(s, -np.inf), where=(s < 1) & (shape > 0))
-        if KERNELS[name].is_compact
-        else -shape
-    )
-
-
-def log_volume(name: str, dimensions: int) -> float:
-    factor, turns = KERNELS[name].volume(dimensions)
-    return math.log(factor.numerator) - math.log(factor.denominator) + float(turns) * math.log(math.tau)
 
 
 class Density(Numbers, MeasuredKind):

@@ -121,6 +121,12 @@ class Dataset:
             )
         return count
 
+    def check_outlier_k(self, k: object) -> None:
+        """A query's outlier factor needs the rows' own neighbours too."""
+        if self.precomputed and self.queries is not None:
+            raise KnncheckError(f"{self.queries.name} has no distances among the rows, so no local density")
+        replace(self, queries=None).check_k(k)
+
     @contextmanager
     def naming_bad_rows(self) -> Iterator[None]:
         """Turn the engine's complaint about a row into one about a place in a file."""

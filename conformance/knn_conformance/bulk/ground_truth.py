@@ -13,15 +13,18 @@ from knn_conformance.bulk.files import writing
 from knn_conformance.bulk.files.answer_tables import long_names
 from knn_conformance.bulk.files.long_writing import LONG_SUFFIXES, write_long
 from knn_conformance.bulk.files.origins import HDF5_SUFFIXES
-from knn_conformance.bulk.files.reading import Data
+from knn_conformance.bulk.files.reading import Data, read
 from knn_conformance.bulk.files.source import Array
 from knn_conformance.bulk.row_keys import RowKeys
 from knn_conformance.bulk.searching import Resources, search_all
+from knn_conformance.errors import KnncheckError
 from knn_conformance.search.bounds import Bounds
 from knn_conformance.search.density import DensityBounds, certified_density
 from knn_conformance.search.neighbours import Neighbours
 from knn_conformance.search.outliers import exact_lof
 from knn_conformance.search.search import Progress
+from knn_conformance.spec.declaration import KEYS
+from knn_reference.density import GAUSSIAN
 
 Output = str | os.PathLike[str] | None
 
@@ -136,6 +139,7 @@ def lof(
     train: Data,
     k: int,
     *,
+    queries: Data | None = None,
     metric: MetricSpec = None,
     p: float | None = None,
     scales: Sequence[float] | None = None,
@@ -146,14 +150,15 @@ def lof(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Bounds:
-    """Certified bounds on each row's local outlier factor, from its exact neighbours."""
+    """Certified bounds on the local outlier factor of each query or, with none, of each row."""
     if out is not None:
-        writing.check_output(Path(out), (train, *metric_inputs(metric)), (".npz",))
-    dataset = load(train, None, metric, p, scales, bytes_are=bytes_are)
+        writing.check_output(Path(out), (train, queries, *metric_inputs(metric)), (".npz",))
+    dataset = load(train, queries, metric, p, scales, bytes_are=bytes_are)
+    dataset.check_outlier_k(k)
     with dataset.naming_bad_rows():
         factors = exact_lof(
-            dataset.train.values, dataset.check_k(k), dataset.metric, ties, lof_duplicates,
-            progress=progress, threads=threads,
+            dataset.train.values, int(k), dataset.metric, ties, lof_duplicates,
+            queries=dataset.arrays[1], progress=progress, threads=threads,
         )  # fmt: skip
     if out is not None:
         rules = {"k": k, "ties": ties, "lof_duplicates": lof_duplicates}
@@ -168,17 +173,21 @@ def density(
     queries: Data | None,
     h: float,
     *,
+    kernel: str = GAUSSIAN,
+    sample_weights: Data | None = None,
     out: Output = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> DensityBounds:
-    """Certified bounds on the Gaussian density and its logarithm, at each query or else each row."""
+    """Certified bounds on the kernel density and its logarithm, at each query or else each row."""
     if out is not None:
-        writing.check_output(Path(out), (train, queries), (".npz",))
-    dataset = load(train, queries, "euclidean")
+        writing.check_output(Path(out), (train, queries, sample_weights), (".npz",))
+    (kernel,) = KEYS["kernels"].parse([kernel])
+    dataset = load(train, queries, "euclidean", outcomes=[sample_weights])
+    weights = None if sample_weights is None else _read_weights(sample_weights, dataset)
     with dataset.naming_bad_rows():
         found = certified_density(
-            dataset.train.values, dataset.asked.values, h, progress=progress, threads=threads
+            dataset.train.values, dataset.asked.values, h, kernel, weights, progress=progress, threads=threads
         )
     if out is not None:
         arrays = {
@@ -187,5 +196,14 @@ def density(
             "log_density_low": found.log_density.low,
             "log_density_high": found.log_density.high,
         }
-        writing.write_npz(Path(out), {**arrays, "h": h}, dataset.metric)
+        writing.write_npz(Path(out), {**arrays, "h": h, "kernel": kernel}, dataset.metric)
     return found
+
+
+def _read_weights(data: Data, dataset: Dataset) -> Array:
+    source = read(data, "sample weights", dataset.row_count)
+    for row in np.flatnonzero(~((source.values >= 0) & np.isfinite(source.values)))[:1]:
+        raise KnncheckError(f"{source.place(row)}: a weight is a number from 0 up, not {source.values[row]}")
+    if not source.values.any():
+        raise KnncheckError(f"{source.name}: the weights are all zero")
+    return source.values

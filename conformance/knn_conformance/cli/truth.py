@@ -13,6 +13,7 @@ from knn_conformance.reports import terminal
 from knn_conformance.spec.declaration import KEYS
 
 _LOF_KEYS = ("ties", "lof_duplicates")
+_DENSITY_FLAGS = ("--kernel", "--sample-weights")
 _STORED_AS = {"--scales": "column_scales", "--ids": "id_column"}
 
 
@@ -26,12 +27,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument(
-        "--lof", action="store_true", help="write each row's local outlier factor, not neighbours"
+        "--lof", action="store_true", help="write each row's or query's local outlier factor, not neighbours"
     )
     instead.add_argument(
-        "--density", type=float, metavar="H", help="write the Gaussian density of bandwidth H, not neighbours"
+        "--density", type=float, metavar="H", help="write the kernel density of bandwidth H, not neighbours"
     )
     add_keys(parser, "with --lof", _LOF_KEYS)
+    group = parser.add_argument_group("with --density")
+    kernels = KEYS["kernels"].values
+    group.add_argument("--kernel", metavar="NAME", help=f"{', '.join(kernels)} (default: {kernels[0]})")
+    group.add_argument("--sample-weights", metavar="FILE", help="a weight for each training row")
 
 
 def main(options: argparse.Namespace) -> int:
@@ -57,6 +62,7 @@ def _key_flags(options: argparse.Namespace) -> list[str]:
 
 def _neighbours(options: argparse.Namespace, common: dict[str, Any]) -> str:
     _refuse(options, "neighbours, which come with every tied row", "--ties", "--lof-duplicates")
+    _refuse(options, "neighbours", *_DENSITY_FLAGS)
     found = bulk.truth(
         options.train,
         options.queries,
@@ -74,9 +80,11 @@ def _neighbours(options: argparse.Namespace, common: dict[str, Any]) -> str:
 
 
 def _lof(options: argparse.Namespace, common: dict[str, Any]) -> str:
-    _refuse(options, "--lof", "--queries", "--scheduler", *_key_flags(options))
+    _refuse(options, "--lof", "--scheduler", *_DENSITY_FLAGS, *_key_flags(options))
     rules = {name: KEYS[name].parse(value) for name in _LOF_KEYS if (value := getattr(options, name))}
-    factors = bulk.lof(options.train, options.k, **metric_options(options), **rules, **common)
+    factors = bulk.lof(
+        options.train, options.k, queries=options.queries, **metric_options(options), **rules, **common
+    )
     return f"bounds on {len(factors.low):,} outlier factors"
 
 
@@ -85,5 +93,7 @@ def _density(options: argparse.Namespace, common: dict[str, Any]) -> str:
         options, "--density", "-k", "--metric", "-p", "--scales", "--scheduler", "--ties", "--lof-duplicates"
     )
     _refuse(options, "--density", "--bytes-are", "--box", "--inverse-covariance", *_key_flags(options))
-    found = bulk.density(options.train, options.queries, options.density, **common)
+    given = {"kernel": options.kernel, "sample_weights": options.sample_weights}
+    given = {name: value for name, value in given.items() if value is not None}
+    found = bulk.density(options.train, options.queries, options.density, **given, **common)
     return f"bounds on {len(found.density.low):,} densities"

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from knn_conformance.answers.densities import log_kernels, log_volume
 from knn_conformance.diagnosis.simulation_setup import Array, PlainMetric, SimulationSetup
+from knn_conformance.metrics.kernels import log_kernels, log_volume
 from knn_conformance.spec.operations import Result
 from knn_reference import id_order
 from knn_reference.aggregation import FIRST_ALONE

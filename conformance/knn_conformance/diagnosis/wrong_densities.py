@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from knn_conformance.answers.densities import log_volume
 from knn_conformance.diagnosis.hypothesis import (
     EPSILONS,
     Hypotheses,
@@ -17,6 +16,7 @@ from knn_conformance.diagnosis.hypothesis import (
 )
 from knn_conformance.diagnosis.simulation import Simulation, gaussian_exponent, guarded_density, outlier_ratio
 from knn_conformance.diagnosis.simulation_setup import Array, SimulationSetup
+from knn_conformance.metrics.kernels import log_volume
 from knn_reference.density import GAUSSIAN, KERNELS
 
 _SHORT_PIS = ("3.14", "3.1416", "3.14159", "3.141592", "3.141593", "3.1415926", "3.14159265", "3.141592654")

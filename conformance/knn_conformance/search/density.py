@@ -1,11 +1,14 @@
-"""The Gaussian kernel density estimate, summed in the log domain with a bound on every rounding."""
+"""Kernel density estimates, with a bound on every rounding. docs/bulk-method.md derives it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from knn_conformance.errors import KnncheckError
+from knn_conformance.metrics.kernels import PLAIN_KERNELS, log_volume
 from knn_conformance.metrics.numeric import ROUNDOFF, all_pairs, squared_norms
 from knn_conformance.search.arrays import Array, Doubles, spans, split
 from knn_conformance.search.bounds import Bounds, widened
@@ -16,9 +19,11 @@ from knn_conformance.search.search import Progress
 from knn_conformance.search.tuning import DEFAULT, Tuning
 from knn_conformance.search.workers import working
 from knn_reference import MalformedInput
-from knn_reference.arguments import positive
+from knn_reference.arguments import choice, positive
+from knn_reference.density import GAUSSIAN, KERNELS
 
 _LARGEST_SQUARE = 2.0**1000
+_LEAST_WEIGHT = 2.0**-960
 _NEGLIGIBLE = -100.0
 """Smaller exponents are raised to this, which adds nothing visible and keeps exp off its slow path."""
 
@@ -33,66 +38,132 @@ def certified_density(
     train: Array,
     queries: Array,
     h: float,
+    kernel: str = GAUSSIAN,
+    sample_weights: Array | None = None,
     *,
     progress: Progress | None = None,
     threads: int | None = None,
     tuning: Tuning = DEFAULT,
 ) -> DensityBounds:
-    """Generic's `kde` and `logKde` at each query."""
+    """Generic's `density`, and its logarithm, at each query. No weight is negative, and one is positive."""
     try:
-        h = positive(h, "h")
+        h, is_compact = positive(h, "h"), KERNELS[choice(kernel, "kernel", KERNELS)].is_compact
     except MalformedInput as error:
         raise KnncheckError(str(error)) from None
     geometry = geometry_of(train, queries, "sqeuclidean", tuning)
     n, m, dimensions = len(geometry.train), len(geometry.queries), geometry.train.dimensions
     if n == 0:
         raise KnncheckError("train has no rows")
-    least, sums = np.empty(m), np.empty(m)
+    log_sums = np.empty((2, m))
     with working(threads) as workers:
-        copies, repeats = find_copies(geometry.train, m), find_copies(geometry.queries, n)
-        originals, asked = copies.distinct(n), repeats.distinct(m)
-        rows = geometry.train.only(originals) if len(copies) else geometry.train
-        weights = copies.sizes(originals).astype(np.float64) if len(copies) else None
+        rows, repeats = geometry.train, find_copies(geometry.queries, n)
+        weights = None if sample_weights is None else np.asarray(sample_weights, np.float64)
+        if weights is None and len(copies := find_copies(rows, m)):
+            originals = copies.distinct(n)
+            rows, weights = rows.only(originals), copies.sizes(originals).astype(np.float64)
+        sums = (_CompactSums if is_compact else _DecayingSums)(rows, weights, h, kernel, tuning.tile)
+        asked, done = repeats.distinct(m), len(repeats)
         blocks = split(asked, min(tuning.coordinates // tuning.tile, -(-len(asked) // workers.count)))
-        results = workers.map(
-            lambda block: _kernel_sums(geometry.queries.read(block), rows, weights, h, tuning), blocks
-        )
-        done = len(repeats)
+        results = workers.map(lambda block: sums.log_ends(geometry.queries.read(block)), blocks)
         for block, result in zip(blocks, results, strict=True):
-            least[block], sums[block] = result
+            log_sums[:, block] = result
             done += len(block)
             if progress is not None:
                 progress(done, m)
-        least[repeats.rows], sums[repeats.rows] = least[repeats.originals], sums[repeats.originals]
+        log_sums[:, repeats.rows] = log_sums[:, repeats.originals]
 
-        logs = np.log(sums) - least - (math.log(n) + dimensions * (math.log(2 * math.pi) / 2 + math.log(h)))
+        log_total = math.log(n) if weights is None else _log_of_sum(weights)
+        logs = log_sums - (log_total + log_volume(kernel, dimensions) + dimensions * math.log(h))
         margin = ROUNDOFF * (
-            2 * (dimensions + 24) * (least + math.log(n))
+            2 * (dimensions + 24) * math.log(n)
             + 2 * (min(n, tuning.tile) + 12 * (n // tuning.tile + 2))
-            + 16 * dimensions * (1 + abs(math.log(h)))
+            + 16 * dimensions * (1 + abs(math.log(h)) + math.log(dimensions))
+            + (0 if weights is None else 32 * (1 + np.abs(np.log(weights[weights > 0])).max()))
         )
-        low, high = np.where(least < _LARGEST_SQUARE / 4, logs - margin, -np.inf), logs + margin
-        return DensityBounds(widened(np.exp(low), np.exp(high), 16 * ROUNDOFF), Bounds(low, high))
+        low, high = logs[0] - margin, logs[1] + margin
+        density = widened(np.exp(low), np.exp(high), 16 * ROUNDOFF)
+        return DensityBounds(
+            Bounds(density.low, np.where(high > -np.inf, density.high, 0)), Bounds(low, high)
+        )
 
 
-def _kernel_sums(
-    queries: Array, rows: Points, weights: Doubles | None, h: float, tuning: Tuning
-) -> tuple[Doubles, Doubles]:
-    """With t = D / 2h² for each row: the least t, and the weighted sum of exp(least − t)."""
-    fraction, exponent = math.frexp(h)
-    queries = queries.astype(np.float64)
-    least, sums = np.full(len(queries), np.inf), np.zeros(len(queries))
-    for span in spans(len(rows), tuning.tile):
-        terms = _scaled_squares(queries, rows.read(span).astype(np.float64), -exponent)
-        np.minimum(terms, _LARGEST_SQUARE, out=terms)
-        terms *= 0.5 / (fraction * fraction)
-        before, least = least, np.minimum(least, terms.min(axis=1))
-        np.subtract(least[:, None], terms, out=terms)
-        np.exp(np.maximum(terms, _NEGLIGIBLE, out=terms), out=terms)
-        if weights is not None:
-            terms *= weights[span]
-        sums = sums * np.exp(least - before) + terms.sum(axis=1)
-    return least, sums
+def _log_of_sum(weights: Doubles) -> float:
+    """The sum itself may overflow."""
+    return math.log(math.fsum(weights / weights.max())) + math.log(weights.max())
+
+
+@dataclass(frozen=True, eq=False)
+class _Sums:
+    """`log_ends` bounds the logarithm of each query's weighted sum of kernels, but for a shared margin."""
+
+    rows: Points
+    weights: Doubles | None
+    h: float
+    kernel: str
+    tile: int
+
+    def squares(self, queries: Array) -> Iterator[tuple[slice, Doubles]]:
+        """For each tile of rows, the squared distances over h²."""
+        fraction, exponent = math.frexp(self.h)
+        queries = queries.astype(np.float64)
+        for span in spans(len(self.rows), self.tile):
+            squares = _scaled_squares(queries, self.rows.read(span).astype(np.float64), -exponent)
+            np.minimum(squares, _LARGEST_SQUARE, out=squares)
+            squares *= 1 / (fraction * fraction)
+            yield span, squares
+
+    def shape(self, squares: Doubles) -> Doubles:
+        return PLAIN_KERNELS[self.kernel].shape(squares)
+
+
+class _DecayingSums(_Sums):
+    @cached_property
+    def _handicaps(self) -> tuple[Doubles, float]:
+        """What each weight adds to an exponent, and the logarithm of the weight that adds nothing."""
+        assert self.weights is not None
+        logs = np.log(self.weights)
+        return np.minimum(logs.max() - logs, _LARGEST_SQUARE), float(logs.max())
+
+    def log_ends(self, queries: Array) -> Doubles:
+        """With the least exponent taken out, the sum cannot underflow."""
+        least, sums = np.full(len(queries), np.inf), np.zeros(len(queries))
+        for span, squares in self.squares(queries):
+            terms = self.shape(squares)
+            if self.weights is not None:
+                terms += self._handicaps[0][span]
+            before, least = least, np.minimum(least, terms.min(axis=1))
+            np.subtract(least[:, None], terms, out=terms)
+            np.exp(np.maximum(terms, _NEGLIGIBLE, out=terms), out=terms)
+            sums = sums * np.exp(least - before) + terms.sum(axis=1)
+        logs = np.log(sums) - least + (0 if self.weights is None else self._handicaps[1])
+        error = 2 * (self.rows.dimensions + 24) * ROUNDOFF * least
+        is_capped = least >= self.shape(np.array(_LARGEST_SQUARE)) / 2
+        return np.array([np.where(is_capped, -np.inf, logs - error), logs + error])
+
+
+class _CompactSums(_Sums):
+    @cached_property
+    def _weight_ends(self) -> tuple[Doubles, int]:
+        """In units of a power of two, and so that no product with a kernel underflows."""
+        weights = np.ones(len(self.rows)) if self.weights is None else self.weights
+        exponent = math.frexp(weights.max())[1]
+        scaled = np.ldexp(weights, -exponent)
+        is_tiny = (weights > 0) & (scaled < _LEAST_WEIGHT)
+        return np.where(is_tiny, [[0.0], [_LEAST_WEIGHT]], scaled), exponent
+
+    def log_ends(self, queries: Array) -> Doubles:
+        """No kernel grows with the distance, so each end of a square gives the other end of its term."""
+        (weights, exponent), error = self._weight_ends, 2 * (self.rows.dimensions + 12) * ROUNDOFF
+        sums = np.zeros((2, len(queries)))
+        for span, squares in self.squares(queries):
+            near = np.flatnonzero(squares * (1 - error) < 1)
+            (owners, rows), near_squares = np.divmod(near, squares.shape[1]), squares.ravel()[near]
+            for end, stretch in enumerate((1 + error, 1 - error)):
+                moved = near_squares * stretch
+                terms = np.where(moved < 1, self.shape(moved), 0) * weights[end, span][rows]
+                sums[end] += np.bincount(owners, terms, len(queries))
+        logs = np.log(sums)
+        return np.asarray(logs * (1 + 8 * ROUNDOFF * np.sign(logs) * [[-1], [1]]) + exponent * math.log(2))
 
 
 def _scaled_squares(queries: Doubles, rows: Doubles, exponent: int) -> Doubles:

@@ -43,11 +43,15 @@ def exact_lof(
     ties: str = "any",
     lof_duplicates: str = "infinite",
     *,
+    queries: Array | None = None,
     progress: Progress | None = None,
     threads: int | None = None,
     tuning: Tuning = DEFAULT,
 ) -> Bounds:
-    """Generic's `lof` for each row. Under `any`, the bounds hold for every valid choice among tied rows."""
+    """Generic's `lof` for each row, or `novelty` for each query.
+
+    Under `any`, the bounds hold for every valid choice among tied rows.
+    """
     try:
         choice(ties, "ties", TIE_RULES)
         guard = density_guard(lof_duplicates)
@@ -57,22 +61,30 @@ def exact_lof(
     # `last` is `first` on the rows in reverse.
     order = slice(None, None, -1 if ties == "last" else 1)
     rows = given.train.array[order, order] if isinstance(given, GivenGeometry) else given.train.array[order]
-    geometry = geometry_of(rows, None, metric, tuning)
-    with working(threads) as workers:
+
+    def searched(points: Array | None, noun: str) -> tuple[_Neighbourhoods, Bounds]:
+        geometry = geometry_of(rows, points, metric, tuning)
         try:
             found = search(geometry, k, workers, progress, tie_sets=ties in ("any", "keep"))
         except BadRow:
             given.train.check()
             raise
-        negative = np.flatnonzero(np.signbit(found.distances[order, 0]))
-        if negative.size:
-            raise KnncheckError(f"row {negative[0]} has a negative distance, so there is no local density")
+        for point in np.flatnonzero(np.signbit(found.distances[order if points is None else ..., 0]))[:1]:
+            raise KnncheckError(f"{noun} {point} has a negative distance, so there is no local density")
+        count = len(found.indices)
         if found.balls is None:
-            found = replace(found, ball_of=np.full(len(rows), -1))
-        counts = found.nearer + found.tie_counts if ties == "keep" else np.full(len(rows), k)
-        around = _Neighbourhoods(found, counts, tuning.pairs)
-        factors = _factors(around, _mean_reach(around, _distances(geometry, found, workers), guard))
-    return Bounds(factors.low[order], factors.high[order])
+            found = replace(found, ball_of=np.full(count, -1))
+        counts = found.nearer + found.tie_counts if ties == "keep" else np.full(count, k)
+        return _Neighbourhoods(found, counts, len(rows), tuning.pairs), _distances(geometry, found, workers)
+
+    with working(threads) as workers:
+        around, distances = searched(None, "row")
+        reach = _mean_reach(around, distances, distances, guard)
+        if queries is None:
+            factors = _factors(around, reach, reach)
+            return Bounds(factors.low[order], factors.high[order])
+        around, from_queries = searched(queries, "query")
+        return _factors(around, _mean_reach(around, from_queries, distances, guard), reach)
 
 
 def _distances(geometry: Geometry, found: Neighbours, workers: Workers) -> Bounds:
@@ -90,6 +102,7 @@ class _Neighbourhoods:
 
     found: Neighbours
     counts: Indices
+    row_count: int
     budget: int
 
     def least(self, term: _Term) -> Doubles:
@@ -125,13 +138,15 @@ class _Neighbourhoods:
         choosing = np.flatnonzero(found.has_choice)
         if not choosing.size:
             return
-        balls, n = found.stored_balls, len(found.indices)
+        balls, n = found.stored_balls, self.row_count
         for span in weighted_spans(balls.lengths[found.ball_of[choosing]], self.budget):
             points = choosing[span]
             owners, rows = balls.listed(found.ball_of[points])
             nearer = np.arange(len(points))[:, None] * n + balls.copies.original_of(found.indices[points])
             nearer = np.sort(nearer[found.ranks[points] < found.ranks[points, -1:]])
-            sizes = balls.copies.sizes(rows) - (rows == balls.copies.original_of(points)[owners])
+            sizes = balls.copies.sizes(rows)
+            if found.own is not None:
+                sizes = sizes - (rows == balls.copies.original_of(points)[owners])
             yield points, owners, rows, np.where(among(owners * n + rows, nearer), 0, sizes)
 
 
@@ -145,12 +160,12 @@ class _MeanReach:
     must_be_zero: Mask
 
 
-def _mean_reach(around: _Neighbourhoods, distances: Bounds, guard: Guard) -> _MeanReach:
-    def reach(ends: Doubles) -> _Term:
-        return lambda points, columns, rows: np.maximum(ends[points, columns], ends[rows, -1])
+def _mean_reach(around: _Neighbourhoods, distances: Bounds, among_rows: Bounds, guard: Guard) -> _MeanReach:
+    def reach(ends: Doubles, of_rows: Doubles) -> _Term:
+        return lambda points, columns, rows: np.maximum(ends[points, columns], of_rows[rows, -1])
 
-    high = reach(distances.high)
-    means = around.means(reach(distances.low), high, float(guard.epsilon))
+    high = reach(distances.high, among_rows.high)
+    means = around.means(reach(distances.low, among_rows.low), high, float(guard.epsilon))
     never = np.zeros(len(around.counts), bool)
     if guard.epsilon or distances.high[:, -1].all():
         return _MeanReach(means, never, never)
@@ -161,13 +176,16 @@ def _mean_reach(around: _Neighbourhoods, distances: Bounds, guard: Guard) -> _Me
     return _MeanReach(_hull((~must, means), (may, unit)), never, never)
 
 
-def _factors(around: _Neighbourhoods, reach: _MeanReach) -> Bounds:
-    low, high = reach.positive.low, reach.positive.high
+def _factors(around: _Neighbourhoods, own: _MeanReach, reach: _MeanReach) -> Bounds:
+    """`own` is of the points that are scored, and `reach` of the rows."""
+    low, high = own.positive.low, own.positive.high
     finite = around.means(
-        lambda points, _, rows: low[points] / high[rows],
-        lambda points, _, rows: np.where(reach.must_be_zero[rows], 0.0, high[points] / low[rows]),
+        lambda points, _, rows: low[points] / reach.positive.high[rows],
+        lambda points, _, rows: np.where(
+            reach.must_be_zero[rows], 0.0, high[points] / reach.positive.low[rows]
+        ),
     )
-    if not reach.may_be_zero.any():
+    if not (own.may_be_zero.any() or reach.may_be_zero.any()):
         return finite
     # A zero is an infinite density. The factor is then 1, infinite or 0, as the reference defines it.
     beside_zero = around.greatest(lambda _, __, rows: reach.may_be_zero[rows]) > 0
@@ -177,10 +195,10 @@ def _factors(around: _Neighbourhoods, reach: _MeanReach) -> Bounds:
         return Bounds(np.full_like(low, value), np.full_like(low, value))
 
     return _hull(
-        (~reach.must_be_zero & beside_none, finite),
-        (~reach.must_be_zero & beside_zero, exactly(np.inf)),
-        (reach.may_be_zero & beside_zero, exactly(1.0)),
-        (reach.may_be_zero & beside_none, exactly(0.0)),
+        (~own.must_be_zero & beside_none, finite),
+        (~own.must_be_zero & beside_zero, exactly(np.inf)),
+        (own.may_be_zero & beside_zero, exactly(1.0)),
+        (own.may_be_zero & beside_none, exactly(0.0)),
     )
 
 

@@ -61,11 +61,14 @@ def choose_columns(
             chosen = lists
     if not chosen:
         raise KnncheckError(f"{request} leaves no column to read")
-    if len(chosen) > 1 and (request.role not in MATRIX_ROLES or set(chosen) & set(vectors)):
+    # A second column beside the targets is as likely to be an id as another output, unless it is named.
+    has_outputs = request.several and (selection.is_explicit or request.role == "predictions")
+    if len(chosen) > 1 and (not (request.role in MATRIX_ROLES or has_outputs) or set(chosen) & set(vectors)):
         example = next((position for position in chosen if position in vectors), chosen[-1])
         raise KnncheckError(
             f"{request.path} holds {listed([names[at] for at in chosen])}: which is the {request.role}?",
-            f"name what to read, as in {ColumnChoice(()).spelled(request, names[example])}",
+            f"name what to read, as in {ColumnChoice(()).spelled(request, names[example])}"
+            + ", or name each of several outputs" * request.several,
         )
     return chosen
 

@@ -28,6 +28,7 @@ USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "predictions": ("predictions",),
     "probabilities": ("probabilities",),
     "scores": ("scores",),
+    "sample weights": ("sample_weights", "sample_weight", "weights"),
     "inverse covariance": ("inverse_covariance",),
 }
 STORED_IDS = ("ids", "query_ids")

@@ -107,7 +107,7 @@ def checked(source: LoadedArray, request: Request) -> LoadedArray:
             f"pass them as a table with a line for each row, with --{side}-columns FILE",
         )
     # Rows that have ids are counted as they are joined.
-    values = _shaped(source, role, None if source.keys else request.rows)
+    values = _shaped(source, role, None if source.keys else request.rows, request.several)
     distances = None if source.distances is None else source.distances.reshape(values.shape)
     source = replace(source, values=values, distances=distances)
     note(_description(source, role))
@@ -240,7 +240,7 @@ def _as_array(data: ArrayLike, role: Role) -> Array:
         ) from error
 
 
-def _shaped(source: LoadedArray, role: Role, rows: int | None) -> Array:
+def _shaped(source: LoadedArray, role: Role, rows: int | None, several: bool) -> Array:
     values = source.values
     if role in POINT_ROLES:
         if values.ndim != 2:
@@ -251,12 +251,13 @@ def _shaped(source: LoadedArray, role: Role, rows: int | None) -> Array:
         values = values[None, :] if role == "answers" and rows == 1 else values[:, None]
     if values.ndim != 2:
         raise KnncheckError(f"{source.name} has shape {source.values.shape}, which is not a table of {role}")
-    if role not in MATRIX_ROLES and values.shape[1] != 1:
+    is_matrix = role in MATRIX_ROLES or (several and values.shape[1] > 1)
+    if not is_matrix and values.shape[1] != 1:
         hint = "name the column, as in FILE:NAME"
         raise KnncheckError(f"{source.name} has {values.shape[1]} columns, but the {role} are one", hint)
     if rows is not None and len(values) != rows:
-        counted = "training rows" if role in ("labels", "targets") else "queries"
+        counted = "training rows" if role in ("labels", "targets", "sample weights") else "queries"
         raise WrongCount(
             f"{source.name} has {len(values):,} rows of {role}, but there are {rows:,} {counted}"
         )
-    return values if role in MATRIX_ROLES else values[:, 0]
+    return values if is_matrix else values[:, 0]

@@ -21,6 +21,7 @@ Role = Literal[
     "predictions",
     "probabilities",
     "scores",
+    "sample weights",
     "inverse covariance",
 ]
 POINT_ROLES = ("train", "queries")
@@ -46,6 +47,8 @@ class Request:
     where: str | None = None
     """The condition that a row must meet to exist."""
     expects_bits: bool = False
+    several: bool = False
+    """A row may have several targets or predictions, which then come back as a matrix."""
 
     @property
     def gzipped(self) -> bool:

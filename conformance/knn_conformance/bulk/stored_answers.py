@@ -266,23 +266,27 @@ def _refuse_repeats(ids: Ids, found: Indices, source: LoadedArray) -> None:
         raise KnncheckError(f"{source.place(at)}: {ids.column} {ids[at]!r:.80} is also that of {earlier}")
 
 
-def read_per_query(data: Data, role: Role, dataset: Dataset, text: bool = False) -> LoadedArray:
+def read_per_query(
+    data: Data, role: Role, dataset: Dataset, text: bool = False, several: bool = False
+) -> LoadedArray:
     """A table that has the column of --query-ids is joined by it, and any other input goes by position."""
     names = (
         () if dataset.query_ids is None else (long_names(dataset.row_ids, dataset.query_ids)[0], "query_id")
     )
     try:
         return _read_joined(
-            data, role, text, dataset.asked, dataset.query_ids, names, "query", _askers(dataset)
+            data, role, text, dataset.asked, dataset.query_ids, names, "query", _askers(dataset), several
         )
     except WrongCount as error:
         raise _miscounted(str(error), dataset) from None
 
 
-def read_per_row(data: Data, role: Role, dataset: Dataset, text: bool = False) -> LoadedArray:
+def read_per_row(
+    data: Data, role: Role, dataset: Dataset, text: bool = False, several: bool = False
+) -> LoadedArray:
     """A table that has the column of --ids is joined by it, and any other input goes by position."""
     exists = np.ones(dataset.row_count, bool) if dataset.filter is None else dataset.filter.exists
-    return _read_joined(data, role, text, dataset.train, dataset.row_ids, (), "row", exists)
+    return _read_joined(data, role, text, dataset.train, dataset.row_ids, (), "row", exists, several)
 
 
 def _askers(dataset: Dataset) -> Array:
@@ -300,9 +304,10 @@ def _read_joined(
     names: tuple[str, ...],
     what: str,
     needed: Array,
+    several: bool,
 ) -> LoadedArray:
     keys = () if ids is None else tuple(dict.fromkeys((*names, ids.column)))
-    source = read(data, role, len(needed), text, keys=keys)
+    source = read(data, role, len(needed), text, keys=keys, several=several)
     is_own = isinstance(data, str | os.PathLike) and points.request and locate(data)[0] == points.request.path
     if ids is None or not source.keys or (is_own and len(source.values) == len(needed)):
         return source

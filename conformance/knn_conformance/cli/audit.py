@@ -52,8 +52,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group = parser.add_argument_group("models")
     group.add_argument("--labels", dest="label_file", metavar="FILE", help="a class for each training row")
-    group.add_argument("--targets", metavar="FILE", help="a number for each training row")
+    group.add_argument("--targets", metavar="FILE", help="a number, or several, for each training row")
     group.add_argument("--predictions", metavar="FILE", help="a label or a number for each query")
+    group.add_argument(
+        "--radius", type=float, metavar="R", help="in place of -k: predictions come from the rows within R"
+    )
     group.add_argument("--probabilities", metavar="FILE", help="for each query, a column for each class")
     group.add_argument(
         "--outlier-scores", metavar="FILE", help="each row's or query's local outlier factor, negated or not"
@@ -104,6 +107,7 @@ def main(options: argparse.Namespace) -> int:
             outlier_scores=options.outlier_scores,
             weights=options.weighting,
             average=options.average,
+            radius=options.radius,
             worst=options.worst,
             scheduler=options.scheduler,
             threads=options.threads,

@@ -1,5 +1,6 @@
 """Judges stored answers, or a live candidate, on the user's own data."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ import numpy as np
 
 from knn_conformance.bulk.auditing import hints, model_audit
 from knn_conformance.bulk.auditing.findings import Audit
+from knn_conformance.bulk.auditing.in_range import FIRST_WIDTH
 from knn_conformance.bulk.auditing.inputs import (
     Model,
     as_seen,
@@ -75,6 +77,7 @@ def audit(
     outlier_scores: Data | None = None,
     weights: str = "uniform",
     average: str = "arithmetic",
+    radius: float | None = None,
     worst: int = 5,
     scheduler: str | None = None,
     threads: int | None = None,
@@ -110,6 +113,7 @@ def audit(
     elif distances_are is not None:
         raise KnncheckError("--distances-are describes stored answers", "pass --answers FILE")
     model, predicted = read_model(given, labels, targets, predictions, weights, average)
+    model = model and replace(model, radius=None if radius is None else float(radius))
     submitted = _Submitted(
         listed,
         model,
@@ -118,10 +122,17 @@ def audit(
         None if outlier_scores is None else read_per_query(outlier_scores, "scores", given).values,
         live,
     )
-    k = _checked_k(given, submitted, k, min_recall)
+    if radius is None:
+        k = _checked_k(given, submitted, k, min_recall)
+    else:
+        _check_radius(radius, submitted, k is not None or min_recall is not None)
+        given.check_k(1)
+        k = 0
+    if live:
+        _check_candidate(live, given, model)
     result = Audit(
         given.describe(), as_record(given.metric), given.query_count, k, declaration, assumed, min_recall,
-        distance_error=distance_error,
+        distance_error=distance_error, radius=model.radius if model else None,
     )  # fmt: skip
     resources, guessing = Resources(scheduler, threads, progress), declared.get("lof_duplicates") is None
 
@@ -166,27 +177,41 @@ def _checked_k(dataset: Dataset, submitted: _Submitted, k: int | None, min_recal
     if not has_lists and submitted.model is None and submitted.scores is None:
         raise KnncheckError("there is nothing to judge", "pass --answers FILE, or name a candidate")
     if k is None:
-        raise KnncheckError("with no stored answers to take it from, k must be given", "pass -k")
+        raise KnncheckError("with no stored answers to take it from, k must be given", "pass -k, or --radius")
     if min_recall is not None and not has_lists:
         raise KnncheckError("recall is measured on neighbours", "pass --answers FILE")
     if live and _is_index(live.declaration):
-        if submitted.model or dataset.precomputed:
-            raise KnncheckError(
-                "an index takes points and gives neighbours, so it has no labels, targets or matrix"
-            )
         k = min(k, max(dataset.available, 1))
-    elif live and dataset.filter:
-        raise KnncheckError(
-            f"{live.candidate.name} follows the generic profile, which has no filters and removes no rows",
-            f"leave out --match and --where, or audit a candidate of the {INDEX} profile",
-        )
-    if live:
-        live.require_values(dataset)
     if submitted.scores is not None:
         model_audit.check_outlier_data(dataset, k)
     if submitted.model:
         model_audit.predicting_queries(dataset, dataset.check_k(k))
     return dataset.check_k(k)
+
+
+def _check_radius(radius: float, submitted: _Submitted, counts_neighbours: bool) -> None:
+    if not math.isfinite(radius):
+        raise KnncheckError(f"the radius must be a finite number, not {radius!r}")
+    others = submitted.listed, submitted.probabilities, submitted.scores
+    if submitted.model is None or counts_neighbours or any(each is not None for each in others):
+        raise KnncheckError(
+            "only predictions are judged under a radius",
+            "pass --labels or --targets, with no -k and nothing else to judge",
+        )
+
+
+def _check_candidate(live: Live, dataset: Dataset, model: Model | None) -> None:
+    if _is_index(live.declaration):
+        if model or dataset.precomputed:
+            raise KnncheckError(
+                "an index takes points and gives neighbours, so it has no labels, targets or matrix"
+            )
+    elif dataset.filter:
+        raise KnncheckError(
+            f"{live.candidate.name} follows the generic profile, which has no filters and removes no rows",
+            f"leave out --match and --where, or audit a candidate of the {INDEX} profile",
+        )
+    live.require_values(dataset)
 
 
 def _is_index(declaration: Declaration) -> bool:
@@ -236,7 +261,8 @@ def _judged(
     listed, model, predicted, live = submitted.listed, submitted.model, submitted.predicted, submitted.live
     # A prediction is certain only if the next row is surely farther, so that row is wanted too.
     wants_next = model is not None or submitted.scores is not None
-    found = search_all(dataset, min(k + wants_next, dataset.available), resources)
+    width = k + wants_next if result.radius is None else FIRST_WIDTH
+    found = search_all(dataset, min(width, dataset.available), resources)
     try:
         if live and _is_index(live.declaration):
             listed = index_neighbours(live, dataset, k)

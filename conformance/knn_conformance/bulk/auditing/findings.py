@@ -1,6 +1,7 @@
 """What an audit finds. Rows and queries are numbers while it works, and ids in what it hands back."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from typing import Any, Literal, Self, TypedDict
@@ -69,6 +70,12 @@ class Graded:
     @property
     def outcome(self) -> Outcome:
         return "fail" if self.wrong.size else "no verdict" if self.doubted.size else "pass"
+
+    def grades(self, queries: Indices) -> Indices:
+        """The inverse of `by_grade`."""
+        lists = self.wrong, self.unjudged, self.blind, self.undecided, self.explained
+        grades = Grade.WRONG, Grade.UNJUDGED, Grade.BLIND, Grade.WORST_CASE, Grade.EXPLAINED
+        return np.select([np.isin(queries, each) for each in lists], grades, Grade.EXACT)
 
     def named(self, ids: Array) -> Self:
         """With these ids in place of the numbers in its lists of queries."""
@@ -204,6 +211,8 @@ class WrongPrediction:
     expected: Any
     neighbours: list[tuple[Id, float, Any]]
     """Rows with their distances and their labels or targets."""
+    output: str | None = None
+    """Which of several."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -214,6 +223,26 @@ class PredictionFindings(Graded):
     """Queries whose prediction depends on how an exact tie of distances or votes is broken."""
     on_rounding: Indices
     worst: list[WrongPrediction] = field(default_factory=list)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """A query that several parts judge gets the worst of its grades."""
+
+        def union(name: str) -> Indices:
+            return np.unique(np.concatenate([getattr(each, name) for each in parts]))
+
+        lists = {name: union(name) for name, each in vars(parts[0]).items() if isinstance(each, np.ndarray)}
+        worse = lists["wrong"]
+        for name in ("unjudged", "undecided", "explained"):
+            lists[name], worse = np.setdiff1d(lists[name], worse), np.union1d(worse, lists[name])
+        lists |= {name: np.intersect1d(lists[name], lists["undecided"]) for name in ("blind", "coarse")}
+        lists["on_rounding"] = np.setdiff1d(lists["on_rounding"], lists["on_tie"])
+        return cls(
+            judged=parts[0].judged,
+            digits=" or ".join(dict.fromkeys(each.digits for each in parts if each.digits)) or None,
+            worst=[one for each in parts for one in each.worst],
+            **lists,
+        )
 
 
 @dataclass(frozen=True)
@@ -244,6 +273,7 @@ class Audit:
     metric: dict[str, Any]
     query_count: int
     k: int
+    """0 under a radius."""
     declaration: Declaration
     assumed: dict[str, str]
     """Which of k, precision and arithmetic were not given, and what each was taken from, if anything."""
@@ -263,6 +293,7 @@ class Audit:
     causes: tuple[ShownCause, ...] = ()
     distance_error: float | None = None
     query_ids: Array | None = None
+    radius: float | None = None
 
     @property
     def sections(self) -> dict[str, Graded]:

@@ -52,7 +52,7 @@ def grade(rounding: Rounding, queries: Indices, truth: Neighbours, exact: Mask, 
     if rounding.arithmetic_assumed and rounding.expanded and (grades == Grade.WRONG).any():
         # Most libraries use a matrix product, and few of their users know it.
         typical, places = Typical(rounding.expanded), np.flatnonzero(grades == Grade.WRONG)
-        explain(typical, places[_is_fine(typical, queries[places], truth.only(places))])
+        explain(typical, places[is_fine(typical, queries[places], truth.only(places))])
     if (places := np.flatnonzero(grades == Grade.WRONG)).size:
         grades[places] = claim.at_worst(rounding, places)
     if (places := np.flatnonzero((grades <= Grade.EXPLAINED) & truth.has_choice)).size:
@@ -71,7 +71,7 @@ def _last(found: Neighbours) -> tuple[Indices, Doubles]:
     return found.indices[places], found.distances[places]
 
 
-def _is_fine(typical: Typical, queries: Indices, truth: Neighbours) -> Mask:
+def is_fine(typical: Typical, queries: Indices, truth: Neighbours) -> Mask:
     """Where the error at the k-th row is small beside the distances."""
     rows, boundary = _last(truth)
     error = typical.order_ends(queries, rows)[1] - boundary

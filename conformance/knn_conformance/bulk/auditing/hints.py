@@ -104,7 +104,12 @@ def for_a_verdict(audit: Audit) -> Iterator[str]:
                 f"the {name.replace('_', ' ')} were saved {each.digits}, which is too few to tell a right one"
                 " from a wrong one. Save them with more digits"
             )
-        if each.unjudged.size and each is not audit.distances:
+        if each.unjudged.size and audit.radius is not None:
+            yield (
+                "too many rows lie within rounding of the radius to try every choice that the program had."
+                " Run it with a radius that lies between the distances of your data"
+            )
+        elif each.unjudged.size and each is not audit.distances:
             used = "Declare" if each is audit.outlier_scores else "Pass its neighbours as --answers, declare"
             yield (
                 "too many rows compete for some queries' places to try every choice that the program had."

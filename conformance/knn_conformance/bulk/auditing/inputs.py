@@ -74,13 +74,17 @@ class Model:
     """How neighbours become a prediction."""
 
     values: Array
-    """Each training row's target, or the code of its label."""
+    """Each training row's target or targets, or the code of its label."""
     names: dict[int, Any] | None
     """For labels: what each code stands for. Labels that are all whole numbers are their own codes."""
     weights: str
     average: str
     shared: list[int] = field(default_factory=list)
     """If it predicts shares of the vote and not the winner: each column's position in `classes`."""
+    outputs: tuple[str, ...] = ()
+    """If each row has several targets: their names."""
+    radius: float | None = None
+    """If it takes the rows within this distance, and not the k nearest."""
 
     @property
     def gives_shares(self) -> bool:
@@ -95,10 +99,16 @@ class Model:
         return self.names is not None
 
     def call(self, z: Any, x: Any, values: Any, k: int, metric: Metric) -> Call:
-        common = {"z": z, "x": x, "k": k, "metric": as_record(metric), "weights": self.weights}
-        if self.classifies:
-            return Call("shares" if self.gives_shares else "classify", common | {"labels": values})
-        return Call("regress", common | {"y": values, "average": self.average})
+        common = {"z": z, "x": x, "metric": as_record(metric), "weights": self.weights}
+        common |= {"labels": values} if self.classifies else {"y": values, "average": self.average}
+        if self.radius is not None:
+            return Call("radiusClassify" if self.classifies else "radiusRegress", common | {"r": self.radius})
+        op = "shares" if self.gives_shares else "classify" if self.classifies else "regress"
+        return Call(op, common | {"k": k})
+
+    def is_blank(self, predicted: Any) -> Mask:
+        """What a query with no row in range gets: NaN, or a label that no row has."""
+        return np.asarray(~np.isin(predicted, self.classes) if self.classifies else np.isnan(predicted))
 
     def shown(self, value: Any) -> Any:
         return self.names.get(value, value) if self.names else value
@@ -128,21 +138,36 @@ def read_model(
         raise KnncheckError(
             f"weights by distance are not defined for {dataset.metric.name}, whose distances can be negative"
         )
-    given = (
-        None
-        if predictions is None
-        else read_per_query(predictions, "predictions", dataset, labels is not None)
-    )
     if labels is not None:
+        given = None if predictions is None else read_per_query(predictions, "predictions", dataset, True)
         source = read_per_row(labels, "labels", dataset, text=True)
         return _classifier(_refuse_copied_outcome(source, dataset.train), given, weights)
     assert targets is not None
-    source = _refuse_copied_outcome(read_per_row(targets, "targets", dataset), dataset.train)
+    source = _refuse_copied_outcome(read_per_row(targets, "targets", dataset, several=True), dataset.train)
     _refuse(source, ~np.isfinite(source.values), "the target is {}")
     if average in ("geometric", "harmonic"):
         _refuse(source, source.values <= 0, f"a {average} average needs positive targets, not {{}}")
-    model = Model(np.asarray(source.values, np.float64), None, weights, average)
-    return model, None if given is None else np.asarray(given.values)
+    values = np.asarray(source.values, np.float64)
+    outputs = () if values.ndim == 1 else source.columns or tuple(map(str, range(values.shape[1])))
+    if outputs and len(outputs) != values.shape[1]:  # They are a list in one column.
+        outputs = tuple(map(str, range(values.shape[1])))
+    model = Model(values, None, weights, average, outputs=outputs)
+    if predictions is None:
+        return model, None
+    given = read_per_query(predictions, "predictions", dataset, several=bool(outputs))
+    return model, _by_output(given, source) if outputs else np.asarray(given.values)
+
+
+def _by_output(predictions: LoadedArray, targets: LoadedArray) -> Array:
+    """Columns that are named as the targets are may come in any order."""
+    values, count = np.asarray(predictions.values), targets.values.shape[1]
+    if values[0].size != count:
+        raise KnncheckError(
+            f"{predictions.name} has {values[0].size} in a row, but {targets.name} has {count} outputs",
+            "give each output a column, in the same order or under the same name",
+        )
+    order = _class_columns(predictions.columns, list(targets.columns))
+    return values[:, np.argsort(order)] if order and len(order) == count else values
 
 
 def read_probabilities(data: Data, dataset: Dataset, model: Model | None) -> tuple[Model, Array]:
@@ -178,8 +203,10 @@ def _refuse_copied_outcome(outcome: LoadedArray, train: LoadedArray) -> LoadedAr
     request = train.request
     if (request and ColumnChoice.of(request).is_explicit) or len(train.columns) != train.values.shape[1]:
         return outcome
-    for position in name_positions(train.columns, outcome.columns):
-        distinct, places = np.unique(outcome.values, return_inverse=True)
+    columns = outcome.values.reshape(len(outcome.values), -1).T
+    positions = (name_positions(train.columns, [name]) for name in outcome.columns)
+    for column, position in ((column, at[0]) for column, at in zip(columns, positions, strict=False) if at):
+        distinct, places = np.unique(column, return_inverse=True)
         meanings = np.array([_meaning(str(value), False) for value in distinct], object)
         if (meanings[places] == train.values[:, position]).all():
             name, hint = train.columns[position], "drop it, or rename it if it is also a coordinate"

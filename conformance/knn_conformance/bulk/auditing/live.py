@@ -1,5 +1,6 @@
 """Gets the answers to audit from a running candidate."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -74,7 +75,7 @@ class Live:
     def predictions(self, dataset: Dataset, model: Model, k: int) -> Array:
         if dataset.queries is None:
             raise KnncheckError("a live candidate predicts only for queries", "pass --queries FILE")
-        predicted: list[float] = []
+        predicted: list[Any] = []
         names = self._class_names(model, dataset, k) if model.classifies else []
         codes = dict(zip(names, model.classes.tolist(), strict=True)) if names else {}
         values: Any = (
@@ -82,16 +83,13 @@ class Live:
             if names
             else model.values
         )
-        for span in _batches(dataset, 1):
+        for span in _batches(dataset, len(model.outputs) or 1):
             call = model.call(**_points(dataset, span), values=values, k=k, metric=dataset.metric)
             with reading(call):
                 given = a_list(self._ask(call), "result", span.stop - span.start)
-                if names:
-                    for each in given:
-                        if type(each) not in (int, float, str) or each not in codes:
-                            raise Mismatch(f"{shown(each)} is none of the labels")
-                    given = [codes[each] for each in given]
-                predicted += numbers_in(given, "result")
+                predicted += [
+                    _prediction(model, codes, each, f"result[{at}]") for at, each in enumerate(given)
+                ]
         return np.array(predicted)
 
     def _class_names(self, model: Model, dataset: Dataset, k: int) -> list[Any]:
@@ -160,6 +158,19 @@ class Live:
         return {
             key: {"$npy": str(folder / f"{key}.npy"), "rows": len(values)} for key, values in arrays.items()
         }
+
+
+def _prediction(model: Model, codes: dict[Any, int], given: Any, name: str) -> float | list[float]:
+    """`codes` is empty unless the labels were renamed."""
+    if model.radius is not None and (given is None or given != given):
+        return [math.nan] * len(model.outputs) or math.nan
+    if model.outputs:
+        return numbers_in(a_list(given, name, len(model.outputs)), name)
+    if codes or (model.classifies and model.radius is not None):
+        if type(given) not in (int, float, str) or given not in (codes or model.names or ()):
+            raise Mismatch(f"{shown(given)} is none of the labels")
+        given = codes.get(given, given)
+    return a_number(given, name)
 
 
 def _as_json(arrays: dict[str, Array]) -> dict[str, Any]:

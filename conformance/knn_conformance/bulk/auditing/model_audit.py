@@ -6,8 +6,9 @@ import numpy as np
 
 from knn_conformance.bulk.auditing import alternatives, hints
 from knn_conformance.bulk.auditing.digits import digits_of, with_digits
-from knn_conformance.bulk.auditing.findings import Audit, Graded, ScoreFindings
+from knn_conformance.bulk.auditing.findings import Audit, Graded, PredictionFindings, ScoreFindings
 from knn_conformance.bulk.auditing.grading import COARSE, sample_of
+from knn_conformance.bulk.auditing.in_range import judge_in_range, usual_count
 from knn_conformance.bulk.auditing.inputs import Model
 from knn_conformance.bulk.auditing.listing import Listing
 from knn_conformance.bulk.auditing.outliers import OutlierJudge, Searched
@@ -16,7 +17,7 @@ from knn_conformance.bulk.auditing.rounding import Rounding, choices
 from knn_conformance.bulk.dataset import Dataset
 from knn_conformance.bulk.searching import Resources, search_all, search_some
 from knn_conformance.errors import KnncheckError
-from knn_conformance.search.arrays import Array, Indices
+from knn_conformance.search.arrays import Array, Doubles, Indices
 from knn_conformance.search.neighbours import Neighbours
 
 _SCIKIT_LEARN_GUARD = "add:1e-10"
@@ -46,25 +47,59 @@ def with_predictions(
     found: Neighbours,
     worst: int,
 ) -> Audit:
-    k, queries, used = result.k, predicting_queries(rounding.dataset, result.k), {}
+    """Each of several outputs is judged by itself."""
+    if not model.outputs:
+        return _with_output(result, rounding, model, predicted, saved, listed, found, worst)
+    parts, causes = [], []
+    for column, name in enumerate(model.outputs):
+        alone = replace(model, values=model.values[:, column], outputs=())
+        given = None if predicted is None else predicted[:, column]
+        part = _with_output(replace(result, causes=()), rounding, alone, given, saved, listed, found, worst)
+        assert part.predictions is not None
+        named = [replace(each, output=name) for each in part.predictions.worst]
+        parts.append(replace(part.predictions, worst=named))
+        result = result.adding(*part.hints)
+        causes += [part.causes] * bool(part.predictions.wrong.size)
+        worst -= len(named)
+    shared = [cause for cause in (causes[0] if causes else ()) if all(cause in each for each in causes)]
+    return result.adding(*shared, predictions=PredictionFindings.joined(parts))
+
+
+def _with_output(
+    result: Audit,
+    rounding: Rounding,
+    model: Model,
+    predicted: Array | None,
+    saved: bool,
+    listed: Listing | None,
+    found: Neighbours,
+    worst: int,
+) -> Audit:
+    queries, used = predicting_queries(rounding.dataset, result.k), {}
+    k = result.k if model.radius is None else usual_count(rounding.dataset, queries, found, model.radius)
     section = "probabilities" if model.gives_shares else "predictions"
     if listed is not None and result.neighbours is not None:
         exact = np.flatnonzero(result.neighbours.found == k).tolist()
         used = {query: np.unique(listed.rows[query])[-k:] for query in exact}
-    given = None if predicted is None else predicted[queries]
-    findings = judge_predictions(rounding, model, queries, given, found.only(queries), k, used)
+
+    def judged(looser: Rounding, other: Model, sample: Indices, slack: Doubles | None) -> PredictionFindings:
+        given = None if predicted is None else predicted[sample]
+        is_same = looser.dataset is rounding.dataset
+        near = found.only(sample) if is_same else search_some(looser.dataset, sample, found.indices.shape[1])
+        if other.radius is not None:
+            return judge_in_range(looser, other, sample, given, near, slack)
+        return judge_predictions(looser, other, sample, given, near, k, used, slack)
+
+    findings = judged(rounding, model, queries, None)
     if predicted is None:
         return result.adding(predictions=findings)
     is_number = model.gives_shares or not model.classifies
     digits = digits_of(predicted) if saved and is_number and findings.doubted.size else None
 
     def again(looser: Rounding, sample: Indices, other: Model = model) -> Graded:
-        is_same = looser.dataset is rounding.dataset
-        near = found.only(sample) if is_same else search_some(looser.dataset, sample, found.indices.shape[1])
         if other.weights != "uniform" and looser.dataset.kind.can_be_negative:
             return findings
-        slack = digits.slack[sample] if digits else None
-        return judge_predictions(looser, other, sample, predicted[sample], near, k, used, slack)
+        return judged(looser, other, sample, digits.slack[sample] if digits else None)
 
     def with_k(other: int, sample: Indices) -> Graded:
         near = search_some(rounding.dataset, sample, min(other + 1, rounding.dataset.available))
@@ -79,8 +114,9 @@ def with_predictions(
             rounding.dataset, model, findings, queries, lambda other, sample: again(rounding, sample, other)
         )
     ] or [*alternatives.metric_of_numbers(rounding, findings, queries, again, k)]
-    most = int(choices(rounding.dataset)[queries].min())
-    causes = causes or [*alternatives.other_k(k, most, findings, queries, with_k)]
+    if not causes and model.radius is None:
+        most = int(choices(rounding.dataset)[queries].min())
+        causes = [*alternatives.other_k(k, most, findings, queries, with_k)]
     found_hints = hints.other_declarations(
         rounding, findings, "answer" if model.gives_shares else "prediction", again
     )
@@ -162,6 +198,6 @@ def check_outlier_data(dataset: Dataset, k: int) -> None:
             "outlier scores are not judged under --match or --where",
             "pass only the rows that the model was fitted on",
         )
-    if dataset.kind.can_be_negative or (dataset.precomputed and dataset.queries is not None):
+    if dataset.kind.can_be_negative:
         raise KnncheckError(f"there is no local density among these rows under {dataset.metric.name}")
-    replace(dataset, queries=None).check_k(k)
+    dataset.check_outlier_k(k)

@@ -1,12 +1,10 @@
 """Judges predicted labels and values, and finds those that depend on a tie or on rounding."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from decimal import Decimal, localcontext
+from decimal import localcontext
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,23 +13,14 @@ from knn_conformance.answers.kind import exact_answer
 from knn_conformance.bulk.auditing.findings import PredictionFindings, WrongPrediction, by_grade
 from knn_conformance.bulk.auditing.grading import COARSE, Grade, excuses_poor_rows, grade, poor_places
 from knn_conformance.bulk.auditing.inputs import Model
-from knn_conformance.bulk.auditing.rounding import Bound, Rounding, Typical, rows_below
-from knn_conformance.bulk.auditing.screening import Screen, Screened, above_zero, holds, middle
-from knn_conformance.bulk.auditing.shares import Stated, can_share
-from knn_conformance.bulk.auditing.tied_averages import proposals
+from knn_conformance.bulk.auditing.outcomes import Outcomes, call_on, outcomes_of
+from knn_conformance.bulk.auditing.rounding import Bound, Rounding, Typical, Unrounded, rows_below
+from knn_conformance.bulk.auditing.screening import Screen, Screened
+from knn_conformance.bulk.auditing.shares import Stated
 from knn_conformance.bulk.searching import search_some
-from knn_conformance.expect.admissible import admits_set
-from knn_conformance.expect.averages import averages_of, bound_average
-from knn_conformance.expect.contests import Neighbourhood, neighbourhood
-from knn_conformance.expect.gauge import Gauge
-from knn_conformance.expect.intervals import CONTEXT, Interval, Unjudgeable
-from knn_conformance.expect.scene import scene_of
-from knn_conformance.expect.votes import Ballot
-from knn_conformance.expect.weights import weights_of
-from knn_conformance.metrics import gauges_of, note_range
+from knn_conformance.expect.intervals import CONTEXT, Unjudgeable
 from knn_conformance.search.arrays import Array, Doubles, Indices, Mask
 from knn_conformance.search.neighbours import Neighbours
-from knn_conformance.spec.cases import Call
 from knn_conformance.spec.declaration import Declaration
 from knn_reference.aggregation import FIRST_ALONE
 from knn_reference.reals import nearest_double
@@ -62,17 +51,7 @@ def judge_predictions(
     """
     if rounding.declaration.zero_distance == FIRST_ALONE:
         return _with_first_alone(rounding, model, queries, predicted, found, k, used, slack)
-    given: list[Any] = [None] * len(queries)
-    if predicted is not None and model.classifies and not model.gives_shares:
-        given = predicted.tolist()
-    elif predicted is not None:
-        predicted, room = predicted.astype(np.float64), 0 if slack is None else slack
-        lows, highs = predicted - room, predicted + room
-        if model.gives_shares:  # Nothing is said of a class that has no column.
-            ends = np.zeros((2, len(queries), len(model.classes))) + np.array([0, 1])[:, None, None]
-            ends[:, :, model.shared] = lows, highs
-            lows, highs = ends
-        given = list(map(Stated, lows, highs))
+    given = [None] * len(queries) if predicted is None else as_stated(model, predicted, slack)
     claim = _Predictions(rounding, model, queries, given, found, k)
     with localcontext(CONTEXT):
         exact, on_tie = claim.without_rounding(used or {})
@@ -88,6 +67,19 @@ def judge_predictions(
         on_rounding=queries[on_rounding],
         **by_grade(queries, grades),
     )
+
+
+def as_stated(model: Model, predicted: Array, slack: Doubles | None) -> list[Any]:
+    """Each label, or all that each number may have been before it was saved."""
+    if model.classifies and not model.gives_shares:
+        return list(predicted.tolist())
+    predicted, room = predicted.astype(np.float64), 0 if slack is None else slack
+    lows, highs = predicted - room, predicted + room
+    if model.gives_shares:  # Nothing is said of a class that has no column.
+        ends = np.zeros((2, len(predicted), len(model.classes))) + np.array([0, 1])[:, None, None]
+        ends[:, :, model.shared] = lows, highs
+        lows, highs = ends
+    return list(map(Stated, lows, highs))
 
 
 def _with_first_alone(
@@ -109,91 +101,8 @@ def _with_first_alone(
             given, room = (None if each is None else each[at] for each in (predicted, slack))
             near = found.only(at).narrowed(min(count + 1, found.indices.shape[1]))
             ruled = replace(rounding, declaration=rules)
-            parts.append(vars(judge_predictions(ruled, model, queries[at], given, near, count, own, room)))
-    merged = dict(parts[0])
-    for name, value in parts[-1].items():
-        merged[name] = np.union1d(merged[name], value) if isinstance(value, np.ndarray) else value
-    return PredictionFindings(**merged)
-
-
-@dataclass(frozen=True, eq=False)
-class _Outcomes:
-    """The labels, as points, or the averages that a program can predict from distances within a gauge."""
-
-    gauge: Gauge
-    model: Model
-
-    @property
-    def classifies(self) -> bool:
-        return self.model.classifies
-
-    def allow(self, got: Any) -> bool | None:
-        """None where there are too many selections to tell."""
-        if self.model.gives_shares:
-            return self._allow_shares(got)
-        if self._near.groups and not holds(self._bounds, got):
-            return False
-        if self._selections is None:
-            is_sure = len(self._bounds) == 1 if self.classifies else self._has_witness(got)
-            return is_sure or None
-        return any(holds(self._of(rows), got) for rows in self._selections)
-
-    def _has_witness(self, got: Stated) -> bool:
-        near, scene = self._near, self.gauge.scene
-        targets = np.array(scene.targets, np.float64)
-        rows = np.array(sorted(near.contested, key=scene.targets.__getitem__))
-        first, last = (middle(self._of([*near.sure, *rows[::step][: near.places]])) for step in (1, -1))
-        found = proposals(
-            scene.average, targets[near.sure], targets[rows], near.places, (first, last), float(sum(got) / 2)
-        )
-        return any(
-            admits_set(near.groups, near.places, near.ties, chosen)
-            and holds(self._of(near.sure + chosen), got)
-            for chosen in chain([rows[: near.places].tolist()], (rows[each].tolist() for each in found))
-        )
-
-    def _allow_shares(self, got: Stated) -> bool | None:
-        near, scene = self._near, self.gauge.scene
-        labels = np.array(scene.labels)
-
-        def gives(rows: list[int], rivals: list[int], places: int) -> bool:
-            weights, error = weights_of(self.gauge, rows + rivals), scene.format.error(len(rows) + places + 1)
-            weights[len(rows) :] = [Interval.hull(weights[len(rows) :])] if rivals else []
-            tied = Counter(labels[rivals].tolist())
-            return can_share(got, self.model.classes, labels[rows], weights, float(error), tied, places)
-
-        if self._selections is not None:
-            return any(gives(rows, [], 0) for rows in self._selections)
-        most = len(near.contested) if near.ties == "keep" else near.places
-        return any(gives(near.sure, near.contested, places) for places in range(near.places, most + 1))
-
-    def has_choice(self) -> bool:
-        if self.model.gives_shares:
-            return len({self.gauge.scene.labels[row] for row in self._near.contested}) > 1
-        if self._selections is None:
-            return len(self._bounds) > 1 or not self.classifies
-        first, *rest = self._selections
-        return len(own := self._of(first)) > 1 or any(self._of(rows) != own for rows in rest)
-
-    @cached_property
-    def _near(self) -> Neighbourhood:
-        return neighbourhood(self.gauge)
-
-    @cached_property
-    def _selections(self) -> list[list[int]] | None:
-        scene = self.gauge.scene
-        return self._near.selections((scene.labels if self.classifies else scene.targets).__getitem__)
-
-    @cached_property
-    def _bounds(self) -> list[Interval]:
-        if self.classifies:
-            return list(map(Interval.point, Ballot.bounding(self.gauge, self._near).winners()))
-        return [bound_average(self.gauge, self._near)]
-
-    def _of(self, rows: list[int]) -> list[Interval]:
-        if self.classifies:
-            return list(map(Interval.point, Ballot(self.gauge, rows).winners()))
-        return averages_of(self.gauge, rows)
+            parts.append(judge_predictions(ruled, model, queries[at], given, near, count, own, room))
+    return PredictionFindings.joined(parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -325,69 +234,8 @@ class _Predictions:
 
     def _outcomes(
         self, bound: Bound | None, place: int, rows: Indices, rules: Declaration | None = None
-    ) -> _Outcomes:
-        """By exact arithmetic on the only rows that can matter. With no bound, distances have no error."""
-        rounding = self.rounding if bound is None else bound.rounding if isinstance(bound, Typical) else bound
-        query, rows = self.queries[place], np.sort(rows)
-        declaration = rules.replace(arithmetic="exact") if rules else rounding.declaration
-        scene = scene_of(_call(rounding, self.model, query, rows, self.k).problem, declaration)
-        worst = gauges_of(scene)[0]
-        if bound is rounding:
-            note_range([worst])
-        return _Outcomes(_Narrowed(worst, bound, query, rows), self.model)
-
-
-class _Narrowed(Gauge):
-    """The worst-case intervals, cut down to those of a bound or, with none, to the exact distances."""
-
-    def __init__(self, worst: Gauge, bound: Bound | None, query: int, rows: Indices) -> None:
-        super().__init__(worst.scene, 0)
-        everyone = range(len(rows))
-        self._worst, self._bound, self._pairs = worst, bound, (np.array(query), rows)
-        self._places = list(map(worst.place, everyone))
-        if isinstance(bound, Typical) and not self.is_exact:
-            self._places = self._cut(self._places, *bound.order_ends(*self._pairs))
-
-    @cached_property
-    def _values(self) -> list[Interval]:
-        everyone = range(len(self._places))
-        if self._bound is None:
-            return [Interval.point(self._worst.exact(row)) for row in everyone]
-        values = list(map(self._worst.value, everyone))
-        if isinstance(self._bound, Typical):
-            values = self._cut(values, *self._bound.ends(*self._pairs))
-        return above_zero(values)
-
-    def _cut(self, intervals: list[Any], lows: Array, highs: Array) -> list[Any]:
-        exact = map(self._worst.exact, range(len(intervals)))
-        return [
-            Interval(max(wide[0], min(Decimal(low), at)), min(wide[1], max(Decimal(high), at)))
-            for wide, at, low, high in zip(intervals, exact, lows.tolist(), highs.tolist(), strict=True)
-        ]
-
-    def signature(self, row: int) -> Any:
-        return self._worst.signature(row)
-
-    def value(self, row: int) -> Interval:
-        return self._values[row]
-
-    def place(self, row: int) -> tuple[Any, Any]:
-        return self._places[row]
-
-    def outermost(self, row: int) -> tuple[Any, Any]:
-        return self._worst.outermost(row)
-
-    def is_unrounded(self, row: int) -> bool:
-        return self._worst.is_unrounded(row)
-
-
-def _call(rounding: Rounding, model: Model, query: int, rows: Indices, k: int) -> Call:
-    dataset = rounding.dataset
-    if dataset.precomputed:
-        points, train = [dataset.asked.values[query, rows].astype(float).tolist()], []
-    else:
-        points, train = [dataset.point(query), *rounding.corners()], dataset.rows(rows)
-    return model.call(points, train, model.values[rows].tolist(), k, dataset.metric)
+    ) -> Outcomes:
+        return outcomes_of(self.rounding, bound, self.model, self.queries[place], rows, self.k, rules)
 
 
 def with_worst(
@@ -397,13 +245,13 @@ def with_worst(
     dataset, queries, worst = rounding.dataset, findings.wrong[:count], []
     if not queries.size:
         return findings
-    found = search_some(dataset, queries, k)
-    for place, query in enumerate(queries.tolist()):
-        ties = found.ties(place)
-        if rounding.declaration.ties != "keep":
-            ties = np.concatenate([ties[: 2 * k], ties[-k:]])
-        rows = np.union1d(found.indices[place], ties)
-        exact = exact_answer(_call(rounding, model, query, rows, k), rounding.declaration)[0]
+    for query, rows in zip(queries.tolist(), _deciding_rows(rounding, model, queries, k), strict=True):
+        if not rows.size:
+            worst.append(
+                WrongPrediction(dataset.query_id(query), model.shown(predicted[query].item()), None, [])
+            )
+            continue
+        exact = exact_answer(call_on(rounding, model, query, rows, k), rounding.declaration)[0]
         values = map(model.shown, model.values[rows].tolist())
         ids = map(dataset.row_id, rows.tolist())
         listed = zip(ids, dataset.exact_distances(query, rows), values, strict=True)
@@ -412,11 +260,28 @@ def with_worst(
             expected = _by_class(model, np.unique(model.values[rows]), list(map(nearest_double, exact)))
             got = _by_class(model, model.classes[model.shared], predicted[query].tolist())
         else:
-            expected = model.shown(exact) if model.classifies else nearest_double(exact)
+            expected = model.shown(exact) if model.classifies or exact is None else nearest_double(exact)
             got = model.shown(predicted[query].item())
-        nearest_first = sorted(listed, key=lambda neighbour: neighbour[1])[: 2 * k]
-        worst.append(WrongPrediction(dataset.query_id(query), got, expected, nearest_first))
+        nearest_first = sorted(listed, key=lambda neighbour: neighbour[1])
+        # Under a radius, it is the farthest rows that programs differ on.
+        shown = nearest_first[: 2 * k] if model.radius is None else nearest_first[::-1][: 2 * k + 8]
+        worst.append(WrongPrediction(dataset.query_id(query), got, expected, shown))
     return replace(findings, worst=worst)
+
+
+def _deciding_rows(rounding: Rounding, model: Model, queries: Indices, k: int) -> Iterator[Indices]:
+    dataset = rounding.dataset
+    if model.radius is not None:
+        radii = np.full(len(queries), model.radius)
+        inside = rows_below(Unrounded(dataset), queries, radii, k, dataset.available)
+        yield from (np.sort(rows) for _, rows, *_ in sorted(inside, key=lambda found: found[0]))
+        return
+    found = search_some(dataset, queries, k)
+    for place in range(len(queries)):
+        ties = found.ties(place)
+        if rounding.declaration.ties != "keep":
+            ties = np.concatenate([ties[: 2 * k], ties[-k:]])
+        yield np.union1d(found.indices[place], ties)
 
 
 def _by_class(model: Model, classes: Array, shares: list[float]) -> dict[str, float]:

@@ -20,6 +20,7 @@ from knn_conformance.bulk.auditing.findings import (
     ReturnedFindings,
     ScoreFindings,
     WrongNeighbours,
+    WrongPrediction,
 )
 from knn_conformance.search.arrays import Indices
 from knn_reference.index import Id
@@ -65,7 +66,8 @@ def heading(audit: Audit) -> list[str]:
 
     settings = [f"{key} {getattr(audit.declaration, key)}{note(key)}" for key in ("precision", "arithmetic")]
     settings += [f"distance error {audit.distance_error}"] * bool(audit.distance_error)
-    return [f"{audit.data}, k = {audit.k}{note('k')}", ", ".join(settings)]
+    reach = f"k = {audit.k}{note('k')}" if audit.radius is None else f"radius {audit.radius!r}"
+    return [f"{audit.data}, {reach}", ", ".join(settings)]
 
 
 def sections(audit: Audit) -> dict[str, AuditSection]:
@@ -110,15 +112,7 @@ def _section(audit: Audit, title: str, found: Graded) -> AuditSection:
                 *_queries("depend on rounding", found.on_rounding),
             ]
             lists = depending + explained + lists
-            worst = [
-                [
-                    f"query {each.query!r}: expected {each.expected!r}, got {each.got!r}",
-                    _listing(
-                        [f"row {row!r} at {at:.6g}: {value!r}" for row, at, value in each.neighbours], 10
-                    ),
-                ]
-                for each in found.worst
-            ]
+            worst = [_prediction_lines(each, audit.radius is not None) for each in found.worst]
         case ScoreFindings():
             notes = ["negated"] * found.negated + [f"lof_duplicates {found.lof_duplicates}", *notes]
             worst = [
@@ -128,6 +122,15 @@ def _section(audit: Audit, title: str, found: Graded) -> AuditSection:
         case _:
             raise TypeError(type(found))
     return AuditSection(verdict, title + (f" ({', '.join(notes)})" if notes else ""), summary, lists, worst)
+
+
+def _prediction_lines(wrong: WrongPrediction, is_in_range: bool) -> list[str]:
+    place = f"query {wrong.query!r}" + ("" if wrong.output is None else f", output {wrong.output}")
+    if wrong.expected is None:
+        return [f"{place}: no row is in range, so expected no prediction, got {wrong.got!r}"]
+    rows = [f"row {row!r} at {at:.6g}: {value!r}" for row, at, value in wrong.neighbours]
+    listed = f"farthest in range: {', '.join(rows[:_MOST_LISTED])}" if is_in_range else _listing(rows, 10)
+    return [f"{place}: expected {wrong.expected!r}, got {wrong.got!r}", listed]
 
 
 def _counts(audit: Audit, found: Graded, by_kind: bool = False) -> str:
@@ -239,7 +242,8 @@ def document(audit: Audit) -> dict[str, Any]:
         "judged": audit.judged,
         "queries": audit.query_count,
         "query_ids": None if audit.query_ids is None else audit.query_ids.tolist(),
-        "k": audit.k,
+        "k": audit.k or None,
+        "radius": audit.radius,
         "metric": audit.metric,
         "declaration": {key: getattr(audit.declaration, key) for key in rules},
         "assumed": list(audit.assumed),

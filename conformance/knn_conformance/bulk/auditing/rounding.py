@@ -28,7 +28,7 @@ from knn_reference.metrics import Distances, Metric
 # The error is read from `expect` at 32 distances per doubling. Across one step it varies by under 7%.
 _STEPS = 64
 _MARGIN = 1.25
-_PAIRS_AT_ONCE = 1 << 22
+PAIRS_AT_ONCE = 1 << 22
 _COORDINATES_AT_ONCE = 1 << 18
 
 ORDER_DEVIATIONS = 2
@@ -65,7 +65,7 @@ def in_use(dataset: Dataset) -> list[tuple[Array, Mask]]:
 
 
 def blocks_in_use(values: Array, used: Mask) -> Iterator[Array]:
-    for span in spans(len(values), _PAIRS_AT_ONCE // values.shape[1] + 1):
+    for span in spans(len(values), PAIRS_AT_ONCE // values.shape[1] + 1):
         if used[span].any():
             yield values[span] if used[span].all() else values[span][used[span]]
 
@@ -272,7 +272,7 @@ def rows_below(
     pending, limit = np.arange(len(queries)), min(most, dataset.available)
     while pending.size:
         k, unfinished = min(4 * k + 8, limit), []
-        for span in spans(len(pending), _PAIRS_AT_ONCE // k):
+        for span in spans(len(pending), PAIRS_AT_ONCE // k):
             batch = pending[span]
             found = search_some(dataset, queries[batch], k)
             inside = bound.order_ends(queries[batch, None], found.indices)[0] <= ceilings[batch, None]

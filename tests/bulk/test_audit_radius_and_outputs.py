@@ -1,0 +1,157 @@
+"""Predictions from the rows within a radius, and predictions of several outputs."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from knn_conformance.bulk import audit
+from knn_conformance.bulk.auditing.report import document, report_lines
+from knn_conformance.cli.main import main
+from knn_conformance.errors import KnncheckError
+
+neighbors = pytest.importorskip("sklearn.neighbors")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
+
+RANDOM = np.random.default_rng(0)
+X, Z = RANDOM.normal(size=(400, 3)), 1.5 * RANDOM.normal(size=(40, 3))
+Y, LABELS = RANDOM.normal(size=(400, 3)), RANDOM.integers(0, 3, 400)
+GRID, ON_GRID = RANDOM.integers(0, 9, (400, 3)).astype(float), RANDOM.integers(0, 9, (40, 3)).astype(float)
+
+
+def text(result):
+    return "\n".join(report_lines(result))
+
+
+def means(inside):
+    return inside @ Y[:, 0] / inside.sum(axis=1)
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+@pytest.mark.parametrize("algorithm", ["brute", "kd_tree"])
+@pytest.mark.parametrize(
+    ("x", "z", "radius"),
+    [
+        (X, Z, 0.6),
+        (X, Z, 1.9),
+        (GRID, ON_GRID, 2),
+        (GRID / 10, ON_GRID / 10 + 0.1, 0.3),
+        (np.float32(X), np.float32(Z), 0.6),
+    ],
+    ids=["few", "many", "grid", "decimals", "float32"],
+)
+def test_scikit_learns_radius_models_pass(x, z, radius, algorithm, weights):
+    options = {"radius": radius, "weights": weights}
+    regressor = neighbors.RadiusNeighborsRegressor(**options, algorithm=algorithm)
+    classifier = neighbors.RadiusNeighborsClassifier(**options, algorithm=algorithm, outlier_label=-1)
+    for model, outcomes in ((regressor, {"targets": Y[:, 0]}), (classifier, {"labels": LABELS})):
+        predicted = model.fit(x, *outcomes.values()).predict(z)
+        result = audit(x, z, **outcomes, predictions=predicted, **options)
+        # On decimals, a few queries have more rows at the boundary than can be tried.
+        assert not result.predictions.wrong.size and (result.passed or radius == 0.3), text(result)
+        assert len(result.predictions.doubted) < len(z) / 4, text(result)
+
+
+def test_an_open_ball_is_wrong_wherever_nothing_is_rounded():
+    distances = cdist(ON_GRID, GRID)
+    result = audit(GRID, ON_GRID, targets=Y[:, 0], predictions=means(distances < 2), radius=2)
+    assert result.predictions.wrong.tolist() == np.flatnonzero((distances == 2).any(axis=1)).tolist()
+    assert "farthest in range: row" in text(result) and ", radius 2.0" in text(result)
+
+
+def test_a_row_that_rounding_can_put_on_either_side_may_be_in_or_out():
+    x, z, y = [[0.0], [0.4], [9]], [[0.1]] * 4, [1, 3, 100]
+    result = audit(x, z, targets=y, predictions=[1, 2, 3, np.nan], radius=0.3)
+    assert (result.predictions.wrong.tolist(), result.predictions.on_rounding.tolist()) == (
+        [2, 3],
+        [0, 1, 2, 3],
+    )
+    assert audit(x[1:], z[:2], targets=y[1:], predictions=[3, np.nan], radius=0.3).passed
+    exact = audit(x, z[:2], targets=y, predictions=[1, 2], radius=0.3, arithmetic="exact")
+    assert exact.predictions.wrong.tolist() == [1]
+
+
+def test_only_a_query_with_no_row_in_range_has_no_prediction():
+    inside = cdist(Z, X) <= 0.6
+    empty, right = np.flatnonzero(~inside.any(axis=1)), means(inside)
+    result = audit(X, Z, targets=Y[:, 0], predictions=np.nan_to_num(right), radius=0.6)
+    assert result.predictions.wrong.tolist() == empty.tolist() != []
+    assert f"query {empty[0]}: no row is in range, so expected no prediction, got 0.0" in text(result)
+    result = audit(X, Z, targets=Y[:, 0], predictions=np.full(len(Z), np.nan), radius=0.6)
+    assert result.predictions.wrong.tolist() == np.flatnonzero(inside.any(axis=1)).tolist()
+    assert (document(result)["k"], document(result)["radius"]) == (None, 0.6)
+
+
+def test_a_radius_model_that_ignores_its_weights_or_its_metric_is_told_so():
+    given = {"targets": Y[:, 0], "radius": 1.2}
+    result = audit(X, Z, predictions=means(cdist(Z, X) <= 1.2), weights="inverse", **given)
+    assert [cause.code for cause in result.causes] == ["weights-ignored"]
+    result = audit(X, Z, predictions=means(cdist(Z, X, "sqeuclidean") <= 1.2), **given)
+    assert "the answers fit --metric sqeuclidean" in text(result)
+
+
+def test_a_radius_heeds_a_filter_and_leaves_out_a_querys_own_row():
+    exists = np.arange(len(X)) % 3 > 0
+    inside = (cdist(X, X) <= 0.5) & exists & ~np.eye(len(X), dtype=bool)
+    given = {"targets": Y[:, 0], "predictions": means(inside), "radius": 0.5}
+    assert audit(X, None, where=exists, **given).passed
+    assert audit(X, None, **given).outcome == "fail"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"radius": 1, "k": 3, "labels": LABELS}, "only predictions are judged under a radius"),
+        ({"radius": 1, "answers": np.zeros((40, 1), int)}, "only predictions are judged under a radius"),
+        ({"radius": np.nan, "labels": LABELS}, "must be a finite number"),
+        ({"k": 3, "targets": Y, "predictions": Y[:40, :2]}, "has 2 in a row, but targets has 3 outputs"),
+        ({"k": 3, "targets": Y[:, 0], "predictions": Y[:40]}, "has 3 columns"),
+    ],
+)
+def test_what_does_not_fit_together_is_refused(options, message):
+    with pytest.raises(KnncheckError, match=message):
+        audit(X, Z, **options)
+
+
+def test_each_of_several_outputs_is_judged():
+    predicted = neighbors.KNeighborsRegressor(5).fit(X, Y).predict(Z)
+    assert audit(X, Z, k=5, targets=Y, predictions=predicted).passed
+    result = audit(X, Z, k=5, targets=Y, predictions=predicted, weights="inverse", worst=2)
+    assert ([cause.code for cause in result.causes], len(result.predictions.worst)) == (
+        ["weights-ignored"],
+        2,
+    )
+    predicted[7, 2] += 0.001
+    predicted[[3, 7], 1] += 0.001
+    result = audit(X, Z, k=5, targets=Y, predictions=predicted)
+    assert "38 right, 2 wrong" in text(result) and "query 7, output 2: expected" in text(result)
+
+
+def test_outputs_are_named_in_a_table_and_matched_by_name(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("train.csv").write_text("x,price,area\n0,1,10\n1,2,20\n5,9,90\n")
+    Path("queries.csv").write_text("x\n0.25\n4\n")
+    Path("predicted.csv").write_text("area,price\n15,1.5\n55,5.25\n")
+    command = "audit --train train.csv --queries queries.csv -k 2 --predictions predicted.csv --targets"
+    assert main([*command.split(), "train.csv:price,area"]) == 1
+    assert "query 1, output price: expected 5.5, got 5.25" in capsys.readouterr().out
+    Path("targets.csv").write_text("price,area\n1,10\n2,20\n9,90\n")
+    Path("queries.csv").write_text("x,price,area\n0.25,0,0\n4,0,0\n")
+    assert main([*command.split(), "targets.csv"]) == 2
+    assert "name each of several outputs" in capsys.readouterr().err
+    assert main([*command.split(), "targets.csv:all"]) == 2
+    assert "column 'price' has the name and values" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "options", ["--radius 0.6 --labels l.npy", "--radius 0.6 --targets y.npy", "-k 3 --targets y.npy"]
+)
+def test_a_live_candidate_is_asked_for_them(options, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name, values in {"x": X, "z": Z, "y": Y, "l": LABELS}.items():
+        np.save(f"{name}.npy", values)
+    assert (
+        main(f"audit --example numpy --profile generic --train x.npy --queries z.npy {options}".split()) == 0
+    )
+    assert "PASS predictions: 40 right" in capsys.readouterr().out

@@ -58,6 +58,25 @@ def test_an_open_ball_is_wrong_wherever_nothing_is_rounded():
     result = audit(GRID, ON_GRID, targets=Y[:, 0], predictions=means(distances < 2), radius=2)
     assert result.predictions.wrong.tolist() == np.flatnonzero((distances == 2).any(axis=1)).tolist()
     assert "farthest in range: row" in text(result) and ", radius 2.0" in text(result)
+    assert [cause.code for cause in result.causes] == ["boundary-left-out"]
+
+
+def test_an_open_ball_is_not_blamed_on_a_metric_that_holds_the_same_rows():
+    x, z = GRID[:, :2], ON_GRID[:, :2]
+    result = audit(x, z, targets=Y[:, 0], predictions=means(cdist(z, x) < 2), radius=2)
+    assert [cause.code for cause in result.causes] == ["boundary-left-out"]
+
+
+def test_a_radius_that_holds_every_row_is_asked_about():
+    result = audit(X, Z, targets=Y[:, 0], predictions=means(cdist(Z, X) <= 2), radius=2000)
+    assert result.hints == ("every row is in range; is --radius in the unit of euclidean?",)
+
+
+@pytest.mark.parametrize("reach", [{"radius": 5}, {"k": 1}])
+def test_what_only_a_matrix_product_could_change_depends_on_rounding_unless_that_is_ruled_out(reach):
+    x, z, given = [[1000.1 - 5 + 1e-11], [1005.1 + 1e-11]], [[1000.1]], {"targets": [1, 3], **reach}
+    assert audit(x, z, **given).predictions.on_rounding.tolist() == [0]
+    assert audit(x, z, **given, arithmetic="direct").predictions.on_rounding.tolist() == []
 
 
 def test_a_row_that_rounding_can_put_on_either_side_may_be_in_or_out():
@@ -102,7 +121,8 @@ def test_a_radius_heeds_a_filter_and_leaves_out_a_querys_own_row():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"radius": 1, "k": 3, "labels": LABELS}, "only predictions are judged under a radius"),
+        ({"radius": 1, "k": 3, "labels": LABELS}, "pass -k or --radius"),
+        ({"radius": -1, "labels": LABELS}, "no euclidean distance is below 0"),
         ({"radius": 1, "answers": np.zeros((40, 1), int)}, "only predictions are judged under a radius"),
         ({"radius": np.nan, "labels": LABELS}, "must be a finite number"),
         ({"k": 3, "targets": Y, "predictions": Y[:40, :2]}, "has 2 in a row, but targets has 3 outputs"),
@@ -139,9 +159,109 @@ def test_outputs_are_named_in_a_table_and_matched_by_name(tmp_path, monkeypatch,
     Path("targets.csv").write_text("price,area\n1,10\n2,20\n9,90\n")
     Path("queries.csv").write_text("x,price,area\n0.25,0,0\n4,0,0\n")
     assert main([*command.split(), "targets.csv"]) == 2
-    assert "name each of several outputs" in capsys.readouterr().err
+    assert "targets.csv:all" in capsys.readouterr().err
     assert main([*command.split(), "targets.csv:all"]) == 2
     assert "column 'price' has the name and values" in capsys.readouterr().err
+
+
+LINE = {"train": [[0.0], [1], [10]], "queries": [[5.0], [0.25], [5], [9.5], [5]], "radius": 1}
+
+
+@pytest.mark.parametrize("blank", ["", '""', "NA", "nan", "NULL", "\\N", "None", "#N/A"])
+@pytest.mark.parametrize("layout", ["{}", "prediction\n{}", ",prediction\n0,{}"])
+@pytest.mark.parametrize(
+    ("outcomes", "right", "wrong"),
+    [
+        ({"targets": [1, 2, 7.5]}, ["1.5", "7.5"], "2.5"),
+        ({"labels": [4, 4, 7]}, ["4", "7.0"], "7"),
+        ({"labels": ["cat", "cat", "dog"]}, ["cat", "dog"], "dog"),
+    ],
+)
+def test_a_missing_prediction_may_be_saved_in_any_usual_way(outcomes, right, wrong, layout, blank, tmp_path):
+    def wrong_queries(*cells):
+        rows = (f"{at}," * ("," in layout) + cell for at, cell in enumerate(cells[1:], 1))
+        (tmp_path / "p.csv").write_text("\n".join([layout.format(cells[0]), *rows]) + "\n")
+        return audit(**LINE, **outcomes, predictions=tmp_path / "p.csv").predictions.wrong.tolist()
+
+    assert wrong_queries(blank, right[0], blank, right[1], blank) == []
+    assert wrong_queries(wrong, blank, blank, right[1], blank) == [0, 1]
+
+
+def test_an_empty_line_is_a_prediction_only_if_the_count_calls_for_it(tmp_path):
+    path, given = tmp_path / "p.txt", {"targets": [1, 2, 7.5], **LINE}
+    for saved in ("nan\n1.5\nnan\n7.5\nnan\n\n", "\nnan\n1.5\nnan\n7.5\nnan\n", "y\n\n1.5\n\n7.5\n\n"):
+        path.write_text(saved)
+        assert audit(**given, predictions=path).passed
+    path.write_text("\n1.5\n\n7.5\n")
+    with pytest.raises(KnncheckError, match="there are 5 queries"):
+        audit(**given, predictions=path)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "jsonl", "csv", "frame", "list"])
+@pytest.mark.parametrize(
+    ("outcomes", "columns"),
+    [
+        ({"targets": [1, 2, 7.5]}, {"p": [1.5, 7.5]}),
+        ({"targets": [[1, 0], [2, 4], [7.5, 3]]}, {"a": [1.5, 7.5], "b": [2, 3]}),
+        ({"labels": [4, 4, 2**53 + 1]}, {"p": [4, 2**53 + 1]}),
+        ({"labels": ["cat", "cat", "dog"]}, {"p": ["cat", "dog"]}),
+    ],
+)
+def test_a_null_is_a_missing_prediction(outcomes, columns, suffix, tmp_path):
+    pandas, path = pytest.importorskip("pandas"), tmp_path / f"p.{suffix}"
+    cells = {name: [None, first, None, second, None] for name, (first, second) in columns.items()}
+    frame = pandas.DataFrame({name: pandas.array(each) for name, each in cells.items()})
+    saved = {
+        "parquet": lambda: frame.to_parquet(path),
+        "jsonl": lambda: frame.to_json(path, orient="records", lines=True),
+        "csv": lambda: frame.to_csv(path, index=False),
+        "frame": lambda: frame,
+        "list": lambda: list(zip(*cells.values(), strict=True)),
+    }[suffix]()
+    assert audit(**LINE, **outcomes, predictions=path if saved is None else saved).passed
+
+
+def test_a_null_list_and_a_masked_value_are_missing_predictions(tmp_path):
+    (tmp_path / "p.jsonl").write_text(
+        '{"p": null}\n{"p": [1.5, 2]}\n{"p": [null, null]}\n{"p": [7.5, 3]}\n{}\n'
+    )
+    assert audit(**LINE, targets=[[1, 0], [2, 4], [7.5, 3]], predictions=tmp_path / "p.jsonl").passed
+    assert audit(
+        **LINE, labels=[4, 4, 7], predictions=np.ma.array([4, 4, 4, 7, 4], mask=[1, 0, 1, 0, 1])
+    ).passed
+
+
+def test_a_missing_prediction_is_refused_where_every_query_has_neighbours(tmp_path):
+    (tmp_path / "p.csv").write_text("p\n2\nNA\n")
+    with pytest.raises(KnncheckError, match="'NA' is not a number"):
+        audit(X, Z[:2], k=1, targets=Y[:, 0], predictions=tmp_path / "p.csv")
+
+
+def test_a_matrix_of_targets_needs_no_header_unless_a_column_may_be_ids(tmp_path):
+    path, predicted = tmp_path / "y.txt", neighbors.KNeighborsRegressor(5).fit(X, Y).predict(Z)
+    np.savetxt(path, Y)
+    assert audit(X, Z, k=5, targets=path, predictions=predicted).passed
+    np.savetxt(path, np.column_stack([7 * np.arange(len(X)), Y[:, 0]]))
+    with pytest.raises(KnncheckError, match="column '0' may not be data"):
+        audit(X, Z, k=5, targets=path, predictions=predicted[:, :2])
+
+
+@pytest.mark.parametrize("what", ["targets", "labels"])
+def test_columns_that_are_nearly_named_are_never_silently_taken_by_position(what, tmp_path):
+    pandas = pytest.importorskip("pandas")
+    outcomes = pandas.DataFrame({"Area": [1, 1, 0, 1], "Price": [0, 0, 1, 0]})
+    given = {what: outcomes if what == "targets" else ["Area", "Area", "Price", "Area"]}
+
+    def passes(header, row):
+        (tmp_path / "p.csv").write_text(f"{header}\n{row}\n")
+        saved = {"predictions" if what == "targets" else "probabilities": tmp_path / "p.csv"}
+        return audit([[0], [1], [2], [3]], [[0]], k=4, **given, **saved).passed
+
+    for header in ("price,area", "pred_Price,pred_Area", "price_hat,area_hat", "pred.Price,pred.Area"):
+        assert passes(header, "0.25,0.75") and not passes(header, "0.75,0.25")
+    assert passes("V1,V2", "0.75,0.25") and passes("Area,cost", "0.75,0.25")
+    with pytest.raises(KnncheckError, match=r"'area' is named as the \w+ 'Area', but stands in the place of"):
+        passes("cost,area", "0.25,0.75")
 
 
 @pytest.mark.parametrize(

@@ -310,7 +310,7 @@ def test_what_truth_writes_is_read_back_by_id(suffix):
 def test_labels_and_predictions_are_joined_by_id():
     dataset = store()
     labels = save("l.csv", {"id": [9, 8, 7, BIG], "label": list("wxyz")})
-    assert read_per_row(labels, "labels", dataset, True).values[[0, 2, 3, 4]].tolist() == list("zyxw")
+    assert read_per_row(labels, "labels", dataset, text=True).values[[0, 2, 3, 4]].tolist() == list("zyxw")
     guesses = {"query_id": ["y", "x", "7", "007"], "guess": [4, 3, 2, 1]}
     assert read_per_query(save("p.csv", guesses), "predictions", dataset).values.tolist() == [1, 2, 3, 4]
     short = save("p.csv", {name: column[1:] for name, column in guesses.items()})

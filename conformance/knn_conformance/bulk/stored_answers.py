@@ -266,27 +266,23 @@ def _refuse_repeats(ids: Ids, found: Indices, source: LoadedArray) -> None:
         raise KnncheckError(f"{source.place(at)}: {ids.column} {ids[at]!r:.80} is also that of {earlier}")
 
 
-def read_per_query(
-    data: Data, role: Role, dataset: Dataset, text: bool = False, several: bool = False
-) -> LoadedArray:
+def read_per_query(data: Data, role: Role, dataset: Dataset, **options: bool) -> LoadedArray:
     """A table that has the column of --query-ids is joined by it, and any other input goes by position."""
     names = (
         () if dataset.query_ids is None else (long_names(dataset.row_ids, dataset.query_ids)[0], "query_id")
     )
     try:
         return _read_joined(
-            data, role, text, dataset.asked, dataset.query_ids, names, "query", _askers(dataset), several
+            data, role, dataset.asked, dataset.query_ids, names, "query", _askers(dataset), options
         )
     except WrongCount as error:
         raise _miscounted(str(error), dataset) from None
 
 
-def read_per_row(
-    data: Data, role: Role, dataset: Dataset, text: bool = False, several: bool = False
-) -> LoadedArray:
+def read_per_row(data: Data, role: Role, dataset: Dataset, **options: bool) -> LoadedArray:
     """A table that has the column of --ids is joined by it, and any other input goes by position."""
     exists = np.ones(dataset.row_count, bool) if dataset.filter is None else dataset.filter.exists
-    return _read_joined(data, role, text, dataset.train, dataset.row_ids, (), "row", exists, several)
+    return _read_joined(data, role, dataset.train, dataset.row_ids, (), "row", exists, options)
 
 
 def _askers(dataset: Dataset) -> Array:
@@ -298,16 +294,15 @@ def _askers(dataset: Dataset) -> Array:
 def _read_joined(
     data: Data,
     role: Role,
-    text: bool,
     points: LoadedArray,
     ids: Ids | None,
     names: tuple[str, ...],
     what: str,
     needed: Array,
-    several: bool,
+    options: dict[str, Any],
 ) -> LoadedArray:
     keys = () if ids is None else tuple(dict.fromkeys((*names, ids.column)))
-    source = read(data, role, len(needed), text, keys=keys, several=several)
+    source = read(data, role, len(needed), keys=keys, **options)
     is_own = isinstance(data, str | os.PathLike) and points.request and locate(data)[0] == points.request.path
     if ids is None or not source.keys or (is_own and len(source.values) == len(needed)):
         return source

@@ -26,6 +26,8 @@ from knn_reference.metrics import Metric, parse_metric
 _FIRST, _SAMPLE, _CONFIRMING = 4, 32, 256
 _TELLING = 3
 _MOST_SCALES, _UNEVEN = 128, 1.25
+_JUST_INSIDE = 2.0**-18
+"""A share of the radius that float32 does not round away."""
 _USUAL_K = (5, 20)
 """scikit-learn's defaults, for predictions and for outlier factors."""
 _MOST_VALUES = 1 << 24
@@ -182,6 +184,10 @@ def other_k(
 
 
 def _other_models(dataset: Dataset, model: Model) -> Iterator[tuple[ShownCause, Model]]:
+    if model.radius:
+        sentence = f"rows at the radius are left out: the answers fit a distance below {model.radius!r}"
+        inside = model.radius - abs(model.radius) * _JUST_INSIDE
+        yield ShownCause("boundary-left-out", sentence), replace(model, radius=inside)
     for weights in KEYS["weights"].values:
         if weights != model.weights and not dataset.kind.can_be_negative:
             fit = f"the answers fit --weights {weights}, and not {model.weights}"

@@ -112,7 +112,7 @@ def audit(
         k = min(k or listed.rows.shape[1], max(given.available, 1))
     elif distances_are is not None:
         raise KnncheckError("--distances-are describes stored answers", "pass --answers FILE")
-    model, predicted = read_model(given, labels, targets, predictions, weights, average)
+    model, predicted = read_model(given, labels, targets, predictions, weights, average, radius is not None)
     model = model and replace(model, radius=None if radius is None else float(radius))
     submitted = _Submitted(
         listed,
@@ -125,7 +125,7 @@ def audit(
     if radius is None:
         k = _checked_k(given, submitted, k, min_recall)
     else:
-        _check_radius(radius, submitted, k is not None or min_recall is not None)
+        _check_radius(given, radius, submitted, k, min_recall)
         given.check_k(1)
         k = 0
     if live:
@@ -189,14 +189,22 @@ def _checked_k(dataset: Dataset, submitted: _Submitted, k: int | None, min_recal
     return dataset.check_k(k)
 
 
-def _check_radius(radius: float, submitted: _Submitted, counts_neighbours: bool) -> None:
+def _check_radius(
+    dataset: Dataset, radius: float, submitted: _Submitted, k: int | None, min_recall: float | None
+) -> None:
     if not math.isfinite(radius):
         raise KnncheckError(f"the radius must be a finite number, not {radius!r}")
-    others = submitted.listed, submitted.probabilities, submitted.scores
-    if submitted.model is None or counts_neighbours or any(each is not None for each in others):
+    if radius < 0 and not dataset.kind.can_be_negative:
+        raise KnncheckError(f"the radius is {radius!r}, but no {dataset.metric.name} distance is below 0")
+    others = submitted.listed, submitted.probabilities, submitted.scores, min_recall
+    if submitted.model is None or any(each is not None for each in others):
         raise KnncheckError(
             "only predictions are judged under a radius",
-            "pass --labels or --targets, with no -k and nothing else to judge",
+            "pass --labels or --targets, and nothing else to judge",
+        )
+    if k is not None:
+        raise KnncheckError(
+            "a model takes either the k nearest rows or those in range", "pass -k or --radius"
         )
 
 

@@ -1,5 +1,6 @@
 """Grades each query as exact, explained by rounding, undecided or wrong, whatever was asked of it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from enum import IntEnum
 from typing import Protocol
@@ -49,15 +50,23 @@ def grade(rounding: Rounding, queries: Indices, truth: Neighbours, exact: Mask, 
             grades[places] = np.where(claim.blind(typical, places), Grade.BLIND, Grade.EXPLAINED)
 
     explain(Typical(rounding), np.flatnonzero(~exact))
-    if rounding.arithmetic_assumed and rounding.expanded and (grades == Grade.WRONG).any():
-        # Most libraries use a matrix product, and few of their users know it.
-        typical, places = Typical(rounding.expanded), np.flatnonzero(grades == Grade.WRONG)
-        explain(typical, places[is_fine(typical, queries[places], truth.only(places))])
+    for typical, places in also_allowed(rounding, queries, truth, np.flatnonzero(grades == Grade.WRONG)):
+        explain(typical, places)
     if (places := np.flatnonzero(grades == Grade.WRONG)).size:
         grades[places] = claim.at_worst(rounding, places)
     if (places := np.flatnonzero((grades <= Grade.EXPLAINED) & truth.has_choice)).size:
         grades[places[_merged(rounding, queries[places], truth.indices.shape[1])]] = Grade.BLIND
     return grades
+
+
+def also_allowed(
+    rounding: Rounding, queries: Indices, truth: Neighbours, places: Indices
+) -> Iterator[tuple[Typical, Indices]]:
+    """Errors that were not declared, with those of `places` at which they are allowed."""
+    if rounding.arithmetic_assumed and rounding.expanded and places.size:
+        # Most libraries use a matrix product, and few of their users know it.
+        typical = Typical(rounding.expanded)
+        yield typical, places[is_fine(typical, queries[places], truth.only(places))]
 
 
 def sample_of(items: Indices, count: int) -> Indices:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from knn_conformance.bulk.auditing.findings import PredictionFindings, by_grade
-from knn_conformance.bulk.auditing.grading import Grade, grade, is_fine, sample_of
+from knn_conformance.bulk.auditing.grading import Grade, also_allowed, grade, is_fine, sample_of
 from knn_conformance.bulk.auditing.inputs import Model
 from knn_conformance.bulk.auditing.outcomes import Outcomes, outcomes_of
 from knn_conformance.bulk.auditing.predictions import MOST_ROWS, as_stated, judge_predictions
@@ -96,10 +96,15 @@ def _judge_alike(
     boundary = _Boundary(model, queries, given, found, count)
     with localcontext(CONTEXT):
         settled = (grades <= Grade.EXPLAINED) | ~is_open
-        again = grade(rounding, queries, found.narrowed(max(count, 1)), settled, boundary)
+        truth, places = found.narrowed(max(count, 1)), np.flatnonzero(is_open)
+        again = grade(rounding, queries, truth, settled, boundary)
         grades = np.where(settled, grades, np.minimum(grades, again))
-        contests = boundary.contests(Typical(rounding), np.flatnonzero(is_open))
-        changing = [place for place, outcomes in contests if outcomes is None or outcomes.has_choice()]
+        changing = [
+            place
+            for typical, at in [(Typical(rounding), places), *also_allowed(rounding, queries, truth, places)]
+            for place, outcomes in boundary.contests(typical, at)
+            if outcomes is None or outcomes.has_choice()
+        ]
     return PredictionFindings(
         judged=predicted is not None,
         on_tie=on_tie,

@@ -5,14 +5,15 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from knn_conformance.bulk.auditing.digits import is_single
 from knn_conformance.bulk.dataset import Dataset
-from knn_conformance.bulk.files.columns import listed, name_positions
+from knn_conformance.bulk.files.columns import SPELLINGS, is_numbered, listed, name_positions
 from knn_conformance.bulk.files.reading import Data
 from knn_conformance.bulk.files.selection import ALL, ColumnChoice
 from knn_conformance.bulk.files.source import Array, LoadedArray
@@ -27,6 +28,7 @@ from knn_reference.metrics import Metric
 
 Label = int | float | str
 _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.ASCII | re.IGNORECASE)
+_AFFIXES = (r"^", r"^[^_]*_", r"_[^_]*$", r"^[^. ]*[. ]", r"[. ][^. ]*$")
 
 
 def declaration_for(dataset: Dataset, keys: Mapping[str, Any]) -> Declaration:
@@ -121,8 +123,9 @@ def read_model(
     predictions: Data | None,
     weights: str,
     average: str,
+    blanks: bool,
 ) -> tuple[Model | None, Array | None]:
-    """The model, and the predictions in its terms."""
+    """The model, and the predictions in its terms. With `blanks`, a query may have none."""
     (weights,), (average,) = KEYS["weights"].parse([weights]), KEYS["averages"].parse([average])
     if labels is not None and targets is not None:
         raise KnncheckError("give labels or targets, not both")
@@ -138,8 +141,9 @@ def read_model(
         raise KnncheckError(
             f"weights by distance are not defined for {dataset.metric.name}, whose distances can be negative"
         )
+    read_predictions = partial(read_per_query, role="predictions", dataset=dataset, blanks=blanks)
     if labels is not None:
-        given = None if predictions is None else read_per_query(predictions, "predictions", dataset, True)
+        given = None if predictions is None else read_predictions(predictions, text=True)
         source = read_per_row(labels, "labels", dataset, text=True)
         return _classifier(_refuse_copied_outcome(source, dataset.train), given, weights)
     assert targets is not None
@@ -154,7 +158,7 @@ def read_model(
     model = Model(values, None, weights, average, outputs=outputs)
     if predictions is None:
         return model, None
-    given = read_per_query(predictions, "predictions", dataset, several=bool(outputs))
+    given = read_predictions(predictions, several=bool(outputs))
     return model, _by_output(given, source) if outputs else np.asarray(given.values)
 
 
@@ -164,10 +168,10 @@ def _by_output(predictions: LoadedArray, targets: LoadedArray) -> Array:
     if values[0].size != count:
         raise KnncheckError(
             f"{predictions.name} has {values[0].size} in a row, but {targets.name} has {count} outputs",
-            "give each output a column, in the same order or under the same name",
+            "give each output a column, and name those to read, as in FILE:A,B, if there are others",
         )
-    order = _class_columns(predictions.columns, list(targets.columns))
-    return values[:, np.argsort(order)] if order and len(order) == count else values
+    order = _named_order(predictions, list(targets.columns), "output")
+    return values[:, np.argsort(order)] if order else values
 
 
 def read_probabilities(data: Data, dataset: Dataset, model: Model | None) -> tuple[Model, Array]:
@@ -177,24 +181,36 @@ def read_probabilities(data: Data, dataset: Dataset, model: Model | None) -> tup
     source = read_per_query(data, "probabilities", dataset)
     values, count = np.asarray(source.values), len(model.classes)
     names = [str(model.names[code]) for code in model.classes.tolist()]
-    columns = _class_columns(source.columns, names)
     if values.shape[1] == 1 and count == 2:
-        return replace(model, shared=columns or [1]), values
+        return replace(model, shared=_named_order(source, names, "class") or [1]), values
     if values.shape[1] != count:
         raise KnncheckError(
             f"{source.name} has {values.shape[1]} columns, but there are {count} classes: {listed(names)}",
             "give each class a column, in that order or under its name",
         )
-    return replace(model, shared=columns or list(range(count))), values
+    return replace(model, shared=_named_order(source, names, "class") or list(range(count))), values
 
 
-def _class_columns(columns: tuple[str, ...], names: list[str]) -> list[int] | None:
-    """The class of each column, if they are named as the classes are, perhaps after a prefix such as p_."""
-    places = {_meaning(name, False): place for place, name in enumerate(names)}
-    for bare in (columns, [re.sub(r"^[^_]*_", "", column) for column in columns]):
-        found = [places.get(_meaning(column, False), -1) for column in bare]
+def _named_order(source: LoadedArray, names: list[str], what: str) -> list[int] | None:
+    """Which name each column has, perhaps with a prefix such as p_ or a suffix. None means by position."""
+    if not source.values[0].size == len(source.columns) <= len(names):  # A list in one column has no names.
+        return None
+    readings = []
+    for spell, affix in product(SPELLINGS, _AFFIXES):
+        places = {_meaning(spell(name), False): place for place, name in enumerate(names)}
+        bare = (spell(re.sub(affix, "", column)) for column in source.columns)
+        readings.append(found := [places.get(_meaning(column, False), -1) for column in bare])
         if found and -1 not in found and len(set(found)) == len(found):
             return found
+    if is_numbered(source.columns) or (source.request and ColumnChoice.of(source.request).kept):
+        return None
+    for at, places_of_one in enumerate(zip(*readings, strict=True)):
+        if at not in places_of_one and (place := max(places_of_one)) >= 0:
+            raise KnncheckError(
+                f"{source.name}: column {source.columns[at]!r} is named as the {what} {names[place]!r},"
+                f" but stands in the place of {names[at]!r}, and not every column has such a name",
+                f"give the columns these names or this order: {listed(names)}",
+            )
     return None
 
 

@@ -120,6 +120,8 @@ def _with_output(
     found_hints = hints.other_declarations(
         rounding, findings, "answer" if model.gives_shares else "prediction", again
     )
+    if model.radius is not None and k == rounding.dataset.available and findings.wrong.size and not causes:
+        result = result.adding(f"every row is in range; is --radius in the unit of {rounding.metric.name}?")
     return result.adding(*causes, *found_hints, **{section: findings})
 
 

@@ -11,7 +11,14 @@ import numpy as np
 
 from knn_conformance.answers.kind import exact_answer
 from knn_conformance.bulk.auditing.findings import PredictionFindings, WrongPrediction, by_grade
-from knn_conformance.bulk.auditing.grading import COARSE, Grade, excuses_poor_rows, grade, poor_places
+from knn_conformance.bulk.auditing.grading import (
+    COARSE,
+    Grade,
+    also_allowed,
+    excuses_poor_rows,
+    grade,
+    poor_places,
+)
 from knn_conformance.bulk.auditing.inputs import Model
 from knn_conformance.bulk.auditing.outcomes import Outcomes, call_on, outcomes_of
 from knn_conformance.bulk.auditing.rounding import Bound, Rounding, Typical, Unrounded, rows_below
@@ -147,12 +154,14 @@ class _Predictions:
         return exact, on_tie
 
     def depending_on_rounding(self, places: Indices) -> list[int]:
-        typical, places = Typical(self.rounding), places[~self._crowded[places]]
+        rounding, places = self.rounding, places[~self._crowded[places]]
+        bounds = [(Typical(rounding), places), *also_allowed(rounding, self.queries, self.truth, places)]
         has_steps = self.model.average == "median" or (self.model.classifies and not self.model.gives_shares)
         wanted = self.model.weights != "uniform" and has_steps
         return [
             place
-            for place, reading, rows in self._contests(typical, places, wanted)
+            for typical, at in bounds
+            for place, reading, rows in self._contests(typical, at, wanted)
             if (reading is None or reading.close)
             and (rows is None or self._outcomes(typical, place, rows).has_choice())
         ]

@@ -1,7 +1,8 @@
 """Decides which columns of a table are the data."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from knn_conformance.bulk.files.selection import ALL, ColumnChoice
 from knn_conformance.bulk.files.source import MATRIX_ROLES, POINT_ROLES, Array, Request
 from knn_conformance.errors import KnncheckError, unknown
 
+SPELLINGS: tuple[Callable[[str], str], ...] = (str, str.casefold)
 # How pandas, DuckDB and R head the row labels that they add unasked.
 _ROW_LABELS = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|__null_dask_index__|row\.?names")
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?")
@@ -61,14 +63,15 @@ def choose_columns(
             chosen = lists
     if not chosen:
         raise KnncheckError(f"{request} leaves no column to read")
-    # A second column beside the targets is as likely to be an id as another output, unless it is named.
-    has_outputs = request.several and (selection.is_explicit or request.role == "predictions")
+    # Under a header, a second column beside the targets is as likely to be anything else as another output.
+    is_settled = selection.is_explicit or not table.headed or request.role == "predictions"
+    has_outputs = request.several and is_settled
     if len(chosen) > 1 and (not (request.role in MATRIX_ROLES or has_outputs) or set(chosen) & set(vectors)):
         example = next((position for position in chosen if position in vectors), chosen[-1])
         raise KnncheckError(
             f"{request.path} holds {listed([names[at] for at in chosen])}: which is the {request.role}?",
             f"name what to read, as in {ColumnChoice(()).spelled(request, names[example])}"
-            + ", or name each of several outputs" * request.several,
+            + f", or write {selection.spelled(request, ALL)} if each is an output" * request.several,
         )
     return chosen
 
@@ -110,7 +113,7 @@ def _outcome_columns(table: Table) -> set[int]:
 
 def name_positions(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     """Where each wanted name is, or nothing unless all are there. Case matters only if it must."""
-    for spell in (str, str.casefold):
+    for spell in SPELLINGS:
         spelled = [spell(name) for name in names]
         places = {name: position for position, name in enumerate(spelled)}
         positions = [places.get(spell(name), -1) for name in wanted]
@@ -151,6 +154,9 @@ def refuse_doubtful(
     if values is not None and request.role in POINT_ROLES:
         counting = [name for name, column in zip(names, values.T, strict=True) if _counts_rows(column)]
         doubts = dict.fromkeys(counting, "it counts the rows, as an identifier does") | doubts
+    elif values is not None and request.role == "targets":
+        distinct = (len(np.unique(column)) == len(column) and not (column % 1).any() for column in values.T)
+        doubts |= dict.fromkeys(compress(names, distinct), "it holds distinct whole numbers, as ids do")
     elif values is not None and request.role == "answers" and not (table.headed and is_numbered(names)):
         first = values[:, 0]  # Or it is each row's own number, where the queries are the training rows.
         if len(first) > 2 and first[0] in (0, 1) and (np.diff(first) == 1).all():

@@ -12,7 +12,7 @@ from knn_conformance.errors import KnncheckError
 # Whatever may have been meant as a value, so that a bad first row is reported and not taken for a header.
 _VALUE = re.compile(
     r"[-+−(\[{$€£'=\s]*+[.,]?\d(?:[\d.,'\s]|e?[-+]?(?=\d))*+[%)\]}\s-]*"
-    r"|[-+]?(nan|inf|infinity)|(?-i:NA|na)|#?n/a|null|none|true|false|\?|-|#[a-z/0]+[!?]",
+    r"|[-+]?(nan|inf|infinity)|(?-i:NA|na|<NA>|\\N)|#?n/a|null|none|true|false|\?|-|#[a-z/0]+[!?]",
     re.IGNORECASE,
 )
 _LABEL_HEADING = re.compile(r"(label|target|prediction)s?|pred(icted)?|class|category", re.IGNORECASE)
@@ -21,6 +21,11 @@ _WHOLE = re.compile(r"[-+]?\d+")
 
 def is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell))
+
+
+def is_heading(request: Request, cell: str) -> bool:
+    """Whether the first cell of a column is surely its name."""
+    return bool(_LABEL_HEADING.fullmatch(cell)) if request.text else not is_value(cell)
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,10 @@ def is_header(request: Request, rows: list[Row], count: int) -> bool:
         return selection.header
     positions = {str(at) for at in range(len(top))}
     mentioned = (*selection.mentioned, *request.keys)
-    if is_clear_header(rows) or any(name in top and name not in positions for name in mentioned):
+    is_label = request.text and any(row.filled == top for row in rows[1:])  # A header is not among them.
+    if (is_clear_header(rows) and not is_label) or any(
+        name in top and name not in positions for name in mentioned
+    ):
         return True
     if request.training_columns and set(request.training_columns) <= set(top):
         return True
@@ -114,8 +122,7 @@ def is_header(request: Request, rows: list[Row], count: int) -> bool:
     if not cells:
         if not request.text:
             return bool(top) and not any(map(is_value, top))
-        # Labels that are words look like a header. A header is not among the labels below it.
-        if any(row.filled == top for row in rows[1:]):
+        if is_label:
             return False
         if spare_row or any(map(_LABEL_HEADING.fullmatch, top)):
             return True

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from knn_conformance.bulk.files import containers, text_tables, typed_tables, vectors
+from knn_conformance.bulk.files.blanks import is_null, with_nan
 from knn_conformance.bulk.files.columns import leaving_out, listed
 from knn_conformance.bulk.files.database import Table
 from knn_conformance.bulk.files.source import (
@@ -86,10 +87,10 @@ def read(
         return checked(open_file(request), request)
     request = Request(Path(role), None, role, rows, text, **options)
     has_keys = set(request.keys) & set(_frame_names(data)) or (role in POINT_ROLES and request.keys)
-    if _is_frame(data) and (has_keys or request.where is not None or _holds_lists(data)):
+    if _is_frame(data) and (has_keys or request.blanks or request.where is not None or _holds_lists(data)):
         with typed_tables.open_frame(request, data) as table:
             return checked(table_values(table), request)
-    return checked(LoadedArray(_as_array(data, role), role, columns=_frame_names(data)), request)
+    return checked(LoadedArray(_as_array(data, request), role, columns=_frame_names(data)), request)
 
 
 def checked(source: LoadedArray, request: Request) -> LoadedArray:
@@ -222,14 +223,19 @@ def _frame_names(data: object) -> tuple[str, ...]:
     return tuple(map(str, names))
 
 
-def _as_array(data: ArrayLike, role: Role) -> Array:
+def _as_array(data: ArrayLike, request: Request) -> Array:
+    role = request.role
     if np.ma.is_masked(data):
+        if request.blanks:
+            return with_nan(np.ma.asarray(data), request.text)
         row = np.argwhere(np.atleast_1d(np.ma.asarray(data).mask))[0, 0]
         raise KnncheckError(f"{role}, row {row}: a value is masked")
     if hasattr(data, "toarray"):
         raise KnncheckError(f"{role} is a sparse matrix", "pass its .toarray()")
     try:
         values = np.asarray(data)
+        if values.dtype.hasobject and request.blanks:
+            values = with_nan(np.ma.array(values, mask=np.vectorize(is_null, [bool])(values)), request.text)
         # A data frame of mixed columns, or of words, arrives as Python objects.
         return np.array(values.tolist()) if values.dtype.hasobject else values
     except ValueError as error:

@@ -49,6 +49,8 @@ class Request:
     expects_bits: bool = False
     several: bool = False
     """A row may have several targets or predictions, which then come back as a matrix."""
+    blanks: bool = False
+    """A value may be missing, and then comes back as NaN."""
 
     @property
     def gzipped(self) -> bool:

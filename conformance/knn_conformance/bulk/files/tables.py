@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from knn_conformance.bulk.files.bit_cells import holds_bits, holds_bytes, read_bits, read_bytes
+from knn_conformance.bulk.files.blanks import NAN_IF_BLANK, with_nan
 from knn_conformance.bulk.files.columns import choose_columns, names_of, refuse_doubtful
 from knn_conformance.bulk.files.conditions import meeting
 from knn_conformance.bulk.files.database import LIST, NATIVE, Table, as_text, sql_text
@@ -152,8 +153,10 @@ def _labels(table: Table, column: int) -> Array:
     kind, cell = table.types[column], table.cell(column)
     text = as_text(cell, kind)
     (values,) = table.arrays(f"SELECT {cell if NATIVE.fullmatch(kind) else text} FROM {table.relation}")
+    if table.request.blanks and np.ma.is_masked(values):
+        values = with_nan(values, True)
     values = _present(table, column, values)
-    if values.dtype.hasobject:
+    if values.dtype.kind in "OU":
         values = np.char.strip(values.astype(str)) if table.delimiter else values.astype(str)
     return values[:, None]
 
@@ -198,6 +201,10 @@ def _vectors(table: Table, column: int, first: object) -> Array:
         inner = f"trim({table.text(column)}, '[]{{}}() ')"
         row = f"string_split({inner}, ',')" if "," in str(first) else rf"regexp_extract_all({inner}, '\S+')"
     lengths = _present(table, column, table.arrays(f"SELECT len({row}) FROM {table.relation}")[0])
+    if (is_blank := np.isnan(lengths)).any():
+        width = int(np.nan_to_num(lengths).max())
+        lengths = np.where(is_blank, width, lengths)
+        row = f"coalesce({row}[:], list_resize([], {width}))"
     start = 0 if table.exists is None else int(table.exists.argmax())
     width = int(lengths[start])
     ragged = lengths != width
@@ -236,6 +243,8 @@ def _spared(table: Table, values: Array) -> Array:
 def _present(table: Table, column: int, values: Array, what: str = "the value") -> Array:
     values = _spared(table, values)
     if np.ma.is_masked(values):
+        if table.request.blanks:
+            return with_nan(values, False)
         row = np.unravel_index(np.ma.getmaskarray(values).argmax(), values.shape)[0]
         raise KnncheckError(f"{table.place(int(row), column)}: {what} is missing")
     return np.asarray(values)
@@ -246,7 +255,8 @@ def _parsed(cells: _Cells) -> Array:
     commas = cells.table.delimiter is not None and np.ma.is_masked(values)
     if np.ma.is_masked(values):
         spelling = "replace(trim(cell), ',', '.')" if commas else "trim(cell)"
-        values = _spared(cells.table, cells.each(f"coalesce({_NUMBER.format(spelling)}, {_TRUTH})"))
+        readings = [_NUMBER.format(spelling), _TRUTH, *[NAN_IF_BLANK] * cells.table.request.blanks]
+        values = _spared(cells.table, cells.each(f"coalesce({', '.join(readings)})"))
     if np.ma.is_masked(values):
         at = int(np.ma.getmaskarray(values).argmax())
         cell, leave_out = cells.text(at), _leave_out(cells.table, cells.columns[at % len(cells.columns)])

@@ -15,6 +15,7 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from knn_conformance.bulk.files import headers
+from knn_conformance.bulk.files.blanks import with_nan_lines
 from knn_conformance.bulk.files.database import MOST_OWN_COLUMNS, Table, connected, sql_file
 from knn_conformance.bulk.files.decoding import decoded, scratch_file
 from knn_conformance.bulk.files.source import Array, Request
@@ -79,6 +80,8 @@ def _records(request: Request, file: TextIO) -> tuple[str, Iterator[_Record]]:
         delimiter, head[0] = note[1], "\n"
     else:
         delimiter = _delimiter(request, [line for line in head if not _Record(0, line).is_comment])
+    if request.blanks:
+        head = with_nan_lines(request, [*head, *file], delimiter)
     return delimiter, _in_blocks(request, chain(head, file), delimiter)
 
 

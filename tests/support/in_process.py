@@ -40,7 +40,7 @@ class InProcess:
         line = self._worker.answer(request)
         seconds = time.perf_counter() - started
         try:
-            reply = messages.read_reply(line, 1, call, messages.most_values(call, request))
+            reply = messages.read_reply(line, 1, call, messages.most_values(call, request), worker=True)
         except WireError as error:
             return Reply("crash", message=f"it sent {error}")
         if reply.kind == "crash" and reply.message.endswith("KeyboardInterrupt"):

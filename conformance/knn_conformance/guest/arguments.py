@@ -116,7 +116,7 @@ def unchanged(before: Any, after: Any) -> bool:
     if hasattr(before, "dtype"):
         if (before.shape, before.dtype) != (after.shape, after.dtype):
             return False
-        return before.tobytes() == after.tobytes() or unchanged(before.tolist(), after.tolist())
+        return bool((before == after).all()) or unchanged(before.tolist(), after.tolist())
     if getattr(after, "shape", None) == ():  # NumPy would round `before` to compare it with a scalar.
         after = after.item()
     if isinstance(before, bool) != isinstance(after, bool) or hasattr(after, "__array_interface__"):

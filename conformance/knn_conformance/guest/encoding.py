@@ -76,7 +76,7 @@ def _plain_object(value: Any, parents: tuple[int, ...]) -> Any:
     if isinstance(value, numbers.Real):
         return _nearest_double(value)
     if not isinstance(value, (numbers.Complex, bytes, bytearray, type)):
-        if _is_native_array(value):
+        if is_native_array(value):
             return (value.astype("int8") if _is_large_mask(value) else value).tolist()
         for method in ("tolist", "toarray", "__array__"):  # Tensors, sparse matrices, data frames.
             if hasattr(value, method):
@@ -92,7 +92,7 @@ def _plain_object(value: Any, parents: tuple[int, ...]) -> Any:
     raise Unencodable(f"a value of type {type(value).__name__} has no JSON form")
 
 
-def _is_native_array(value: Any) -> bool:
+def is_native_array(value: Any) -> bool:
     """Whether it is NumPy's, and `tolist` gives only Python's own numbers (a long double's does not)."""
     if type(value).__module__ != "numpy" or not hasattr(value, "dtype"):
         return False

@@ -6,12 +6,15 @@ import faulthandler
 import json
 import os
 import sys
+from functools import partial
 from importlib import import_module
 from typing import Any, BinaryIO, Callable
 
 from .arguments import ARRAY_TYPES, copied, positional, unchanged
 from .encoding import encode, plain, read_float
+from .heap import keep_freed_memory
 from .loading import load
+from .packing import PACKED, packed
 
 PROTOCOL = 1
 
@@ -101,23 +104,23 @@ class Worker:
             originals = [copied(value) for value in values]
         except Exception as error:
             return _failure("not_asked", error, "knncheck could not build the arguments: ")
-        outcome = _outcome(
-            function, values, f"{name}({', '.join(args)})", lambda result: self._kept(name, result)
-        )
+        outcome = _outcome(function, values, f"{name}({', '.join(args)})", partial(self._kept, request))
         changed = [key for key, old, new in zip(args, originals, values) if not unchanged(old, new)]
         if changed:
             outcome["changed"] = changed
         return outcome
 
-    def _kept(self, name: str, result: Any) -> Any:
+    def _kept(self, request: dict[str, Any], result: Any) -> dict[str, Any]:
         """What a change to an index returns is ignored, and may have no JSON form."""
-        if name == "create":
+        if request["op"] == "create":
             self._index = result
-        return None if name in self._changes else plain(result)
+        if request["op"] in self._changes:
+            return {"result": None}
+        return packed(result) if request.get(PACKED) else {"result": plain(result)}
 
 
 def _outcome(
-    function: Callable[..., Any], values: list[Any], signature: str, sent: Callable[[Any], Any]
+    function: Callable[..., Any], values: list[Any], signature: str, sent: Callable[[Any], dict[str, Any]]
 ) -> dict[str, Any]:
     try:
         result = function(*values)
@@ -127,7 +130,7 @@ def _outcome(
         refuses = isinstance(error, Exception) and not isinstance(error, _NEVER_A_REFUSAL)
         return _failure("error" if refuses else "crash", error)
     try:
-        return {"result": sent(result)}
+        return sent(result)
     except BaseException as error:
         return _failure("crash", error, "the result cannot be sent: ")
 
@@ -175,6 +178,7 @@ def serve(target: str) -> None:
     """Answer for a module until the input ends."""
     requests, replies = take_the_wire()
     faulthandler.enable()
+    keep_freed_memory()
     hello = json.loads(requests.readline())
     try:
         worker = Worker(load(target), hello)

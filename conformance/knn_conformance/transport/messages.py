@@ -1,11 +1,13 @@
 """The four messages of the protocol: what knncheck sends, and what it makes of each answer."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from knn_conformance.guest.encoding import INTEGER
+from knn_conformance.guest.packing import PACKED, unpacked
 from knn_conformance.guest.recipes import as_array, expand, is_cloud, is_recipe, row_count
 from knn_conformance.guest.serving import PROTOCOL
 from knn_conformance.results import Reply
@@ -74,7 +76,8 @@ def request(number: int, call: Call, precision: str, worker: bool) -> bytes:
         )
         return b'{"id": %d, "op": "%s", "args": {%s}}\n' % (number, call.op.encode(), b", ".join(parts))
     args = {name: _for_worker(name, call.written[name]) for name in call.operation.arguments}
-    return encode({"id": number, "op": call.op, "args": args, "dtype": precision, "layout": call.layout})
+    form = {"dtype": precision, "layout": call.layout} | ({PACKED: True} if call.is_tailored else {})
+    return encode({"id": number, "op": call.op, "args": args, **form})
 
 
 def _spelt(argument: Any) -> bytes:
@@ -158,6 +161,9 @@ def read_reply(
         again = " (a second reply to the call before?)" if _is_number(message["id"], number - 1) else ""
         raise WireError(f"a reply with id {_shown(message['id'])} to the request with id {number}{again}")
     result, error = message.get("result"), message.get("error")
+    if worker and (entries := message.get(PACKED)):
+        _refuse_too_many(sum(math.prod(shape) for _, _, shape, _ in entries), value_limit)
+        result = unpacked(result, entries)
     if not isinstance(error, str | None):
         raise WireError(f'an "error" that is not text: {_shown(error)}')
     changed = tuple(name for name in _names(message.get("changed")) or () if name in call.written)
@@ -186,14 +192,19 @@ def _read_numbers(line: bytes) -> dict[str, Any] | None:
 
 
 def _read_object(line: bytes, value_limit: int) -> dict[str, Any]:
-    if len(line) > value_limit and sum(map(line.count, (b",", b"[", b"{"))) > value_limit:
-        raise WireError(f"a line of more than {value_limit:,} values, far more than the answer can hold")
+    if len(line) > value_limit:
+        _refuse_too_many(sum(map(line.count, (b",", b"[", b"{"))), value_limit)
     if line.strip() == b"{":
         raise WireError("a line that is not JSON, only an opening brace: a whole reply must be on one line")
     message = decode(line)
     if not isinstance(message, dict):
         raise WireError(f"a line that is not a JSON object: {excerpt(line)}")
     return message
+
+
+def _refuse_too_many(count: int, limit: int) -> None:
+    if count > limit:
+        raise WireError(f"a line of more than {limit:,} values, far more than the answer can hold")
 
 
 def _is_number(value: object, number: int) -> bool:

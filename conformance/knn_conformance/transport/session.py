@@ -9,6 +9,7 @@ from typing import Any, Self, TextIO
 
 from knn_conformance.errors import KnncheckError
 from knn_conformance.escapes import printable
+from knn_conformance.guest.heap import keep_freed_memory
 from knn_conformance.results import Reply
 from knn_conformance.spec.cases import Call
 from knn_conformance.transport import messages
@@ -59,6 +60,7 @@ class Session:
     def __enter__(self) -> Self:
         with suppress(_NoStart):  # The first use tries again, and reports it.
             self._spawn()
+        keep_freed_memory()
         return self
 
     def __exit__(self, exception_type: object, *_: object) -> None:

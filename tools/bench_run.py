@@ -152,7 +152,7 @@ def sizes():
 def programs():
     """Both starters claim these metrics."""
     claim = SEARCH | {"metrics": "euclidean,manhattan,chebyshev"}
-    run = [*RUN, "--operations", "search", "--metrics", claim["metrics"], "--cmd"]
+    run = [*RUN, "--only", "search", "--metrics", claim["metrics"], "--cmd"]
     node = shlex.join(["node", str(STARTERS / "generic.js")])
     measure(["cc", "-O2", "-o", "knn", str(STARTERS / "generic.c"), "-lm"])
     if not Path("node.tape").exists():

@@ -144,6 +144,16 @@ def test_every_kernel_with_sample_weights(kernel, kind, h):
         assert_holds(found.density, exact, width if weights is None or weights.max() < 2 else None)
 
 
+@pytest.mark.parametrize("kernel", ["tophat", "linear"])
+@pytest.mark.parametrize(("step", "h"), [(1, 2), (0.1, 0.3), (1e307, 3e307)])
+def test_skipping_rows_out_of_reach_loses_none_at_the_edge(kernel, step, h):
+    rng = np.random.default_rng(3)
+    train, queries = (rng.integers(-15, 16, (count, 1)) * float(step) for count in (25, 40))
+    weights = rng.integers(1, 9, 25) * 1.0
+    found = certified_density(train, queries, h, kernel, weights, tuning=TINY)
+    assert_holds(found.density, generic.density(queries, train, h, kernel, weights))
+
+
 def test_a_row_at_the_tophats_edge_may_count_and_one_beyond_it_does_not():
     found = certified_density(np.array([[0.0], [1]]), np.array([[0.0], [2.5]]), 1, "tophat")
     np.testing.assert_allclose([found.density.low, found.density.high], [[0.25, 0], [0.5, 0]], rtol=1e-12)

@@ -10,7 +10,7 @@ import numpy as np
 from knn_conformance.errors import KnncheckError
 from knn_conformance.metrics.kernels import PLAIN_KERNELS, log_volume
 from knn_conformance.metrics.numeric import ROUNDOFF, all_pairs, squared_norms
-from knn_conformance.search.arrays import Array, Doubles, spans, split
+from knn_conformance.search.arrays import Array, Doubles, Indices, spans, split
 from knn_conformance.search.bounds import Bounds, widened
 from knn_conformance.search.copies import find_copies
 from knn_conformance.search.geometry import geometry_of
@@ -23,6 +23,7 @@ from knn_reference.arguments import choice, positive
 from knn_reference.density import GAUSSIAN, KERNELS
 
 _LARGEST_SQUARE = 2.0**1000
+_FEW_DIMENSIONS = 8
 _LEAST_WEIGHT = 2.0**-960
 _NEGLIGIBLE = -100.0
 """Smaller exponents are raised to this, which adds nothing visible and keeps exp off its slow path."""
@@ -63,7 +64,8 @@ def certified_density(
             rows, weights = rows.only(originals), copies.sizes(originals).astype(np.float64)
         sums = (_CompactSums if is_compact else _DecayingSums)(rows, weights, h, kernel, tuning.tile)
         asked, done = repeats.distinct(m), len(repeats)
-        blocks = split(asked, min(tuning.coordinates // tuning.tile, -(-len(asked) // workers.count)))
+        size = min(tuning.coordinates // tuning.tile, -(-len(asked) // workers.count))
+        blocks = _close_together(geometry.queries, asked, size) if is_compact else split(asked, size)
         results = workers.map(lambda block: sums.log_ends(geometry.queries.read(block)), blocks)
         for block, result in zip(blocks, results, strict=True):
             log_sums[:, block] = result
@@ -87,6 +89,15 @@ def certified_density(
         )
 
 
+def _close_together(queries: Points, asked: Indices, size: int) -> list[Indices]:
+    """Blocks of at most this size, each of which has few rows in reach."""
+    if len(asked) <= max(size, 1) or queries.dimensions > _FEW_DIMENSIONS:
+        return split(asked, size)
+    points, half = queries.read(asked), len(asked) // 2
+    order = asked[np.argpartition(points[:, np.ptp(points, axis=0).argmax()], half)]
+    return _close_together(queries, order[:half], size) + _close_together(queries, order[half:], size)
+
+
 def _log_of_sum(weights: Doubles) -> float:
     """The sum itself may overflow."""
     return math.log(math.fsum(weights / weights.max())) + math.log(weights.max())
@@ -102,12 +113,12 @@ class _Sums:
     kernel: str
     tile: int
 
-    def squares(self, queries: Array) -> Iterator[tuple[slice, Doubles]]:
+    def squares(self, queries: Array, rows: Points) -> Iterator[tuple[slice, Doubles]]:
         """For each tile of rows, the squared distances over h²."""
         fraction, exponent = math.frexp(self.h)
         queries = queries.astype(np.float64)
-        for span in spans(len(self.rows), self.tile):
-            squares = _scaled_squares(queries, self.rows.read(span).astype(np.float64), -exponent)
+        for span in spans(len(rows), self.tile):
+            squares = _scaled_squares(queries, rows.read(span).astype(np.float64), -exponent)
             np.minimum(squares, _LARGEST_SQUARE, out=squares)
             squares *= 1 / (fraction * fraction)
             yield span, squares
@@ -127,7 +138,7 @@ class _DecayingSums(_Sums):
     def log_ends(self, queries: Array) -> Doubles:
         """With the least exponent taken out, the sum cannot underflow."""
         least, sums = np.full(len(queries), np.inf), np.zeros(len(queries))
-        for span, squares in self.squares(queries):
+        for span, squares in self.squares(queries, self.rows):
             terms = self.shape(squares)
             if self.weights is not None:
                 terms += self._handicaps[0][span]
@@ -151,16 +162,31 @@ class _CompactSums(_Sums):
         is_tiny = (weights > 0) & (scaled < _LEAST_WEIGHT)
         return np.where(is_tiny, [[0.0], [_LEAST_WEIGHT]], scaled), exponent
 
+    @cached_property
+    def _columns(self) -> Doubles:
+        return np.ascontiguousarray(self.rows.read(slice(None)).T, np.float64)
+
+    def _in_reach(self, queries: Array) -> Indices:
+        """All rows but those that a single coordinate puts farther than h from every query."""
+        lows = np.nextafter(queries.min(axis=0).astype(np.float64) - self.h, -np.inf)
+        highs = np.nextafter(queries.max(axis=0).astype(np.float64) + self.h, np.inf)
+        return np.flatnonzero(
+            ((lows[:, None] <= self._columns) & (self._columns <= highs[:, None])).all(axis=0)
+        )
+
     def log_ends(self, queries: Array) -> Doubles:
         """No kernel grows with the distance, so each end of a square gives the other end of its term."""
         (weights, exponent), error = self._weight_ends, 2 * (self.rows.dimensions + 12) * ROUNDOFF
-        sums = np.zeros((2, len(queries)))
-        for span, squares in self.squares(queries):
+        sums, rows = np.zeros((2, len(queries))), self.rows
+        if rows.dimensions <= _FEW_DIMENSIONS:
+            reached = self._in_reach(queries)
+            rows, weights = rows.only(reached), weights[:, reached]
+        for span, squares in self.squares(queries, rows):
             near = np.flatnonzero(squares * (1 - error) < 1)
-            (owners, rows), near_squares = np.divmod(near, squares.shape[1]), squares.ravel()[near]
+            (owners, places), near_squares = np.divmod(near, squares.shape[1]), squares.ravel()[near]
             for end, stretch in enumerate((1 + error, 1 - error)):
                 moved = near_squares * stretch
-                terms = np.where(moved < 1, self.shape(moved), 0) * weights[end, span][rows]
+                terms = np.where(moved < 1, self.shape(moved), 0) * weights[end, span][places]
                 sums[end] += np.bincount(owners, terms, len(queries))
         logs = np.log(sums)
         return np.asarray(logs * (1 + 8 * ROUNDOFF * np.sign(logs) * [[-1], [1]]) + exponent * math.log(2))

@@ -257,11 +257,75 @@ def test_columns_that_are_nearly_named_are_never_silently_taken_by_position(what
         saved = {"predictions" if what == "targets" else "probabilities": tmp_path / "p.csv"}
         return audit([[0], [1], [2], [3]], [[0]], k=4, **given, **saved).passed
 
-    for header in ("price,area", "pred_Price,pred_Area", "price_hat,area_hat", "pred.Price,pred.Area"):
+    for header in (
+        "price,area",
+        "pred_Price,pred_Area",
+        "price_hat,area_hat",
+        "pred.Price,pred.Area",
+        "P(price),P(area)",
+        "p_price_hat,areaHat",
+    ):
         assert passes(header, "0.25,0.75") and not passes(header, "0.75,0.25")
     assert passes("V1,V2", "0.75,0.25") and passes("Area,cost", "0.75,0.25")
     with pytest.raises(KnncheckError, match=r"'area' is named as the \w+ 'Area', but stands in the place of"):
         passes("cost,area", "0.25,0.75")
+
+
+def audit_of_shares(path, text, labels):
+    path.with_name(path.name.partition(":")[0]).write_text(text)
+    return audit([[0], [1], [2], [3]], [[0]], k=4, labels=labels, probabilities=path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "labels"),
+    [
+        ("p.csv", "1,10,2\n0.5,0.25,0.25\n", [1, 1, 2, 10]),
+        ("p.csv", ",10,1,2\n0,0.25,0.5,0.25\n", [1, 1, 2, 10]),
+        ("p.csv", "X10,X1.0,X2\n0.25,0.5,0.25\n", [1, 1, 2, 10]),
+        ("p.csv", "column_0,column_1,column_2\n0.5,0.25,0.25\n", [1, 1, 2, 3]),
+        ("p.csv", "p_cat,p_big_cat\n0.75,0.25\n", ["cat", "cat", "cat", "big cat"]),
+        ("p.csv", "P(not spam)\n0.25\n", ["spam", "spam", "spam", "not spam"]),
+        ("p.jsonl:-id", '{"id": 0, "proba": {"dog": 0.25, "cat": 0.75}}\n', ["cat", "cat", "cat", "dog"]),
+    ],
+)
+def test_classes_are_found_in_the_names_of_columns(name, text, labels, tmp_path):
+    assert audit_of_shares(tmp_path / name, text, labels).passed
+
+
+@pytest.mark.parametrize(("column", "labels"), [("0", [0, 1]), ("column_0", [0, 1]), ("not_b", ["a", "b"])])
+def test_a_lone_column_whose_name_leaves_its_class_open_is_refused(column, labels, tmp_path):
+    with pytest.raises(KnncheckError, match="may be about class"):
+        audit_of_shares(tmp_path / "p.csv", f"{column}\n0.5\n", labels * 2)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_shuffled_index_beside_predictions_is_asked_about(suffix, tmp_path):
+    pandas, path = pytest.importorskip("pandas"), tmp_path / f"p.{suffix}"
+    frame = pandas.DataFrame({"p": Y[cdist(Z, X).argmin(axis=1), 0]})
+
+    def judged(index, part=""):
+        getattr(frame.set_axis(index), f"to_{suffix}")(path)
+        return audit(X, Z, k=1, targets=Y[:, 0], predictions=f"{path}{part}")
+
+    shuffled = np.random.default_rng(0).permutation(len(Z))
+    with pytest.raises(KnncheckError, match="may say which query each line is for") as refusal:
+        judged(shuffled)
+    assert judged(shuffled, ":" + str(refusal.value).rpartition(":")[2].strip("'\"")).passed
+    assert judged(np.arange(len(Z))).passed and judged(3 * shuffled).passed
+
+
+def test_no_flag_gets_the_credit_for_what_coarse_digits_excuse():
+    votes = neighbors.KNeighborsClassifier(7).fit(X, LABELS).predict(Z)
+    result = audit(X, Z, k=7, labels=LABELS, probabilities=np.eye(3)[votes])
+    assert (result.outcome, result.hints) == ("fail", ())
+
+
+def test_a_cause_that_holds_for_some_outputs_names_them():
+    plain, weighted = (neighbors.KNeighborsRegressor(weights=each) for each in ("uniform", "distance"))
+    predicted = plain.fit(X, Y).predict(Z)
+    predicted[:, 1] = weighted.fit(X, Y[:, 1]).predict(Z)
+    (cause,) = audit(X, Z, k=5, targets=Y, predictions=predicted).causes
+    assert cause.sentence.startswith("for output 1, other weights")
 
 
 @pytest.mark.parametrize(

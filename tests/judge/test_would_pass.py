@@ -47,6 +47,10 @@ def test_every_call_that_a_key_is_offered_for_is_asked_and_passes_under_it(diagn
     again = run_cases(candidate, run.declaration.replace(**offered.would_pass), list(cases.values()))
     right = {(outcome.case.id, outcome.index) for outcome in again.outcomes if outcome.verdict.is_right}
     assert {(outcome.case.id, outcome.index) for outcome in offered.outcomes} <= right
+    for other in others:
+        cases = {outcome.case.id: outcome.case for outcome in other.outcomes}
+        again = run_cases(candidate, run.declaration.replace(**offered.would_pass), list(cases.values()))
+        assert ("does not make these pass" if again.failures else "are not asked") in other.cause
 
 
 def test_a_rounding_is_offered_where_it_gives_the_same_answers(diagnosed):

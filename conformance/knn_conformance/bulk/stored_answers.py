@@ -302,8 +302,10 @@ def _read_joined(
     options: dict[str, Any],
 ) -> LoadedArray:
     keys = () if ids is None else tuple(dict.fromkeys((*names, ids.column)))
-    source = read(data, role, len(needed), keys=keys, **options)
+    is_file = isinstance(data, str | os.PathLike)
     is_own = isinstance(data, str | os.PathLike) and points.request and locate(data)[0] == points.request.path
+    follows = what if is_file and not is_own else None
+    source = read(data, role, len(needed), keys=keys, follows=follows, **options)
     if ids is None or not source.keys or (is_own and len(source.values) == len(needed)):
         return source
     return _in_order(source, next(iter(source.keys.values())), ids, what, needed)
@@ -325,6 +327,11 @@ def _in_order(source: LoadedArray, ids: Ids, known: Ids, what: str, needed: Arra
     order = np.full(len(known), -1)
     order[found] = np.arange(len(found))
     for at in np.flatnonzero((order < 0) & needed)[:1]:
-        raise KnncheckError(f"{source.name} has no line for the {what} with {known.column} {known[at]!r:.80}")
+        raise KnncheckError(
+            f"{source.name} has no line for the {what} with {known.column} {known[at]!r:.80}",
+            "if it has no prediction, give it a line with an empty one"
+            if source.request and source.request.blanks
+            else None,
+        )
     lines, distances = (None if each is None else each[order] for each in (source.lines, source.distances))
     return replace(source, values=source.values[order], lines=lines, distances=distances)

@@ -354,7 +354,7 @@ _BY_TOPIC = {
         "nearest-kernels-only": "only the {} nearest rows are summed",
         "votes-in-a-byte": "votes are counted in a byte, which wraps",
         "rows-capped": "only the first {} rows are searched",
-        "shard-offset-lost": "rows are numbered within their shard of {}: the shard's offset is lost",
+        "shard-offset-lost": "row numbers start again at {}: a shard's offset is lost, or they wrap",
         "index-wraps": "row numbers are held in 16 bits, which wrap",
         "batch-tail-unfilled": "queries after the last whole batch of {} are left unanswered",
         "later-batches-unfilled": "queries after the first {} are left unanswered",

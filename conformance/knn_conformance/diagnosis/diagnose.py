@@ -16,7 +16,13 @@ from knn_conformance.diagnosis.grouping import Failures, joined, split
 from knn_conformance.diagnosis.histories import diagnose_histories
 from knn_conformance.diagnosis.leftover_state import stale_operations
 from knn_conformance.diagnosis.triggers import when_of
-from knn_conformance.diagnosis.would_pass import admitted_cause, is_admitted, other_rules, passing_under
+from knn_conformance.diagnosis.would_pass import (
+    admitted_cause,
+    is_admitted,
+    other_rules,
+    passing_under,
+    still_fails,
+)
 from knn_conformance.diagnosis.wrong_arithmetic import EXPANDED
 from knn_conformance.results import Candidate, Finding, Outcome, Run, Statement, Verdict
 from knn_conformance.shrink.search import is_large, shrink_briefly
@@ -29,6 +35,7 @@ Group = tuple[Cause | None, Failures]
 _ROUNDING = (Topic.FLOAT32, Topic.EXPANDED)
 _STALE = Cause("state-left-over")
 _NOT_COVERED = " (the flag that makes the other such calls pass does not make these pass)"
+_NOT_ASKED = " (these are not asked under the flag that makes the other such calls pass)"
 _SEVERAL = 4
 _MOST_INVESTIGATED = 8
 """Further groups are described from the run alone."""
@@ -96,7 +103,8 @@ class _Diagnosis:
             if cured := passing_under(keys, failed, passed, self.declaration):
                 rest = [each for each in failed if each not in cured]
                 offered = replace(finding(cured), would_pass=keys)
-                return [offered, finding(rest, _NOT_COVERED)] if rest else [offered]
+                remark = _NOT_COVERED if still_fails(rest, self.declaration.replace(**keys)) else _NOT_ASKED
+                return [offered, finding(rest, remark)] if rest else [offered]
         return [finding(failed)]
 
     def _shrunk(self, each: AnsweredCall, candidate: Candidate | None) -> AnsweredCall | None:

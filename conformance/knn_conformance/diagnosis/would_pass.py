@@ -52,6 +52,12 @@ def passing_under(
     return cured if 2 * len(cured) >= len(failed) and not is_lost else []
 
 
+def still_fails(failed: Sequence[AnsweredCall], declaration: Declaration) -> bool:
+    """Whether this declaration asks one of these calls too, and does not accept its answer."""
+    asked = (each.outcome for each in failed if _is_still_made(each.outcome, declaration))
+    return any(_verdict(outcome, declaration).fails for outcome in asked)
+
+
 def _is_still_made(outcome: Outcome, declaration: Declaration) -> bool:
     factors = factors_of(outcome.case.id) if outcome.call.is_tailored else None
     return not factors or _design_row(factors) in _design(declaration, factors.op)

@@ -37,6 +37,10 @@ def other_declarations(
     if not doubted.size:
         return
     sample = sample_of(doubted, SAMPLE)
+    # `again` may allow more than the verdict did, such as coarse digits, and that is no merit of a flag.
+    sample = np.intersect1d(sample, again(rounding, sample).doubted)
+    if not sample.size:
+        return
     best, flags, cancels = 0, "", False
     for keys, looser in _looser(rounding):
         found = again(looser, sample)

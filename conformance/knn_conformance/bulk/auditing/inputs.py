@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property, partial
-from itertools import product
 from typing import Any
 
 import numpy as np
 
+from knn_conformance.bulk.auditing.column_names import lone_class, named_order
 from knn_conformance.bulk.auditing.digits import is_single
 from knn_conformance.bulk.dataset import Dataset
-from knn_conformance.bulk.files.columns import SPELLINGS, is_numbered, listed, name_positions
+from knn_conformance.bulk.files.columns import listed, name_positions
 from knn_conformance.bulk.files.reading import Data
 from knn_conformance.bulk.files.selection import ALL, ColumnChoice
 from knn_conformance.bulk.files.source import Array, LoadedArray
@@ -28,7 +28,6 @@ from knn_reference.metrics import Metric
 
 Label = int | float | str
 _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.ASCII | re.IGNORECASE)
-_AFFIXES = (r"^", r"^[^_]*_", r"_[^_]*$", r"^[^. ]*[. ]", r"[. ][^. ]*$")
 
 
 def declaration_for(dataset: Dataset, keys: Mapping[str, Any]) -> Declaration:
@@ -170,7 +169,7 @@ def _by_output(predictions: LoadedArray, targets: LoadedArray) -> Array:
             f"{predictions.name} has {values[0].size} in a row, but {targets.name} has {count} outputs",
             "give each output a column, and name those to read, as in FILE:A,B, if there are others",
         )
-    order = _named_order(predictions, list(targets.columns), "output")
+    order = named_order(predictions, list(targets.columns), "output")
     return values[:, np.argsort(order)] if order else values
 
 
@@ -182,36 +181,13 @@ def read_probabilities(data: Data, dataset: Dataset, model: Model | None) -> tup
     values, count = np.asarray(source.values), len(model.classes)
     names = [str(model.names[code]) for code in model.classes.tolist()]
     if values.shape[1] == 1 and count == 2:
-        return replace(model, shared=_named_order(source, names, "class") or [1]), values
+        return replace(model, shared=[lone_class(source, names)]), values
     if values.shape[1] != count:
         raise KnncheckError(
             f"{source.name} has {values.shape[1]} columns, but there are {count} classes: {listed(names)}",
             "give each class a column, in that order or under its name",
         )
-    return replace(model, shared=_named_order(source, names, "class") or list(range(count))), values
-
-
-def _named_order(source: LoadedArray, names: list[str], what: str) -> list[int] | None:
-    """Which name each column has, perhaps with a prefix such as p_ or a suffix. None means by position."""
-    if not source.values[0].size == len(source.columns) <= len(names):  # A list in one column has no names.
-        return None
-    readings = []
-    for spell, affix in product(SPELLINGS, _AFFIXES):
-        places = {_meaning(spell(name), False): place for place, name in enumerate(names)}
-        bare = (spell(re.sub(affix, "", column)) for column in source.columns)
-        readings.append(found := [places.get(_meaning(column, False), -1) for column in bare])
-        if found and -1 not in found and len(set(found)) == len(found):
-            return found
-    if is_numbered(source.columns) or (source.request and ColumnChoice.of(source.request).kept):
-        return None
-    for at, places_of_one in enumerate(zip(*readings, strict=True)):
-        if at not in places_of_one and (place := max(places_of_one)) >= 0:
-            raise KnncheckError(
-                f"{source.name}: column {source.columns[at]!r} is named as the {what} {names[place]!r},"
-                f" but stands in the place of {names[at]!r}, and not every column has such a name",
-                f"give the columns these names or this order: {listed(names)}",
-            )
-    return None
+    return replace(model, shared=named_order(source, names, "class") or list(range(count))), values
 
 
 def _refuse_copied_outcome(outcome: LoadedArray, train: LoadedArray) -> LoadedArray:

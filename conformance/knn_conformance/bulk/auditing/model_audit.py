@@ -1,12 +1,19 @@
 """The audit of what a model makes of neighbours: predictions, class probabilities and outlier scores."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
 from knn_conformance.bulk.auditing import alternatives, hints
 from knn_conformance.bulk.auditing.digits import digits_of, with_digits
-from knn_conformance.bulk.auditing.findings import Audit, Graded, PredictionFindings, ScoreFindings
+from knn_conformance.bulk.auditing.findings import (
+    Audit,
+    Graded,
+    PredictionFindings,
+    ScoreFindings,
+    ShownCause,
+)
 from knn_conformance.bulk.auditing.grading import COARSE, sample_of
 from knn_conformance.bulk.auditing.in_range import judge_in_range, usual_count
 from knn_conformance.bulk.auditing.inputs import Model
@@ -15,6 +22,7 @@ from knn_conformance.bulk.auditing.outliers import OutlierJudge, Searched
 from knn_conformance.bulk.auditing.predictions import judge_predictions, with_worst
 from knn_conformance.bulk.auditing.rounding import Rounding, choices
 from knn_conformance.bulk.dataset import Dataset
+from knn_conformance.bulk.files import columns
 from knn_conformance.bulk.searching import Resources, search_all, search_some
 from knn_conformance.errors import KnncheckError
 from knn_conformance.search.arrays import Array, Doubles, Indices
@@ -50,19 +58,25 @@ def with_predictions(
     """Each of several outputs is judged by itself."""
     if not model.outputs:
         return _with_output(result, rounding, model, predicted, saved, listed, found, worst)
-    parts, causes = [], []
+    parts, remarks = [], defaultdict[str | ShownCause, list[str]](list)
     for column, name in enumerate(model.outputs):
         alone = replace(model, values=model.values[:, column], outputs=())
         given = None if predicted is None else predicted[:, column]
-        part = _with_output(replace(result, causes=()), rounding, alone, given, saved, listed, found, worst)
+        blank = replace(result, causes=(), hints=())
+        part = _with_output(blank, rounding, alone, given, saved, listed, found, worst)
         assert part.predictions is not None
         named = [replace(each, output=name) for each in part.predictions.worst]
         parts.append(replace(part.predictions, worst=named))
-        result = result.adding(*part.hints)
-        causes += [part.causes] * bool(part.predictions.wrong.size)
+        for remark in list[str | ShownCause]((*part.causes, *part.hints)):
+            remarks[remark].append(name)
         worst -= len(named)
-    shared = [cause for cause in (causes[0] if causes else ()) if all(cause in each for each in causes)]
-    return result.adding(*shared, predictions=PredictionFindings.joined(parts))
+    shown = (each if len(names) == len(parts) else _only_for(names, each) for each, names in remarks.items())
+    return result.adding(*shown, predictions=PredictionFindings.joined(parts))
+
+
+def _only_for(outputs: list[str], remark: str | ShownCause) -> str | ShownCause:
+    scope = f"for output{'s' * (len(outputs) > 1)} {columns.listed(outputs)}, "
+    return scope + remark if isinstance(remark, str) else replace(remark, sentence=scope + remark.sentence)
 
 
 def _with_output(

@@ -1,7 +1,8 @@
 """Decides which columns of a table are the data."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -11,7 +12,6 @@ from knn_conformance.bulk.files.selection import ALL, ColumnChoice
 from knn_conformance.bulk.files.source import MATRIX_ROLES, POINT_ROLES, Array, Request
 from knn_conformance.errors import KnncheckError, unknown
 
-SPELLINGS: tuple[Callable[[str], str], ...] = (str, str.casefold)
 # How pandas, DuckDB and R head the row labels that they add unasked.
 _ROW_LABELS = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|__null_dask_index__|row\.?names")
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?")
@@ -92,6 +92,17 @@ def _selected(table: Table, request: Request) -> list[int]:
     return [position for position in kept or usual if position not in dropped]
 
 
+def row_labels(table: Table) -> list[int]:
+    """The columns that may say which row is which, but for those that the user has left out."""
+    names, usual = names_of(table), _selected(table, replace(table.request, part=None))
+    dropped = ColumnChoice.of(table.request).dropped
+    return [
+        at
+        for at, name in enumerate(names)
+        if name not in dropped and (at not in usual or suggests_an_id(name))
+    ]
+
+
 def _position(request: Request, names: Sequence[str], name: str) -> int:
     if name not in names:
         raise unknown(f"column of {request.path}", name, names)
@@ -113,7 +124,7 @@ def _outcome_columns(table: Table) -> set[int]:
 
 def name_positions(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     """Where each wanted name is, or nothing unless all are there. Case matters only if it must."""
-    for spell in SPELLINGS:
+    for spell in (str, str.casefold):
         spelled = [spell(name) for name in names]
         places = {name: position for position, name in enumerate(spelled)}
         positions = [places.get(spell(name), -1) for name in wanted]

@@ -133,6 +133,8 @@ def is_header(request: Request, rows: list[Row], count: int) -> bool:
     counts = bool(numerals) and list(numerals.values()) == [str(at) for at in range(len(numerals))]
     if top and not top[0] and (counts or not numerals):
         return True
+    if request.role == "probabilities" and spare_row and all(map(_WHOLE.fullmatch, numerals.values())):
+        return len(set(numerals.values())) == len(numerals)  # Classes, in any order.
     words = any(cell and not is_value(cell) for cell in cells.values())
     if not (counts or (words and numerals) or _look_like_names(numerals, rows[1:])):
         return False

@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 
-from knn_conformance.bulk.files.columns import find_column, names_of
+from knn_conformance.bulk.files.columns import find_column, is_shuffled_count, names_of, row_labels
 from knn_conformance.bulk.files.database import NATIVE, Table
 from knn_conformance.bulk.files.ids import Ids
+from knn_conformance.bulk.files.selection import ColumnChoice
 from knn_conformance.errors import KnncheckError
 
 _WIDE_NUMBERS = re.compile(r"DECIMAL\(.*\)|U?HUGEINT")
@@ -28,6 +29,22 @@ def read_key(table: Table, column: int) -> Ids:
         if not np.ma.is_masked(values):
             return Ids(np.asarray(values), name, np.zeros(len(values), bool))
     return ids_from(table, table.cell(column) if NATIVE.fullmatch(kind) else table.text(column), kind, name)
+
+
+def refuse_shuffled(table: Table, read: list[int]) -> None:
+    """The lines are about to be taken by position, so no other column may give them another order."""
+    request, what = table.request, table.request.follows
+    for at in row_labels(table):
+        if at in read or not (table.file_format == "text" or "INT" in table.types[at]):
+            continue
+        (numbers,) = table.arrays(f"SELECT try_cast({table.cell(at)} AS BIGINT) FROM {table.relation}")
+        if not np.ma.is_masked(numbers) and is_shuffled_count(np.asarray(numbers)):
+            name, flag = names_of(table)[at], "--ids" if what == "row" else "--query-ids"
+            raise KnncheckError(
+                f"{request.path}: column {name!r} may say which {what} each line is for",
+                f"if it does, sort the lines by it, or pass {flag}; if they are in the right order,"
+                f" write {ColumnChoice.of(request).spelled(request, f'-{name}')}",
+            )
 
 
 def likely_key(table: Table, column: int) -> str:

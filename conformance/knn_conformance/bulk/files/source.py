@@ -49,6 +49,8 @@ class Request:
     expects_bits: bool = False
     several: bool = False
     """A row may have several targets or predictions, which then come back as a matrix."""
+    follows: Literal["row", "query"] | None = None
+    """Unless one of the keys is there, its lines are taken to be in the order of these."""
     blanks: bool = False
     """A value may be missing, and then comes back as NaN."""
 

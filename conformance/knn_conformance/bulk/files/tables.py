@@ -14,7 +14,7 @@ from knn_conformance.bulk.files.columns import choose_columns, names_of, refuse_
 from knn_conformance.bulk.files.conditions import meeting
 from knn_conformance.bulk.files.database import LIST, NATIVE, Table, as_text, sql_text
 from knn_conformance.bulk.files.headers import is_value
-from knn_conformance.bulk.files.key_columns import key_positions, read_key
+from knn_conformance.bulk.files.key_columns import key_positions, read_key, refuse_shuffled
 from knn_conformance.bulk.files.selection import HEADER, ColumnChoice
 from knn_conformance.bulk.files.source import POINT_ROLES, Array, LoadedArray, Request
 from knn_conformance.errors import KnncheckError
@@ -53,6 +53,8 @@ def table_values(table: Table) -> LoadedArray:
     # A number that the condition tests may also be a coordinate, and a list that it tests may be the vector.
     lists = _lists_of(table, first)
     apart = {*keys.values(), *(tested - numeric - set(lists))}
+    if request.role in ("predictions", "probabilities"):  # A record's fields are columns already.
+        apart |= {at for at, kind in enumerate(table.types) if kind.startswith("STRUCT(")}
     candidates = [at for at in range(len(names)) if at not in keys.values()]
     alone = ColumnChoice.of(request).kept or [names[at] for at in candidates if at not in tested]
     bytes_at = {at for at in candidates if holds_bytes(table, first[at])}
@@ -62,6 +64,8 @@ def table_values(table: Table) -> LoadedArray:
     evident = any(len(first[at] or "") > _LONGEST_REMARK or _VECTOR_NAME.search(names[at]) for at in vectors)
     rivals = [at for at, cell in enumerate(first) if table.delimiter and not evident and is_value(cell or "")]
     chosen = choose_columns(table, vectors, set(rivals) - vectors, apart - vectors)
+    if request.follows and not keys:
+        refuse_shuffled(table, chosen)
     cells: Literal["numbers", "bits", "bytes"] = "numbers"
     if request.text and not LIST.fullmatch(table.types[chosen[0]]):
         values = _labels(table, chosen[0])

@@ -10,7 +10,7 @@ WHOLE_RANGES = {"int8": (-128, 127), "uint8": (0, 255), BITS: (0, 1)}
 VALUE_TYPES = (REAL, "float16", *WHOLE_RANGES)
 HALVINGS = (0, 0, 8, 14, 30)
 """Of float16's largest number: to the top of its range, to everyday sizes, and to its subnormal numbers."""
-_LARGEST_HALF = 65504
+LARGEST_HALF = 65504
 
 
 def nearest_held(points: Any, value_type: str) -> Any:
@@ -22,7 +22,7 @@ def nearest_held(points: Any, value_type: str) -> Any:
         return points
     if value_type == "float16":
         with np.errstate(under="ignore"):
-            return np.clip(points, -_LARGEST_HALF, _LARGEST_HALF).astype(value_type).astype(float)
+            return np.clip(points, -LARGEST_HALF, LARGEST_HALF).astype(value_type).astype(float)
     return np.clip(np.rint(points), *WHOLE_RANGES[value_type]) + 0.0  # The sum turns -0 into 0.
 
 

@@ -5,7 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from knn_conformance.guest.number_types import BITS, REAL, VALUE_TYPES, WHOLE_RANGES, nearest_held
+from knn_conformance.guest.number_types import (
+    BITS,
+    LARGEST_HALF,
+    REAL,
+    VALUE_TYPES,
+    WHOLE_RANGES,
+    nearest_held,
+)
 from knn_conformance.metrics.numeric import Array, np
 from knn_conformance.probe.calls import Arrangement, Setup, call_of, scattered, takes
 from knn_conformance.probe.candidate import ProbedCandidate, failing, is_declined, is_right, smallest
@@ -59,6 +66,8 @@ def _may_be_held_as(probed: ProbedCandidate, outcome: Outcome, value_type: str) 
             SEARCH, search.written | {Role.ROWS.argument: rows, Role.METRIC.argument: search.metric}
         )
     points = {role: search.given(role) for role in (Role.QUERIES, Role.ROWS) if search.operation.takes(role)}
+    if value_type not in WHOLE_RANGES and any(np.abs(each).max() > LARGEST_HALF for each in points.values()):
+        return True  # The cast gives infinities, which no call may hold.
     for convert in _conversions(value_type):
         converted = search.giving({role: convert(np.array(each)).tolist() for role, each in points.items()})
         if repr(probed.ask(converted).result) == repr(probed.ask(search).result):

@@ -33,6 +33,10 @@ def _mahalanobis() -> Iterator[Draft]:
     hunts = "a tree that prunes by coordinates, although the nearest row is far along a ridge"
     ridge = Template("ridge", hunts, [[1, 0], [0, -1], [8, 8], [-2, 1]], r=0.75)
     yield from per_op(under(ridge, [[1, -0.998046875], [-0.998046875, 1]]), ("search", "radius"))
+    # The distances are 1, 2 and 1/2.
+    hunts = "small eigenvalues dropped, as in a pseudo-inverse"
+    units = Template("uneven-units", hunts, [[1, 0], [0, 8192], [0, -2048]], k=2)
+    yield from per_op(under(units, [[1, 0], [0, 2**-24]]), _SEARCH)
     for name, matrix in (
         ("tenths", [[0.7, 0.1], [0.1, 0.3]]),
         ("thirds", [[4 / 3, -2 / 3], [-2 / 3, 4 / 3]]),

@@ -206,13 +206,12 @@ def test_an_input_is_never_overwritten(knncheck):
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(knncheck, number):
     Path("t.npz").write_text("old")
     program = f"""
-import os, signal, sys, time, numpy
+import os, sys, time, numpy
 from knn_conformance.cli.main import main
 def half_written(stream, **arrays):
     stream.write(b"half")
     os.kill(os.getpid(), {int(number)})
     time.sleep(30)
-signal.signal(signal.SIGINT, signal.default_int_handler)
 numpy.savez = half_written
 sys.exit(main("truth {DATA} -k 1 --out t.npz".split()))
 """

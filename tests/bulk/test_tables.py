@@ -338,7 +338,6 @@ def test_names_are_only_text(tmp_path, monkeypatch, stem):
 
 def test_an_interrupted_query_ends_as_an_interruption(tmp_path):
     timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with (
             pytest.raises(KeyboardInterrupt),
@@ -349,7 +348,6 @@ def test_an_interrupted_query_ends_as_an_interruption(tmp_path):
                 database.execute("SELECT sum(hash(range)) FROM range(20000000)").fetchall()
     finally:
         timer.cancel()
-        signal.signal(signal.SIGINT, previous)
 
 
 def test_the_database_fetches_no_extension(tmp_path):

@@ -129,8 +129,7 @@ import signal
 from knn_conformance.spec.cases import Call
 from knn_conformance.transport.launch import Launch
 from knn_conformance.transport.session import Session
-signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits these as ignored.
-signal.signal(getattr(signal, "SIGHUP", signal.SIGTERM), signal.SIG_DFL)
+signal.signal(getattr(signal, "SIGHUP", signal.SIGTERM), signal.SIG_DFL)  # Under nohup it is ignored.
 with Session(Launch("program", {script(FAMILY).argv!r}), timeout=100) as session:
     print(session.name, flush=True)
     session.ask(Call("nearestK", {{"d": [[1]], "k": 1}}), "float64")

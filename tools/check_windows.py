@@ -2,7 +2,7 @@
 
 python tools/check_windows.py [commands] [tests] [cases]
 
-It needs Debian's wine, wine64 and binutils, micromamba and uv.
+It needs Debian's wine, wine64, wine64-preloader and binutils, micromamba and uv.
 """
 
 import difflib
@@ -20,6 +20,8 @@ from environments import ROOT, build, from_conda_forge, run, uv
 
 VERSION = "3.11"
 """Later Pythons crash in Debian 12's Wine."""
+PRELOADER = Path("/usr/lib/wine/wine64-preloader")
+"""It reserves the addresses that Windows fixes, on which Linux may otherwise put the heap."""
 TESTS = (
     "tests/transport",
     "tests/test_atomic.py",
@@ -191,6 +193,8 @@ CHECKS = {"commands": check_commands, "tests": check_tests, "cases": check_cases
 
 def main():
     checks = [CHECKS[name] for name in sys.argv[1:] or CHECKS]
+    if not PRELOADER.exists():
+        sys.exit("Install wine64-preloader. Without it, about one process in 4,000 fails to start.")
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
         wine = Wine(home)

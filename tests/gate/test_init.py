@@ -10,6 +10,7 @@ import pytest
 
 from knn_conformance.cli.main import main
 from knn_conformance.spec.operations import OPERATIONS, PROFILES, operations_of
+from knn_reference.metrics import DEFINITIONS
 
 BOTH = "--metrics euclidean,manhattan --weights uniform,inverse"
 
@@ -74,6 +75,24 @@ def test_a_starter_passes(empty, knncheck, profile, language, cases):
     assert "PASS" in knncheck("run" if cases == "*" else f"run --only {profile}/{cases}")
     assert pinned(empty)
     assert set(pinned(empty)) <= operations_of(profile).keys()
+
+
+@pytest.mark.parametrize("cases", ["histories", pytest.param("*", marks=pytest.mark.sweep)])
+@pytest.mark.parametrize("language", ["python", "node"])
+def test_the_index_starter_has_every_metric_that_is_claimed(empty, knncheck, language, cases):
+    if language == "node" and not shutil.which("node"):
+        pytest.skip("Node is not installed")
+    metrics = [name for name in DEFINITIONS if name != "precomputed"]
+    knncheck(f"init --profile index --language {language} --metrics {','.join(metrics)} --periodic true")
+    knncheck(f"run --only index/{cases} --max-rows 12 --json report.json")
+    asked = json.loads(empty.read("report.json"))["evidence"]["metrics"]
+    assert {name for name, count in asked.items() if count} >= set(metrics if cases == "*" else ["manhattan"])
+
+
+def test_the_index_starter_is_one_file_and_says_what_another_metric_needs(empty, knncheck):
+    knncheck("init --profile index")
+    assert files_of(empty) == {"knn_candidate.py", "knncheck.toml"}
+    assert "needs more_metrics.py" in knncheck("run --metrics manhattan --only index/histories", status=1)
 
 
 def test_the_generic_starter_is_one_file_unless_more_is_claimed(empty, knncheck):

@@ -68,21 +68,17 @@ def test_tailored_cases_are_valid_and_can_be_found_by_name(name, values):
 
 def store_with(formula, **claims):
     class Index(index.Index):
-        def __init__(self, dimensions, metric):
-            super().__init__(dimensions, metric)
-            self.record = metric
-
         def _distances(self, z, where):
             ids = [name for name, (_, tag) in self.rows.items() if where is None or tag in where["tags"]]
             x = np.reshape([self.rows[name][0] for name in ids], (-1, self.dimensions))
-            return ids, np.array([formula(query, x, self.record) for query in z])
+            return ids, np.array([formula(query, x, self.metric) for query in z])
 
     return {"Index": Index, "KNNCHECK": index.KNNCHECK | {"max_rows": 30} | claims}
 
 
 @pytest.mark.parametrize("name", CLAIMS)
 def test_an_index_is_judged_under_each(name):
-    right = more_metrics.METRICS.get(name, more_metrics.periodic)
+    right = more_metrics.METRICS.get(name, more_metrics.norm)
     declaration = declare(store_with(right, **CLAIMS[name])["KNNCHECK"])
     cases = tailored_cases(declaration, ["create", "add", "query", "remove", "within"])
     cases = [case_named(case.id) for case in cases if name in case.id and "churn" in case.id][:3]

@@ -25,8 +25,11 @@ if TYPE_CHECKING:
 
 STEM = "knn_candidate"
 _RARER_OPERATIONS = ("radiusClassify", "radiusRegress", "novelty", "density")
-_WIDENING_KEYS = {"operations", "metrics", "periodic", "kernels", "multi_output"}
-"""Those that may claim what the generic starter keeps in further files."""
+_WIDENING_KEYS = {
+    GENERIC: {"operations", "metrics", "periodic", "kernels", "multi_output"},
+    INDEX: {"metrics", "periodic"},
+}
+"""Those that may claim what a starter keeps in further files."""
 _HEAD = f"""\
 # Cases added by later releases of knncheck are asked only once this number is raised.
 corpus = {CORPUS_VERSION}
@@ -131,7 +134,7 @@ def _starter(
     profile, claimed = keys["profile"], declare(keys).claimed_operations
     starter, *beside = STARTER_FILES[options.language][profile]
     operations = list(operations_of(profile))
-    if profile == GENERIC and _WIDENING_KEYS.isdisjoint([*keys, *shared]):
+    if profile in _WIDENING_KEYS and _WIDENING_KEYS[profile].isdisjoint([*keys, *shared]):
         # Code in files that the user never opens would pass in the name of the user's library.
         beside = [name for name in beside if not name.startswith("more_")]
         operations = [name for name in operations if name not in _RARER_OPERATIONS]

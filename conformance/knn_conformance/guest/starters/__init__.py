@@ -14,12 +14,12 @@ STARTER_FILES: dict[str, dict[str, tuple[str, ...]]] = {
         "keep-ties": ("keep_ties.py",),
         "id-order": ("id_order.py",),
         "generic": ("generic.py", "more_metrics.py", "more_operations.py"),
-        "index": ("index.py",),
+        "index": ("index.py", "more_metrics.py"),
     },
     "node": {
         "keep-ties": ("keep_ties.js", JAVASCRIPT_PROTOCOL),
         "id-order": ("id_order.js", JAVASCRIPT_PROTOCOL),
         "generic": ("generic.js", JAVASCRIPT_PROTOCOL, "more_metrics.js", "more_operations.js"),
-        "index": ("index.js", JAVASCRIPT_PROTOCOL),
+        "index": ("index.js", JAVASCRIPT_PROTOCOL, "more_metrics.js"),
     },
 }

@@ -10,6 +10,14 @@ const METRICS = {
   cosine: (a, b) => 1 - dot(a, b) / (Math.sqrt(dot(a, a)) * Math.sqrt(dot(b, b))),
 };
 
+async function formulaFor(metric) {
+  if (METRICS[metric.name] && !metric.box) return METRICS[metric.name];
+  await import("./more_metrics.js"); // `knncheck init --metrics` writes it.
+  const all = { ...METRICS };
+  addMoreMetrics({}, all);
+  return (a, b) => all[metric.name](a, b, metric);
+}
+
 let distance, rows;
 
 function write({ ids, x, tags }) {
@@ -27,8 +35,8 @@ function select(z, where, choose) {
 
 // Delete the operations that your store lacks. Only create, add and query are required.
 const OPERATIONS = {
-  create({ metric }) {
-    [distance, rows] = [METRICS[metric.name], new Map()];
+  async create({ metric }) {
+    [distance, rows] = [await formulaFor(metric), new Map()];
   },
   add: write,
   update: write,

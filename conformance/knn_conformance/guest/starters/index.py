@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import pickle
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,7 @@ class Index:
     """Delete the methods that your store lacks. Only `add` and `query` are required."""
 
     def __init__(self, dimensions: int, metric: dict[str, Any]) -> None:
-        self.dimensions, self.metric = dimensions, metric["name"]
+        self.dimensions, self.metric = dimensions, metric
         self.rows: dict[Any, tuple[Array, int]] = {}
 
     def add(self, ids: Any, x: Array, tags: Array) -> None:
@@ -54,11 +56,19 @@ class Index:
         """The ids that match, and the distance from each query to each."""
         ids = [name for name, (_, tag) in self.rows.items() if where is None or tag in where["tags"]]
         x, z = np.reshape([self.rows[name][0] for name in ids], (-1, self.dimensions)), z.astype(float)
-        if self.metric == "euclidean":
-            return ids, np.linalg.norm(z[:, None] - x, axis=2)
-        if self.metric == "cosine":
-            return ids, 1 - z @ x.T / np.outer(np.linalg.norm(z, axis=1), np.linalg.norm(x, axis=1))
-        raise ValueError(f"there is no metric {self.metric}")
+        return ids, _pairwise(z, x, self.metric)
+
+
+def _pairwise(z: Array, x: Array, metric: dict[str, Any]) -> Any:
+    if metric["name"] == "euclidean" and not metric.get("box"):
+        return np.linalg.norm(z[:, None] - x, axis=2)
+    if metric["name"] == "cosine":
+        return 1 - z @ x.T / np.outer(np.linalg.norm(z, axis=1), np.linalg.norm(x, axis=1))
+    if not find_spec("more_metrics"):
+        raise ValueError(f"{metric} needs more_metrics.py, which `knncheck init --metrics` writes")
+    more = import_module("more_metrics")
+    formula = more.formula_for(metric) or more.USUAL[metric["name"]]
+    return np.array([formula(query, x, metric) for query in z])
 
 
 def _found(ids: list[Any], d: Array, chosen: Any) -> Found:

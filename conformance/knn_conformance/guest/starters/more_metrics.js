@@ -1,4 +1,4 @@
-// The generic starter's rarer metrics, and norms in a periodic box. It works without them.
+// The metrics that a starter leaves out, and norms in a periodic box. It works without them.
 "use strict";
 
 // Adds them, and the claims that go with them, to the starter's own.
@@ -28,6 +28,17 @@ globalThis.addMoreMetrics = (declaration, metrics) => {
     braycurtis: (a, b) => total(a, (j) => Math.abs(a[j] - b[j])) / total(a, (j) => Math.abs(a[j] + b[j])),
     correlation: (a, b) => metrics.cosine(centred(a), centred(b)),
   };
+
+  // The generic starter has these itself, and the index starter does not.
+  const powerSum = (a, b, p) => total(a, (j) => Math.abs(a[j] - b[j]) ** p);
+  const differing = (a, b) => total(a, (j) => Number(a[j] !== b[j]));
+  metrics.sqeuclidean ??= (a, b) => powerSum(a, b, 2);
+  metrics.manhattan ??= (a, b) => powerSum(a, b, 1);
+  metrics.chebyshev ??= (a, b) => a.reduce((most, value, j) => Math.max(most, Math.abs(value - b[j])), 0);
+  metrics.minkowski ??= (a, b, { p }) => (p === Infinity ? metrics.chebyshev(a, b, {}) : powerSum(a, b, p) ** (1 / p));
+  metrics.dot ??= (a, b) => -total(a, (j) => a[j] * b[j]);
+  metrics.hamming ??= (a, b) => differing(a, b) / a.length;
+  metrics.jaccard ??= (a, b) => differing(a, b) / (total(a, (j) => a[j] || b[j]) || 1);
 
   // In a box, a norm measures the gaps that go the shorter way round.
   for (const name of ["euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski"]) {

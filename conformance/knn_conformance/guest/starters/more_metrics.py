@@ -1,4 +1,4 @@
-"""The generic starter's rarer metrics, and norms in a periodic box. It works without them."""
+"""The metrics that a starter leaves out, and norms in a periodic box. It works without them."""
 
 from __future__ import annotations
 
@@ -38,24 +38,31 @@ def correlation(z: Array, x: Array, metric: dict[str, Any]) -> Array:
     return np.clip(1 - x @ z / (np.linalg.norm(x, axis=1) * np.linalg.norm(z)), 0, 2)
 
 
-def periodic(z: Array, x: Array, metric: dict[str, Any]) -> Array:
+def norm(z: Array, x: Array, metric: dict[str, Any]) -> Array:
     gaps = np.abs(x - z)
-    gaps = np.minimum(gaps, metric["box"] - gaps) / (metric.get("scales") or 1)
+    gaps = np.minimum(gaps, (metric.get("box") or np.inf) - gaps) / (metric.get("scales") or 1)
     if metric["name"] == "sqeuclidean":
         return (gaps * gaps).sum(axis=1)
     return np.linalg.norm(gaps, metric.get("p") or POWERS[metric["name"]], axis=1)
 
 
 METRICS = {each.__name__: each for each in (haversine, mahalanobis, canberra, braycurtis, correlation)}
+# The generic starter has these itself, and the index starter does not.
+USUAL: dict[str, Any] = {
+    **dict.fromkeys([*POWERS, "minkowski"], norm),
+    "dot": lambda z, x, metric: -(x @ z),
+    "hamming": lambda z, x, metric: (x != z).mean(axis=1),
+    "jaccard": lambda z, x, metric: (x != z).sum(axis=1) / np.maximum((x + z > 0).sum(axis=1), 1),
+}
 
 
 def formula_for(metric: dict[str, Any]) -> Any:
-    """None for a metric that the starter has."""
-    return periodic if metric.get("box") else METRICS.get(metric["name"])
+    """None for a metric that the generic starter has."""
+    return norm if metric.get("box") else METRICS.get(metric["name"])
 
 
 def extend(starter: dict[str, Any]) -> None:
-    """Adds them, and the claims that go with them, to the starter's globals."""
+    """Adds them, and the claims that go with them, to the generic starter's globals."""
     usual, claims = starter["pairwise"], starter["KNNCHECK"]
 
     def pairwise(z: Array, x: Array, metric: dict[str, Any]) -> Any:

@@ -146,6 +146,22 @@ def test_one_wrong_candidate_among_several_fails_the_run(project):
     project.run("good")
 
 
+@pytest.mark.parametrize("names", ["broken.py knn.py bad.py", "knn.py bad.py broken.py"])
+def test_a_candidate_with_no_verdict_does_not_hide_the_others(project, names):
+    project.candidate({0: "wrong"}, name="bad.py")
+    project.write("broken.py", "import absent_library")
+    output = project.run(*names.split(), status=2)
+    for said in ("PASS knn.py", "FAIL bad.py", "no verdict on broken.py", "absent_library"):
+        assert said in output
+
+
+def test_no_report_file_vouches_for_a_run_that_lacks_a_verdict(project):
+    project.write("broken.py", "import absent_library")
+    project.run("knn.py", "--json", "out.json")
+    project.run("knn.py", "broken.py", "--json", "out.json", status=2)
+    assert not (project.folder / "out.json").exists()
+
+
 def test_settings_work_from_a_subfolder(project):
     project.write("deep/er/keep", "")
     _, command = program(project, "{'result': [1, 1]}")

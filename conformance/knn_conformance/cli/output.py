@@ -132,10 +132,20 @@ def publish(options: argparse.Namespace, reports: Sequence[Report], notes: Seque
         name: import_module(f"knn_conformance.reports.{FORMATS[name].module}").render(reports)
         for name in report_paths(options)
     }
+    deliver(options, [*_terminal_lines(reports), *notes], documents)
+
+
+def publish_unfinished(options: argparse.Namespace, reports: Sequence[Report]) -> None:
+    """Print the verdicts of some candidates. No file is written, since it would pass for the whole run's."""
+    is_taken = sys.stdout in map(_standard_stream, report_paths(options).values())
+    terminal.write(_terminal_lines(reports), sys.stderr if is_taken else sys.stdout)
+
+
+def _terminal_lines(reports: Sequence[Report]) -> list[str]:
     lines: list[str] = []
     for report in reports:
         lines += [*([""] if lines else []), *terminal.report_lines(report)]
-    deliver(options, [*lines, *notes], documents)
+    return lines
 
 
 def deliver(options: argparse.Namespace, lines: Iterable[str], documents: dict[str, str]) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from knn_conformance.cli import candidates, case_options, output, shrinking
 from knn_conformance.cli.inputs import KNOWN_FAILURES, inputs_of, refuse_overwriting
 from knn_conformance.cli.interruption import Interruption
+from knn_conformance.cli.streams import OutputLost
 from knn_conformance.errors import KnncheckError
 from knn_conformance.escapes import printable
 from knn_conformance.gate.known import KnownFailures, read_known
@@ -71,10 +72,19 @@ def main(options: argparse.Namespace) -> int:
         shrinking.check_folder(options.out)
 
     reports: list[Report] = []
+    unjudged: list[tuple[Plan, KnncheckError]] = []
     with Interruption() as interruption:
         for plan in plans:
-            if not interruption.reason and (report := _run(plan, options, interruption)):
-                reports.append(report)
+            try:
+                if not interruption.reason and (report := _run(plan, options, interruption)):
+                    reports.append(report)
+            except KnncheckError as error:
+                if len(plans) == 1 or isinstance(error, OutputLost):
+                    raise
+                unjudged.append((plan, error))
+        if unjudged:
+            output.publish_unfinished(options, reports)
+            raise _without_verdict(unjudged)
         if interruption.reason and not any(report.failures for report in reports):
             return interruption.without_verdict()
         notes = []
@@ -84,6 +94,12 @@ def main(options: argparse.Namespace) -> int:
         finally:
             output.publish(options, reports, notes)
         return interruption.status(all(report.passed for report in reports))
+
+
+def _without_verdict(unjudged: Sequence[tuple[Plan, KnncheckError]]) -> KnncheckError:
+    names = ", ".join(plan.name or plan.source.value for plan, _ in unjudged)
+    causes = dict.fromkeys(str(error) for _, error in unjudged)  # A bad file of cases stops them all alike.
+    return KnncheckError("\n".join([f"there is no verdict on {names}", *causes]))
 
 
 def _with_flags(plan: Plan, options: argparse.Namespace, corpus: int | None) -> Plan:

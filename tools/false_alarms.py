@@ -31,7 +31,7 @@ from support.in_process import InProcess
 BATCH = 250
 WEAKER = {
     "direct": ("expanded", "rescaled", "wide"),
-    "expanded": ("wide",),
+    "expanded": (),  # Its error grows with the distance from the origin, which `wide` does not allow.
     "rescaled": ("wide",),
     "wide": (),
 }

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from correct import PROGRAMS, program
-from false_alarms import Sample, claimants, judged
+from correct import PROGRAMS, STYLES, program
+from false_alarms import WEAKER, Claimant, Sample, claimants, fuzzed, judged
 from knn_conformance.judge.reference_candidate import ReferenceCandidate
 from knn_conformance.judge.runner import declaration_of, judge_case
 from knn_conformance.results import Verdict
@@ -44,6 +44,15 @@ def test_on_a_few_stored_cases(number):
 @pytest.mark.parametrize("number", range(len(PROGRAMS)), ids=lambda number: "-".join(PROGRAMS[number]))
 def test_on_stored_cases(number):
     check_stored_cases(number, every=7)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(("own", "weaker"), [(own, each) for own in WEAKER for each in WEAKER[own]])
+def test_a_program_meets_each_arithmetic_that_is_weaker_than_its_own(own, weaker):
+    style = next(name for name, each in STYLES.items() if each.declared.get("arithmetic", "direct") == own)
+    run, _ = judged(Claimant(style, "keep-ties", {"arithmetic": weaker}), fuzzed, 0)
+    assert failures(run.outcomes) == []
+    assert run.counts[Verdict.PASS] > len(run.outcomes) / 3
 
 
 def check_tailored_cases(numbers, every):

@@ -36,6 +36,8 @@ WEAKER = {
     "wide": (),
 }
 """The arithmetics that a program also meets, if it meets this one."""
+UNMET = {("vector-tails", "rescaled")}
+"""That style rounds identical rows differently, which `direct` allows and `rescaled` does not."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,8 @@ def claimants(seed=0):
         own = STYLES[style].declared.get("arithmetic", "direct")
         for arithmetic in (own, *WEAKER[own]):
             rules = awkward.rules(draw) if profile == GENERIC else {}
-            found.append(Claimant(style, profile, rules | {"arithmetic": arithmetic}))
+            if (style, arithmetic) not in UNMET:
+                found.append(Claimant(style, profile, rules | {"arithmetic": arithmetic}))
     return found + [Claimant(name, GENERIC, keys) for name in STRUCTURES for keys in STRUCTURE_DECLARATIONS]
 
 

@@ -54,6 +54,11 @@ def test_an_inexact_tie_may_split_unless_the_arithmetic_is_exact():
     assert judging("neighboursOf", [[0, 0, 0]], INEXACT_TIE, 1, arithmetic="exact")([[0, 1, 0]]) == "wrong"
 
 
+@pytest.mark.parametrize(("arithmetic", "verdict"), [("rescaled", "wrong"), ("wide", "admissible")])
+def test_identical_rows_bind_when_rescaled_and_not_when_wide(arithmetic, verdict):
+    assert judging("neighboursOf", [[0, 0]], [[0.1, 0.3]] * 2, 1, arithmetic=arithmetic)([[1, 0]]) == verdict
+
+
 def test_identical_rows_bind_only_along_one_coordinate():
     assert judging("neighboursOf", [[0, 0]], [[0.1, 0.3]] * 2, 1)([[1, 0]]) == "admissible"
     assert judging("neighboursOf", [[0, 0]], [[0.1, 0], [0, -0.1]], 1)([[1, 0]]) == "wrong"
